@@ -1,0 +1,1 @@
+"""The harness: runs sessions through a target and judges what it forwarded."""

@@ -1,0 +1,91 @@
+"""The rendered prompt: a request's blocks in the order that the provider reads them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from distil.wire.api import Api
+
+
+class Zone(StrEnum):
+    TOOLS = "tools"
+    SYSTEM = "system"
+    """Also the opening run of system or developer messages."""
+    MESSAGES = "messages"
+
+
+class Kind(StrEnum):
+    TOOL = "tool"
+    TEXT = "text"
+    CALL = "call"
+    RESULT = "result"
+    THINKING = "thinking"
+    OTHER = "other"
+    """Images, server-side tools, compactions and unknown kinds."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Block:
+    """One content block or part. It knows no position, so requests that repeat it share one object."""
+
+    kind: Kind
+    role: str
+    """`user`, `assistant` (Gemini's `model` too), `system` (`developer` too), or empty for a tool."""
+    value: Any
+    """Its parsed JSON. A plain string where `content` was a string."""
+    identity: int
+    """Equal when the provider's cache cannot tell two blocks apart."""
+    signed_identity: int
+    """Equal when a thinking signature cannot: key order counts nowhere."""
+    text: str
+    """What the model reads: a text, a result's texts joined by newlines, a call's arguments as JSON."""
+    name: str = ""
+    """Of a tool, or of the tool that a call calls."""
+    call_id: str = ""
+    """Of a call or its result, where it has one."""
+    opaque: int | None = None
+    """For signed or encrypted content of any kind, a fingerprint of the values that the provider checks."""
+
+
+class Place(NamedTuple):
+    """Where a block stands in the request body."""
+
+    field: str
+    """The top-level field: `tools`, `system`, `messages`, `input`, ..."""
+    item: int | None
+    """Its index in that array; None where the field is no array."""
+    inner: str
+    """The rest of its path, such as `.content[2]`; may be empty."""
+
+    def __str__(self) -> str:
+        return self.field + ("" if self.item is None else f"[{self.item}]") + self.inner
+
+
+class Marker(NamedTuple):
+    block: int
+    """The index of the block that it ends. A nested marker counts for the block around it."""
+    seconds: float
+    """The lifetime that it asks for."""
+    top_level: bool = False
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Prompt:
+    api: Api
+    model: str
+    blocks: list[Block]
+    places: list[Place]
+    keys: list[int]
+    """`keys[i]` is the cache key of `blocks[: i + 1]`, with the model and the parameters that bear on it."""
+    head: int
+    """How many blocks are tools and system text."""
+    markers: list[Marker]
+    """The explicit ones, in block order."""
+    parameters: Mapping[str, Any]
+    """The settings that enter `keys`, by JSON path, in canonical form."""
+    fields: Mapping[str, Any]
+    """Every top-level field that is not rendered as blocks, parsed."""
+    spelling: Mapping[str, list[bytes]]
+    """For each `Place.field`, the wire bytes of each item (of the whole field, where it is no array)."""
+    streamed: bool

@@ -1,0 +1,1 @@
+"""A model of how the providers cache, sign, refuse and bill."""

@@ -1,0 +1,1 @@
+"""Systems under test, adapted to the one target interface."""

@@ -1,0 +1,32 @@
+"""A system under test, and what the engine may do to it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from distil.wire.api import Api
+from distil.wire.http import Target
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    start: Callable[[], Target]
+    """A running instance with an empty store. The engine closes it."""
+    arguments: tuple[str, ...] = ()
+    """The command-line arguments that select this subject, for the command that ends a finding."""
+    apis: frozenset[Api] = frozenset(Api)
+    models: Mapping[Api, str] = field(default_factory=dict)
+    """Model names to send in place of the scripts' own."""
+    promises: frozenset[str] = frozenset()
+    strict_bytes: bool = False
+
+    remote: bool = False
+    """It runs in another process: one instance serves many sessions, and starts and restarts are rationed."""
+    renewable: bool = True
+    """`start` can give a second instance beside the first, and `restart` works."""
+    sees_clock: bool = True
+    """Idle gaps reach it."""
+    sees_replies: bool = True
+    """Replies pass through it, so it can tell that a request is in flight and can answer an expand call."""
+    start_without_replay: Callable[[], Target] | None = None
+    """The same system with prefix replay off: the control arm of clause (f)."""

@@ -1,0 +1,1 @@
+"""A contract harness and fuzzer for LLM prompt caches, with a reference compressor."""

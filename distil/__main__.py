@@ -1,0 +1,3 @@
+from distil.cli import main
+
+main(prog_name="distil")

@@ -1,0 +1,45 @@
+"""The `distil` command. A command's module is imported only when it runs, so `--help` stays quick."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from distil.wire.errors import CannotJudge
+
+# Each is `command` in the module of its name.
+COMMANDS = {
+    "validate": "Check a target against the cache contract: the CI gate.",
+    "replay": "Run saved failures or recorded requests through a target.",
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"distil.cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except CannotJudge as error:
+            click.echo(f"distil: {error}", err=True)
+            ctx.exit(2)
+
+
+@click.group(cls=_LazyGroup)
+@click.version_option(package_name="distil-contract")
+def main() -> None:
+    """Find out whether a compressor, proxy or gateway keeps the provider's prompt cache.
+
+    Exit codes: 0 the contract held, 1 it was violated, 2 it could not be judged.
+    """

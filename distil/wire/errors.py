@@ -1,0 +1,20 @@
+"""Errors that a user can act on. The command line prints them in one line and exits 2."""
+
+
+class CannotJudge(Exception):
+    """The run could not reach a verdict."""
+
+
+class InputError(CannotJudge):
+    """A file that a user gave us cannot be used."""
+
+    def __init__(self, file: object, cause: str, line: int | None = None) -> None:
+        super().__init__(file, cause, line)
+
+    def __str__(self) -> str:
+        file, cause, line = self.args
+        return f"{file}: {cause}" if line is None else f"{file}:{line}: {cause}"
+
+
+class TargetError(CannotJudge):
+    """The target did not start, hung, died or never reached the mock."""

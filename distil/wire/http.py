@@ -1,0 +1,56 @@
+"""The one interface between a client, a system under test and a provider."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    method: str
+    path: str
+    """With its query string."""
+    headers: Mapping[str, str]
+    """Names are in lower case."""
+    body: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    status: int
+    headers: Mapping[str, str]
+    """Names are in lower case."""
+    chunks: Iterable[bytes]
+    """May be lazy, so read it once. The request is in flight until it has been read to its end."""
+
+
+Upstream = Callable[[Request], Response]
+Clock = Callable[[], float]
+"""Seconds since the epoch."""
+
+
+class Target(Protocol):
+    """Anything that stands between a client and a provider. Two threads may call `handle` at once."""
+
+    def handle(self, request: Request, upstream: Upstream, clock: Clock) -> Response:
+        """Answer one client request, calling `upstream` any number of times."""
+
+    def restart(self) -> None:
+        """Forget what is in memory and keep what is stored."""
+
+    def close(self) -> None:
+        """Release everything, the store included."""
+
+
+CREDENTIAL_HEADERS = ("authorization", "x-api-key", "x-goog-api-key", "api-key")
+
+
+def credential_of(request: Request) -> str:
+    """The key that a request carries, wherever its client put it; empty without one."""
+    for name in CREDENTIAL_HEADERS:
+        if value := request.headers.get(name):
+            return value.removeprefix("Bearer ")
+    for pair in request.path.partition("?")[2].split("&"):
+        if pair.startswith("key="):
+            return pair.removeprefix("key=")
+    return ""

@@ -1,0 +1,100 @@
+"""JSON by byte span, so that one value can be read or replaced and the rest left as it was spelled.
+
+Every function raises ValueError on malformed JSON, and accepts the lone surrogates that Node clients send.
+"""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+import msgspec
+
+Span = tuple[int, int]
+_T = TypeVar("_T")
+
+_ANY = msgspec.json.Decoder()
+_OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_ARRAY = msgspec.json.Decoder(list[msgspec.Raw])
+_BEFORE_ELEMENT = re.compile(rb"\s*[\[,]\s*")
+_BEFORE_MEMBER = re.compile(rb'\s*[{,]\s*"(?:[^"\\]|\\.)*+"\s*:\s*')
+_OBJECT_END = re.compile(rb"\s*(?:\{\s*)?\}")
+_SURROGATE_ESCAPE = re.compile(rb"\\u[dD](?=[89a-fA-F])")
+_TOO_DEEP = "the JSON is nested too deeply"
+
+
+def loads(raw: bytes) -> Any:
+    try:
+        try:
+            return _ANY.decode(raw)
+        except msgspec.DecodeError:
+            # Only the standard library reads lone surrogates and numbers such as 1e400.
+            return json.loads(raw.decode(), parse_constant=_refuse_constant)
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+
+
+def dumps(value: object, *, sort_keys: bool = False) -> bytes:
+    """Compact UTF-8, with lone surrogates escaped."""
+    try:
+        return msgspec.json.encode(value, order="sorted" if sort_keys else None)
+    except UnicodeEncodeError:
+        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), sort_keys=sort_keys)
+        return text.encode("utf-8", "backslashreplace")
+
+
+def members(raw: bytes, span: Span | None = None) -> dict[str, Span]:
+    """Where each value of the object at `span` lies in `raw`. A repeated key is a ValueError."""
+    cursor, end = span or (0, len(raw))
+    found = {}
+    for key, value in _skim(_OBJECT, raw, cursor, end).items():
+        gap = _BEFORE_MEMBER.match(raw, cursor, end)
+        if gap is None:
+            break
+        cursor = gap.end() + len(value)
+        found[key] = (gap.end(), cursor)
+    else:
+        closing = _OBJECT_END.match(raw, cursor, end)
+        if closing and not raw[closing.end() : end].strip():
+            return found
+    raise ValueError("a JSON object repeats a key")
+
+
+def elements(raw: bytes, span: Span | None = None) -> list[Span]:
+    """Where each element of the array at `span` lies in `raw`."""
+    cursor, end = span or (0, len(raw))
+    found = []
+    for value in _skim(_ARRAY, raw, cursor, end):
+        gap = _BEFORE_ELEMENT.match(raw, cursor, end)
+        assert gap is not None
+        cursor = gap.end() + len(value)
+        found.append((gap.end(), cursor))
+    return found
+
+
+def splice(raw: bytes, edits: Iterable[tuple[Span, bytes]]) -> bytes:
+    """`raw` with each span replaced. The spans must not overlap."""
+    view = memoryview(raw)
+    pieces: list[bytes | memoryview] = []
+    cursor = 0
+    for (start, end), replacement in sorted(edits, key=lambda edit: edit[0]):
+        pieces += (view[cursor:start], replacement)
+        cursor = end
+    return b"".join([*pieces, view[cursor:]]) if pieces else raw
+
+
+def _skim(decoder: msgspec.json.Decoder[_T], raw: bytes, start: int, end: int) -> _T:
+    try:
+        try:
+            return decoder.decode(memoryview(raw)[start:end])
+        except msgspec.ValidationError:
+            raise
+        except msgspec.DecodeError:
+            # msgspec refuses lone surrogates. Only lengths are wanted, so a stand-in as long will do.
+            return decoder.decode(_SURROGATE_ESCAPE.sub(rb"\\u0", raw[start:end]))
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not JSON")

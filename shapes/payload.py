@@ -1,0 +1,38 @@
+"""Bulk text, described by a few numbers. `distil.strategies.payloads` renders it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class PayloadKind(StrEnum):
+    LOG = "log"
+    TESTS = "tests"
+    JSON = "json"
+    TABLE = "table"
+    DIFF = "diff"
+    SEARCH = "search"
+    SOURCE = "source"
+
+
+class Spice(StrEnum):
+    """Awkward content mixed into a payload."""
+
+    NONE = "none"
+    REPEATS = "repeats"
+    LETTERS = "letters"
+    EMOJI = "emoji"
+    SURROGATE = "surrogate"
+    NUMBERS = "numbers"
+    TERMINAL = "terminal"
+    ONE_LINE = "one_line"
+    ECHO = "echo"
+    STUB = "stub"
+
+
+@dataclass(frozen=True, slots=True)
+class Payload:
+    kind: PayloadKind = PayloadKind.LOG
+    size: int = 0
+    """In characters, about."""
+    seed: int = 0
+    spice: Spice = Spice.NONE
