@@ -1,8 +1,30 @@
-"""One recorded request, with its answer where that is known."""
+"""One recorded request, with its answer where that is known, and the spellings that recorders give its parts.
 
+The functions that read a part raise ValueError with a cause that a user can act on.
+"""
+
+import math
+import re
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import unquote
 
+from distil.wire import jsonspans
 from distil.wire.http import Request
+
+UNTIMED_STEP = 0.001
+"""Seconds between requests whose times are unknown: they keep their order and nothing expires."""
+
+_ORIGIN = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*://[^/?]*")
+_SECRET_NAME = re.compile(
+    r"auth|(?<!cache[-_])key|token|secret|cookie|passw|pwd|credential|signature|jwt|bearer|assertion|[-_]pat$"
+)
+_SECRET_VALUE = re.compile(
+    r"(?i:\b(?:bearer|basic) |(?:key|token|secret)[=.\"])|\bsk-|\bAIza|\beyJ|://[^/]*@"
+)
+# Keys go by too many names in a query to list those instead.
+_HARMLESS_PARAMETERS = {"beta", "alt", "$alt", "api-version", "model", "stream", "limit", "order", "after"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,3 +36,103 @@ class Exchange:
     response: bytes | None = None
     line: int = 0
     """Where it stands in its file, from 1."""
+
+
+def seconds_of(time: object) -> float:
+    """Seconds from a number or an ISO 8601 time, which is UTC unless it says otherwise."""
+    try:
+        if isinstance(time, bool) or not isinstance(time, int | float | str):
+            raise ValueError
+        try:
+            seconds = float(time)
+        except ValueError:
+            moment = datetime.fromisoformat(str(time).strip().upper())
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        if not math.isfinite(seconds):
+            raise ValueError
+    except (ValueError, OverflowError):
+        raise ValueError(f"the time {time!r:.40} is neither seconds nor an ISO 8601 time") from None
+    while seconds > 1e11:  # Past the year 5000, so these are milli-, micro- or nanoseconds.
+        seconds /= 1000
+    return seconds
+
+
+def status_of(status: object) -> int | None:
+    """None where no answer came, which browsers record as 0 or -1."""
+    if status in (None, "", 0, -1):
+        return None
+    if not re.fullmatch(r"[1-9][0-9][0-9](\.0)?", str(status).strip()):
+        raise ValueError(f"the status {status!r:.40} is not an HTTP status")
+    return int(str(status).strip()[:3])
+
+
+def bytes_of(body: object) -> bytes:
+    """A body that was recorded as text or as parsed JSON."""
+    if isinstance(body, str):
+        return body.encode("utf-8", "backslashreplace")  # A lone surrogate becomes its JSON escape.
+    if isinstance(body, dict | list):
+        return jsonspans.dumps(body)
+    raise ValueError("a body is neither text nor a JSON object")
+
+
+def headers_of(headers: Any) -> dict[str, str]:
+    """Headers from an object, whose values may be lists, or from a list of pairs or of name and value."""
+    found: dict[str, str] = {}
+    try:
+        for pair in headers.items() if isinstance(headers, dict) else headers or ():
+            name, value = (pair["name"], pair["value"]) if isinstance(pair, dict) else pair
+            name = name.strip().lower()
+            if value is not None and not name.startswith(":"):
+                text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+                found[name] = f"{found[name]}, {text}" if name in found else text
+    except (TypeError, ValueError, KeyError, AttributeError):
+        raise ValueError("the headers are not names with values") from None
+    return found
+
+
+def request_of(method: object, url: object, headers: object, body: bytes) -> Request:
+    """A WebSocket message that asks for a response becomes the POST that asks for the same."""
+    if not isinstance(method, str) or not isinstance(url, str):
+        raise ValueError("the method and the path must be text")
+    method, path, names = method.strip().upper(), url.strip(), headers_of(headers)
+    if origin := _ORIGIN.match(path):
+        path = path[origin.end() :]
+    if not path.startswith("/"):
+        path = "/" + path
+    if method == "WS" and (posted := _posted(body)) is not None:
+        return Request("POST", path, {**names, "content-type": "application/json"}, posted)
+    return Request(method, path, names, body)
+
+
+def _posted(message: bytes) -> bytes | None:
+    try:
+        spans = jsonspans.members(message)
+    except ValueError:
+        return None
+    if "type" not in spans:
+        return message if "input" in spans else None
+    if jsonspans.loads(message[slice(*spans.pop("type"))]) != "response.create":
+        return None
+    kept = (jsonspans.dumps(key) + b":" + message[start:end] for key, (start, end) in spans.items())
+    return b"{%b}" % b",".join(kept)
+
+
+def split_credentials(request: Request) -> tuple[Request, list[str]]:
+    """The request without the headers and query parameters that may hold a credential, and their values."""
+    headers, secrets = {}, []
+    for name, value in request.headers.items():
+        if _SECRET_NAME.search(name.lower()) or _SECRET_VALUE.search(value):
+            secrets.append(value)
+        else:
+            headers[name] = value
+    route, _, query = request.path.partition("?")
+    kept = []
+    for pair in query.split("&") if query else ():
+        name, _, value = map(unquote, pair.partition("="))
+        if name in _HARMLESS_PARAMETERS and not _SECRET_VALUE.search(value):
+            kept.append(pair)
+        elif _SECRET_NAME.search(name.lower()) or _SECRET_VALUE.search(value):
+            secrets.append(value)
+    route = _ORIGIN.sub("", route, count=1) if _ORIGIN.match(route) else route
+    path = f"{route}?{'&'.join(kept)}" if kept else route
+    return Request(request.method, path, headers, request.body), secrets
