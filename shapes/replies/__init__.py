@@ -1,0 +1,79 @@
+"""Replies in each API's spelling: written, streamed, and read back as a client reads them."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+from distil.shapes.replies import anthropic, chat, gemini, responses
+from distil.shapes.replies.pieces import Json, Mint, document
+from distil.shapes.reply import Call, Part, Reply, Usage
+from distil.wire.api import Api
+from distil.wire.http import Response
+from distil.wire.jsonspans import dumps
+
+__all__ = ["assemble", "calls_of", "items_of", "render", "respond", "usage_of"]
+
+
+class _Spelling(Protocol):
+    def render(self, parts: tuple[Part, ...], mint: Mint, model: str, usage: Usage) -> Json: ...
+    def stream(self, answer: Json) -> Iterator[bytes]: ...
+    def accumulate(self, body: bytes) -> Json: ...
+    def items_of(self, answer: Json) -> list[Json]: ...
+    def usage_of(self, answer: Json) -> Usage: ...
+    def calls_of(self, answer: Json) -> list[Call]: ...
+
+
+_SPELLINGS: dict[Api, _Spelling] = {
+    Api.ANTHROPIC: anthropic,
+    Api.CHAT: chat,
+    Api.RESPONSES: responses,
+    Api.GEMINI: gemini,
+}
+
+
+def render(api: Api, reply: Reply, model: str, usage: Usage) -> Json:
+    """The provider's non-streamed answer. Parts and counts that the API lacks are left out."""
+    return _SPELLINGS[api].render(reply.parts, Mint(reply), model, usage)
+
+
+def respond(api: Api, answer: Json, *, streamed: bool, with_usage: bool = True) -> Response:
+    """`answer` on the wire, one chunk per event. `with_usage` is Chat's `stream_options.include_usage`."""
+    if not streamed:
+        return Response(200, {"content-type": "application/json"}, [dumps(answer)])
+    if api is Api.CHAT and not with_usage:
+        answer = {**answer, "usage": None}
+    return Response(200, {"content-type": "text/event-stream"}, list(_SPELLINGS[api].stream(answer)))
+
+
+def assemble(api: Api, content_type: str, body: bytes) -> Json:
+    """The answer that an official SDK would build, safe to hand to the three readers below.
+
+    Raises ValueError for a reply that is malformed, unfinished or an error.
+    """
+    spelling = _SPELLINGS[api]
+    try:
+        if "event-stream" in content_type.lower():
+            answer = spelling.accumulate(body)
+        else:
+            answer = gemini.read_json(body) if api is Api.GEMINI else document(body)
+        spelling.items_of(answer)
+        spelling.usage_of(answer)
+        spelling.calls_of(answer)
+    except KeyError as error:
+        raise ValueError(f"the reply lacks {error}") from None
+    except (AttributeError, IndexError, TypeError) as error:
+        raise ValueError(f"the reply has the wrong shape for {api}: {error}") from None
+    return answer
+
+
+def items_of(api: Api, answer: Json) -> list[Json]:
+    """What a client appends to its history. The items share structure with `answer`."""
+    return _SPELLINGS[api].items_of(answer)
+
+
+def usage_of(api: Api, answer: Json) -> Usage:
+    return _SPELLINGS[api].usage_of(answer)
+
+
+def calls_of(api: Api, answer: Json) -> list[Call]:
+    """The tool calls that the client has to answer. Arguments that are no JSON object stay a string."""
+    return _SPELLINGS[api].calls_of(answer)

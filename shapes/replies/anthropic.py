@@ -1,0 +1,208 @@
+"""Anthropic Messages."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from distil.shapes.replies.pieces import (
+    Json,
+    Mint,
+    arguments_object,
+    count,
+    document,
+    halves,
+    joined,
+    named_event,
+    objects,
+    read_arguments,
+    stated,
+    total,
+)
+from distil.shapes.reply import Call, Part, Sealed, ServerSearch, Text, Thinking, Usage
+from distil.wire import sse
+from distil.wire.jsonspans import dumps
+
+_TAKE_INPUT = ("tool_use", "server_tool_use", "mcp_tool_use")
+_PING = named_event("ping")
+_STOP = named_event("message_stop")
+
+
+def render(parts: tuple[Part, ...], mint: Mint, model: str, usage: Usage) -> Json:
+    return {
+        "model": model,
+        "id": f"msg_01{mint.word(22)}",
+        "type": "message",
+        "role": "assistant",
+        "content": [block for part in parts for block in _blocks(part, mint)],
+        "stop_reason": "tool_use" if any(isinstance(part, Call) for part in parts) else "end_turn",
+        "stop_sequence": None,
+        "usage": _usage(usage),
+    }
+
+
+def _blocks(part: Part, mint: Mint) -> list[Json]:
+    match part:
+        case Text(text):
+            return [{"type": "text", "text": text}]
+        case Thinking(redacted=True):
+            return [{"type": "redacted_thinking", "data": mint.signature()}]
+        case Thinking(text):
+            return [{"type": "thinking", "thinking": text, "signature": mint.signature()}]
+        case Call():
+            return [{"type": "tool_use", "id": part.id, "name": part.name, "input": arguments_object(part)}]
+        case ServerSearch(query):
+            return _search(query, mint)
+        case Sealed(kind, text):
+            sealed = {"encrypted_content": mint.signature()} if kind == "compaction" else {}
+            return [{"type": kind, "content": text, **sealed, "signature": mint.signature()}]
+
+
+def _search(query: str, mint: Mint) -> list[Json]:
+    call_id = f"srvtoolu_01{mint.word(22)}"
+    hit = {
+        "type": "web_search_result",
+        "title": query,
+        "url": f"https://example.com/{mint.word(8)}",
+        "encrypted_content": mint.signature(),
+        "page_age": None,
+    }
+    return [
+        {"type": "server_tool_use", "id": call_id, "name": "web_search", "input": {"query": query}},
+        {"type": "web_search_tool_result", "tool_use_id": call_id, "content": [hit]},
+    ]
+
+
+def _usage(usage: Usage) -> Json:
+    read, written, long = usage.read or 0, usage.written or 0, usage.written_long
+    return stated(
+        input_tokens=None if usage.prompt is None else usage.prompt - read - written,
+        cache_creation_input_tokens=usage.written,
+        cache_read_input_tokens=usage.read,
+        cache_creation=None
+        if long is None
+        else {"ephemeral_5m_input_tokens": written - long, "ephemeral_1h_input_tokens": long},
+        output_tokens=usage.output,
+    )
+
+
+def stream(answer: Json) -> Iterator[bytes]:
+    usage = answer.get("usage") or {}
+    so_far = {**usage, "output_tokens": 1} if usage.get("output_tokens") else usage
+    opening = {**answer, "content": [], "stop_reason": None, "stop_sequence": None, "usage": so_far}
+    yield named_event("message_start", message=opening)
+    for index, block in enumerate(answer["content"]):
+        emptied, deltas = _deltas(block)
+        yield named_event("content_block_start", index=index, content_block={**block, **emptied})
+        if index == 0:
+            yield _PING
+        for delta in deltas:
+            yield named_event("content_block_delta", index=index, delta=delta)
+        yield named_event("content_block_stop", index=index)
+    yield named_event(
+        "message_delta",
+        delta={"stop_reason": answer.get("stop_reason"), "stop_sequence": answer.get("stop_sequence")},
+        usage={name: value for name, value in usage.items() if name.endswith("_tokens")},
+    )
+    yield _STOP
+
+
+def _deltas(block: Json) -> tuple[Json, list[Json]]:
+    """The fields that start empty, and the deltas that fill them."""
+    kind = block["type"]
+    if kind in ("text", "thinking"):
+        emptied = {kind: ""}
+        deltas = [{"type": f"{kind}_delta", kind: half} for half in halves(block[kind])]
+        if block.get("signature"):
+            emptied["signature"] = ""
+            deltas.append({"type": "signature_delta", "signature": block["signature"]})
+        return emptied, deltas
+    if kind in _TAKE_INPUT:
+        fragments = halves(dumps(block["input"]).decode())
+        return {"input": {}}, [{"type": "input_json_delta", "partial_json": half} for half in fragments]
+    if kind == "compaction":
+        fields = {name: block[name] for name in ("content", "encrypted_content") if name in block}
+        return dict.fromkeys(fields), [{"type": "compaction_delta", **fields}]
+    return {}, []
+
+
+def accumulate(body: bytes) -> Json:
+    events = (
+        (name, document(data)) for name, data, _ in sse.parse(body) if data and name not in (None, "ping")
+    )
+    message: Json | None = None
+    fragments: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
+    for name, event in events:
+        kind = event.get("type", name)
+        if message is None:
+            if kind != "message_start":
+                raise ValueError(f"the stream has {kind} before message_start")
+            message = event["message"]
+        elif kind == "content_block_start":
+            message["content"].append(event["content_block"])
+        elif kind in ("content_block_delta", "content_block_stop"):
+            _advance(message["content"], event, fragments)
+        elif kind == "message_delta":
+            message.update(event["delta"])
+            message["usage"] = {**(message.get("usage") or {}), **stated(**event.get("usage") or {})}
+        elif kind == "message_stop":
+            for (index, field), pieces in fragments.items():
+                _fill(message["content"][index], field, pieces)
+            return message
+    raise ValueError("the stream ends before message_stop")
+
+
+def _advance(content: list[Json], event: Json, fragments: defaultdict[tuple[int, str], list[str]]) -> None:
+    index, delta = event["index"], event.get("delta") or {}
+    if not 0 <= index < len(content):
+        raise ValueError(f"the stream continues block {index}, which it never started")
+    block = content[index]
+    match delta.get("type"), block["type"]:
+        case ("text_delta", "text" as field) | ("thinking_delta", "thinking" as field):
+            fragments[index, field].append(delta[field])
+        case "input_json_delta", kind if kind in _TAKE_INPUT:
+            fragments[index, "input"].append(delta["partial_json"])
+        case "signature_delta", "thinking":
+            block["signature"] = delta["signature"]
+        case "citations_delta", "text":
+            block["citations"] = [*(block.get("citations") or ()), delta["citation"]]
+        case "compaction_delta", "compaction":
+            block.update({**delta, "type": "compaction"})
+
+
+def _fill(block: Json, field: str, fragments: list[str]) -> None:
+    if field != "input":
+        block[field] = joined([block.get(field) or "", *fragments])
+    elif text := joined(fragments):
+        block["input"] = read_arguments(text)
+        if isinstance(block["input"], str):
+            raise ValueError("a tool's streamed input is not a JSON object")
+
+
+def items_of(answer: Json) -> list[Json]:
+    return [{"role": "assistant", "content": objects(answer["content"], "content")}]
+
+
+def usage_of(answer: Json) -> Usage:
+    usage = answer.get("usage") or {}
+    # The top-level counts leave out what compaction used.
+    steps = [usage, *(step for step in usage.get("iterations") or () if step.get("type") == "compaction")]
+
+    def summed(*path: str) -> int | None:
+        return total(*[count(step, *path) for step in steps])
+
+    plain = summed("input_tokens")
+    read, written = summed("cache_read_input_tokens"), summed("cache_creation_input_tokens")
+    return Usage(
+        prompt=None if plain is None else total(plain, read, written),
+        read=read,
+        written=written,
+        written_long=summed("cache_creation", "ephemeral_1h_input_tokens"),
+        output=summed("output_tokens"),
+    )
+
+
+def calls_of(answer: Json) -> list[Call]:
+    return [
+        Call(block["id"], block["name"], block["input"])
+        for block in answer["content"]
+        if block["type"] == "tool_use"
+    ]

@@ -1,0 +1,152 @@
+"""OpenAI Chat Completions."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from distil.shapes.replies.pieces import (
+    CREATED,
+    Json,
+    Mint,
+    arguments_object,
+    count,
+    document,
+    halves,
+    joined,
+    objects,
+    read_arguments,
+    stated,
+    total,
+)
+from distil.shapes.reply import Call, Part, Text, Thinking, Usage
+from distil.wire import sse
+from distil.wire.jsonspans import dumps
+
+_TEXTS = ("reasoning_content", "content", "refusal")
+_DONE = b"[DONE]"
+
+
+def render(parts: tuple[Part, ...], mint: Mint, model: str, usage: Usage) -> Json:
+    text = "".join(part.text for part in parts if isinstance(part, Text))
+    thought = "".join(part.text for part in parts if isinstance(part, Thinking) and not part.redacted)
+    calls = [_tool_call(part) for part in parts if isinstance(part, Call)]
+    message = {
+        "role": "assistant",
+        "content": text or (None if calls else ""),
+        **stated(reasoning_content=thought or None, tool_calls=calls or None),
+        "refusal": None,
+    }
+    finish = "tool_calls" if calls else "stop"
+    return {
+        "id": f"chatcmpl-{mint.word(29)}",
+        "object": "chat.completion",
+        "created": CREATED,
+        "model": model,
+        "choices": [{"index": 0, "message": message, "logprobs": None, "finish_reason": finish}],
+        "usage": stated(
+            prompt_tokens=usage.prompt,
+            completion_tokens=usage.output,
+            total_tokens=total(usage.prompt, usage.output),
+            prompt_tokens_details=stated(cached_tokens=usage.read, cache_write_tokens=usage.written),
+        ),
+    }
+
+
+def _tool_call(call: Call) -> Json:
+    function = {"name": call.name, "arguments": dumps(arguments_object(call)).decode()}
+    return {"id": call.id, "type": "function", "function": function}
+
+
+def stream(answer: Json) -> Iterator[bytes]:
+    head = {**answer, "object": "chat.completion.chunk", "choices": []}
+    usage = head.pop("usage", None)
+    choice = answer["choices"][0]
+    for delta in [*_deltas(choice["message"]), {}]:
+        step = {"index": 0, "delta": delta, "finish_reason": None if delta else choice["finish_reason"]}
+        yield sse.frame(dumps({**head, "choices": [step]}))
+    if usage:
+        yield sse.frame(dumps({**head, "usage": usage}))
+    yield sse.frame(_DONE)
+
+
+def _deltas(message: Json) -> Iterator[Json]:
+    yield {"role": "assistant", "content": None if message.get("content") is None else ""}
+    for field in _TEXTS:
+        for half in halves(message.get(field) or ""):
+            yield {field: half}
+    for index, call in enumerate(message.get("tool_calls") or ()):
+        yield {"tool_calls": [{"index": index, **call, "function": {**call["function"], "arguments": ""}}]}
+        for half in halves(call["function"]["arguments"]):
+            yield {"tool_calls": [{"index": index, "function": {"arguments": half}}]}
+
+
+def accumulate(body: bytes) -> Json:
+    head: Json = {}
+    deltas, finish, usage = [], None, None
+    for _, data, _ in sse.parse(body):
+        if not data:
+            continue
+        if data.startswith(_DONE):
+            break
+        chunk = document(data)
+        head = head if head.get("id") else chunk
+        usage = chunk.get("usage") or usage
+        for choice in chunk.get("choices") or ():
+            if not choice.get("index"):
+                deltas.append(choice.get("delta") or {})
+                finish = choice.get("finish_reason") or finish
+    if finish is None:
+        raise ValueError("the stream ends before a finish_reason")
+    choice = {"index": 0, "message": _message(deltas), "finish_reason": finish}
+    return {**head, "object": "chat.completion", "choices": [choice], "usage": usage}
+
+
+def _message(deltas: list[Json]) -> Json:
+    message: Json = {"role": "assistant", "content": None}
+    for field in _TEXTS:
+        if fragments := [delta[field] for delta in deltas if delta.get(field) is not None]:
+            message[field] = joined(fragments)
+    calls = defaultdict(list)
+    for delta in deltas:
+        for piece in delta.get("tool_calls") or ():
+            calls[piece["index"]].append(piece)
+    if calls:
+        message["tool_calls"] = [_joined_call(pieces) for _, pieces in sorted(calls.items())]
+    return message
+
+
+def _joined_call(pieces: list[Json]) -> Json:
+    call = {name: value for piece in pieces for name, value in piece.items() if value and name != "index"}
+    functions = [piece.get("function") or {} for piece in pieces]
+    call["function"] = {
+        field: joined([function.get(field) or "" for function in functions])
+        for field in ("name", "arguments")
+    }
+    return call
+
+
+def items_of(answer: Json) -> list[Json]:
+    message = answer["choices"][0]["message"]
+    rest = {
+        name: message[name] for name in ("reasoning_content", "refusal", "tool_calls") if message.get(name)
+    }
+    silence = None if "tool_calls" in rest else ""
+    return [{"role": "assistant", "content": message.get("content") or silence, **rest}]
+
+
+def usage_of(answer: Json) -> Usage:
+    usage = answer.get("usage") or {}
+    return Usage(
+        prompt=count(usage, "prompt_tokens"),
+        read=count(usage, "prompt_tokens_details", "cached_tokens"),
+        written=count(usage, "prompt_tokens_details", "cache_write_tokens"),
+        output=count(usage, "completion_tokens"),
+    )
+
+
+def calls_of(answer: Json) -> list[Call]:
+    return [
+        Call(call["id"], call["custom"]["name"], call["custom"]["input"])
+        if call.get("type") == "custom"
+        else Call(call["id"], call["function"]["name"], read_arguments(call["function"]["arguments"]))
+        for call in objects(answer["choices"][0]["message"].get("tool_calls") or [], "tool_calls")
+    ]

@@ -1,0 +1,155 @@
+"""Gemini generateContent."""
+
+from collections.abc import Iterable, Iterator
+
+from distil.shapes.replies.pieces import (
+    Json,
+    Mint,
+    arguments_object,
+    count,
+    document,
+    halves,
+    joined,
+    objects,
+    parsed,
+    stated,
+    total,
+    without_error,
+)
+from distil.shapes.reply import Call, Part, Sealed, ServerSearch, Text, Thinking, Usage
+from distil.wire import sse
+from distil.wire.jsonspans import dumps
+
+_SIGNATURE = "thoughtSignature"
+_TEXT_FIELDS = {"text", "thought", _SIGNATURE}
+
+
+def render(parts: tuple[Part, ...], mint: Mint, model: str, usage: Usage) -> Json:
+    response_id = mint.word(23)
+    spelled = _merged(piece for part in parts for piece in _parts(part, mint)) or [{"text": ""}]
+    calls = [part for part in spelled if "functionCall" in part]
+    # From Gemini 3 on, a call is signed whether or not any thought is shown.
+    always_signs = calls and not model.startswith(("gemini-1", "gemini-2"))
+    if always_signs or any(isinstance(part, Thinking) for part in parts):
+        (calls[0] if calls else spelled[-1]).setdefault(_SIGNATURE, mint.signature())
+    return {
+        "candidates": [{"content": {"parts": spelled, "role": "model"}, "finishReason": "STOP", "index": 0}],
+        "usageMetadata": stated(
+            promptTokenCount=usage.prompt,
+            candidatesTokenCount=usage.output,
+            totalTokenCount=total(usage.prompt, usage.output),
+            cachedContentTokenCount=usage.read or None,  # Gemini leaves out a zero.
+        ),
+        "modelVersion": model,
+        "responseId": response_id,
+    }
+
+
+def _parts(part: Part, mint: Mint) -> list[Json]:
+    match part:
+        case Text(text):
+            return [{"text": text}]
+        case Thinking(redacted=True) | Sealed("compaction"):
+            return []
+        case Thinking(text):
+            return [{"text": text, "thought": True}]
+        case Call(call_id, name):
+            call = {"name": name, "args": arguments_object(part), **stated(id=call_id or None)}
+            return [{"functionCall": call}]
+        case ServerSearch(query):
+            return [
+                {"executableCode": {"language": "PYTHON", "code": f"print(search({query!a}))\n"}},
+                {"codeExecutionResult": {"outcome": "OUTCOME_OK", "output": "Looking up information.\n"}},
+            ]
+        case Sealed(kind, text):
+            return [{kind: {"content": text}, _SIGNATURE: mint.signature()}]
+
+
+def _is_text(part: Json) -> bool:
+    return "text" in part and part.keys() <= _TEXT_FIELDS
+
+
+def _merged(parts: Iterable[Json]) -> list[Json]:
+    """Nothing marks where a streamed text ends, so a run of one kind is one part. A signature ends the run."""
+    runs: list[list[Json]] = []
+    for part in parts:
+        if _is_text(part) and not part["text"] and _SIGNATURE not in part:
+            continue
+        last = runs[-1][-1] if runs else {}
+        same_kind = (
+            _is_text(last) and _is_text(part) and bool(last.get("thought")) == bool(part.get("thought"))
+        )
+        if same_kind and _SIGNATURE not in last:
+            runs[-1].append(part)
+        else:
+            runs.append([part])
+    return [{**run[-1], "text": joined(part["text"] for part in run)} if run[1:] else run[0] for run in runs]
+
+
+def stream(answer: Json) -> Iterator[bytes]:
+    candidate = answer["candidates"][0]
+    pieces = [piece for part in _parts_of(answer) for piece in _fragments(part)] or [{"text": ""}]
+    early_usage = stated(promptTokenCount=count(answer, "usageMetadata", "promptTokenCount"))
+    for piece in pieces[:-1]:
+        step = {"content": {"parts": [piece], "role": "model"}, "index": 0}
+        yield _frame({**answer, "candidates": [step], "usageMetadata": early_usage})
+    yield _frame(
+        {**answer, "candidates": [{**candidate, "content": {"parts": pieces[-1:], "role": "model"}}]}
+    )
+
+
+def _frame(chunk: Json) -> bytes:
+    return b"data: %b\r\n\r\n" % dumps(chunk)
+
+
+def _fragments(part: Json) -> list[Json]:
+    if not _is_text(part) or len(part["text"]) < 2:
+        return [part]
+    first, second = halves(part["text"])
+    return [stated(text=first, thought=part.get("thought")), {**part, "text": second}]
+
+
+def accumulate(body: bytes) -> Json:
+    # Google's SDK reads a last frame that has no blank line after it.
+    return _combined([document(data) for _, data, _ in sse.parse(body + b"\n\n") if data])
+
+
+def read_json(body: bytes) -> Json:
+    """Without `alt=sse` a stream is a JSON array of chunks."""
+    value = parsed(body)
+    return _combined([without_error(chunk) for chunk in (value if isinstance(value, list) else [value])])
+
+
+def _combined(chunks: list[Json]) -> Json:
+    answer: Json = {}
+    candidate: Json = {}
+    for chunk in chunks:
+        answer.update(chunk)
+        candidate.update((chunk.get("candidates") or [{}])[0])
+    if not candidate.get("finishReason") and "promptFeedback" not in answer:
+        raise ValueError("the reply ends before a finishReason")
+    parts = _merged(part for chunk in chunks for part in _parts_of(chunk)) or [{"text": ""}]
+    return {**answer, "candidates": [{**candidate, "content": {"parts": parts, "role": "model"}}]}
+
+
+def _parts_of(answer: Json) -> list[Json]:
+    content = (answer.get("candidates") or [{}])[0].get("content") or {}
+    return objects(content.get("parts") or [], "parts")
+
+
+def items_of(answer: Json) -> list[Json]:
+    return [{"role": "model", "parts": _parts_of(answer)}]
+
+
+def usage_of(answer: Json) -> Usage:
+    usage = answer.get("usageMetadata") or {}
+    return Usage(
+        prompt=count(usage, "promptTokenCount"),
+        read=count(usage, "cachedContentTokenCount"),
+        output=total(count(usage, "candidatesTokenCount"), count(usage, "thoughtsTokenCount")),
+    )
+
+
+def calls_of(answer: Json) -> list[Call]:
+    calls = [part["functionCall"] for part in _parts_of(answer) if part.get("functionCall")]
+    return [Call(call.get("id") or "", call["name"], call.get("args") or {}) for call in calls]

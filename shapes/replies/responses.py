@@ -1,0 +1,198 @@
+"""OpenAI Responses."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from distil.shapes.replies.pieces import (
+    CREATED,
+    Json,
+    Mint,
+    count,
+    document,
+    halves,
+    joined,
+    objects,
+    read_arguments,
+    stated,
+    total,
+    without_error,
+)
+from distil.shapes.reply import Call, Part, Sealed, ServerSearch, Text, Thinking, Usage
+from distil.wire import sse
+from distil.wire.jsonspans import dumps
+
+_Events = Iterator[tuple[str, Json]]
+
+# Item type: the field that is streamed, and the events' name.
+_CALLS = {
+    "function_call": ("arguments", "function_call_arguments"),
+    "custom_tool_call": ("input", "custom_tool_call_input"),
+}
+# Item type: the list that is streamed, its index field, and the names of its part and text events.
+_LISTS = {
+    "message": ("content", "content_index", "content_part", "output_text"),
+    "reasoning": ("summary", "summary_index", "reasoning_summary_part", "reasoning_summary_text"),
+}
+_ENDINGS = ("response.completed", "response.incomplete", "response.failed")
+
+
+def render(parts: tuple[Part, ...], mint: Mint, model: str, usage: Usage) -> Json:
+    long = usage.written_long
+    split = None if long is None else {"ttl_30m_tokens": (usage.written or 0) - long, "ttl_12h_tokens": long}
+    return {
+        "id": mint.item_id("resp"),
+        "object": "response",
+        "created_at": CREATED,
+        "status": "completed",
+        "error": None,
+        "model": model,
+        "output": [_item(part, mint) for part in parts],
+        "parallel_tool_calls": True,
+        "tool_choice": "auto",
+        "tools": [],
+        "usage": stated(
+            input_tokens=usage.prompt,
+            input_tokens_details=stated(
+                cached_tokens=usage.read, cache_write_tokens=usage.written, cache_write_tokens_details=split
+            ),
+            output_tokens=usage.output,
+            output_tokens_details=None if usage.output is None else {"reasoning_tokens": 0},
+            total_tokens=total(usage.prompt, usage.output),
+        ),
+    }
+
+
+def _item(part: Part, mint: Mint) -> Json:
+    def finished(prefix: str, kind: str, **fields: object) -> Json:
+        return {"id": mint.item_id(prefix), "type": kind, "status": "completed", **fields}
+
+    def sealed(prefix: str, kind: str, **fields: object) -> Json:
+        return {"id": mint.item_id(prefix), "type": kind, "encrypted_content": mint.ciphertext(), **fields}
+
+    match part:
+        case Text(text):
+            content = [{"type": "output_text", "annotations": [], "text": text}]
+            return finished("msg", "message", content=content, role="assistant")
+        case Thinking(text, redacted):
+            summary = [{"type": "summary_text", "text": text}] if text and not redacted else []
+            return sealed("rs", "reasoning", summary=summary)
+        case Call(call_id, name, str(text)):
+            return finished("ctc", "custom_tool_call", call_id=call_id, input=text, name=name)
+        case Call(call_id, name, arguments):
+            return finished(
+                "fc", "function_call", arguments=dumps(arguments).decode(), call_id=call_id, name=name
+            )
+        case ServerSearch(query):
+            return finished("ws", "web_search_call", action={"type": "search", "query": query})
+        case Sealed("compaction"):
+            return sealed("cmp", "compaction")
+        case Sealed(kind, text):
+            # In `output`, it tempts a compressor that knows tool results by their fields.
+            return sealed("item", kind, output=text)
+
+
+def stream(answer: Json) -> Iterator[bytes]:
+    for number, (name, fields) in enumerate(_events(answer)):
+        kind = f"response.{name}"
+        yield sse.frame(dumps({"type": kind, "sequence_number": number, **fields}), kind)
+
+
+def _events(answer: Json) -> _Events:
+    opening = {"response": {**answer, "status": "in_progress", "output": [], "usage": None}}
+    yield "created", opening
+    yield "in_progress", opening
+    for index, item in enumerate(answer["output"]):
+        yield "output_item.added", {"output_index": index, "item": _begun(item)}
+        yield from _item_events(item, {"item_id": item.get("id"), "output_index": index})
+        yield "output_item.done", {"output_index": index, "item": item}
+    yield "incomplete" if answer.get("status") == "incomplete" else "completed", {"response": answer}
+
+
+def _begun(item: Json) -> Json:
+    begun = {**item, "status": "in_progress"} if "status" in item else dict(item)
+    if item["type"] in _CALLS:
+        begun[_CALLS[item["type"]][0]] = ""
+    elif item["type"] in _LISTS:
+        begun[_LISTS[item["type"]][0]] = []
+        begun.pop("encrypted_content", None)
+    return begun
+
+
+def _item_events(item: Json, place: Json) -> _Events:
+    if item["type"] in _CALLS:
+        field, name = _CALLS[item["type"]]
+        yield from _text_events(name, field, item[field], place)
+    elif item["type"] in _LISTS:
+        field, index_field, part_name, name = _LISTS[item["type"]]
+        for index, part in enumerate(item.get(field) or ()):
+            here = {**place, index_field: index}
+            yield f"{part_name}.added", {**here, "part": {**part, "text": ""}}
+            text_place = {**here, "logprobs": []} if name == "output_text" else here
+            yield from _text_events(name, "text", part.get("text", ""), text_place)
+            yield f"{part_name}.done", {**here, "part": part}
+    elif item["type"] == "web_search_call":
+        for stage in ("in_progress", "searching", "completed"):
+            yield f"web_search_call.{stage}", place
+
+
+def _text_events(name: str, field: str, text: str, place: Json) -> _Events:
+    for half in halves(text):
+        yield f"{name}.delta", {**place, "delta": half}
+    yield f"{name}.done", {**place, field: text}
+
+
+def accumulate(body: bytes) -> Json:
+    done: list[Json] = []
+    deltas: defaultdict[str, list[str]] = defaultdict(list)
+    for name, data, _ in sse.parse(body):
+        if not data or data.startswith(b"[DONE]"):
+            continue
+        event = document(data)
+        kind = event.get("type") or name or ""
+        if kind.endswith(".delta"):
+            deltas[kind].append(event["delta"])
+        elif kind == "response.output_item.done":
+            done.append(event["item"])
+        elif kind in _ENDINGS:
+            answer = without_error(event["response"])
+            if kind == "response.failed":
+                raise ValueError("the stream ends in response.failed")
+            answer["output"] = answer.get("output") or done
+            _check_text(answer["output"], deltas["response.output_text.delta"])
+            return answer
+    raise ValueError("the stream ends before response.completed")
+
+
+def _check_text(output: list[Json], deltas: list[str]) -> None:
+    """The SDK keeps the last event's text, but the deltas are what its user was shown."""
+    parts = [part for item in output if item["type"] == "message" for part in item["content"]]
+    if deltas and joined(deltas) != "".join(part.get("text", "") for part in parts):
+        raise ValueError("the stream's text deltas do not add up to its final text")
+
+
+def items_of(answer: Json) -> list[Json]:
+    return objects(answer["output"], "output")
+
+
+def usage_of(answer: Json) -> Usage:
+    usage = answer.get("usage") or {}
+    details = usage.get("input_tokens_details") or {}
+    return Usage(
+        prompt=count(usage, "input_tokens"),
+        read=count(details, "cached_tokens"),
+        written=count(details, "cache_write_tokens"),
+        written_long=count(details, "cache_write_tokens_details", "ttl_12h_tokens"),
+        output=count(usage, "output_tokens"),
+    )
+
+
+def calls_of(answer: Json) -> list[Call]:
+    return [
+        Call(
+            item["call_id"],
+            item["name"],
+            item["input"] if "input" in item else read_arguments(item["arguments"]),
+        )
+        for item in answer["output"]
+        if item["type"] in _CALLS
+    ]
