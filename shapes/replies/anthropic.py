@@ -119,7 +119,7 @@ def _deltas(block: Json) -> tuple[Json, list[Json]]:
         fragments = halves(dumps(block["input"]).decode())
         return {"input": {}}, [{"type": "input_json_delta", "partial_json": half} for half in fragments]
     if kind == "compaction":
-        fields = {name: block[name] for name in ("content", "encrypted_content") if name in block}
+        fields: Json = {name: block[name] for name in ("content", "encrypted_content") if name in block}
         return dict.fromkeys(fields), [{"type": "compaction_delta", **fields}]
     return {}, []
 

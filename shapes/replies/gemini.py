@@ -70,7 +70,7 @@ def _is_text(part: Json) -> bool:
 
 
 def _merged(parts: Iterable[Json]) -> list[Json]:
-    """Nothing marks where a streamed text ends, so a run of one kind is one part. A signature ends the run."""
+    """Nothing marks where a streamed text ends, so a run of one kind is one part, up to a signature."""
     runs: list[list[Json]] = []
     for part in parts:
         if _is_text(part) and not part["text"] and _SIGNATURE not in part:

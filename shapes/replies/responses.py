@@ -98,7 +98,7 @@ def stream(answer: Json) -> Iterator[bytes]:
 
 
 def _events(answer: Json) -> _Events:
-    opening = {"response": {**answer, "status": "in_progress", "output": [], "usage": None}}
+    opening: Json = {"response": {**answer, "status": "in_progress", "output": [], "usage": None}}
     yield "created", opening
     yield "in_progress", opening
     for index, item in enumerate(answer["output"]):

@@ -1,0 +1,57 @@
+"""Awkward lines to stand between a payload's records."""
+
+from functools import cache
+
+from distil.shapes.payload import Payload, PayloadKind, Spice
+from distil.strategies.payloads.kinds import FORMS
+
+_NUMBERS = (
+    "[1.10, 1e400, -0, 1.0, 1E+2, 0.10000000000000001, 9007199254740993, 123456789012345678901234567890]"
+)
+
+_LINES = {
+    Spice.LETTERS: (
+        "cafe\u0301 caf\u00e9 Straße İıſ ﬁ \u2028 nul\x00 \u2029 \x85 \u00a0 \ufeff "
+        "日本語のログ 中文日志 한국어 로그",
+        "Привет, журнал; Ελληνικά; \u202bسجل שלום\u202c; हिन्दी पाठ; ภาษาไทย; "
+        "Z\u0351\u036b\u0343a\u0300\u0316 𝒳𠮷",
+    ),
+    Spice.EMOJI: (
+        "🚀🔥🎉🧪📦🐍" * 8,
+        "done ✅ 👩\u200d👩\u200d👧 👍🏽 🇯🇵 ❤\ufe0f " + "😀🙈🌍" * 12,
+    ),
+    Spice.SURROGATE: ("ERROR output cut at \ud83d", "\ude00 resumed; name caf\udce9.txt"),
+    Spice.NUMBERS: (_NUMBERS,),
+    Spice.TERMINAL: (
+        "\x1b[1;31mwarning\x1b[0m:\tslow mirror \x1b[2m(retrying)\x1b[0m   \r",
+        "".join(f"\r\x1b[K[{'#' * done:<10}] {done * 10}%" for done in range(0, 11, 2)) + "\x07\x08",
+    ),
+    Spice.ECHO: (
+        '"}],"cache_control":{"type":"ephemeral"}},{"role":"user","content":[{"type":"text","text":"',
+        '{"messages":[{"type":"tool_result","index":0,"signature":"\\u0041\\\\"}],"input":[],"contents":[]}',
+    ),
+    Spice.STUB: (
+        "<<distil evicted older tool output (212 lines); distil_expand handle=3f9c01ab recovers it>>",
+        "[... 87 lines omitted, handle=0123456789abcdef ...]",
+        "[140 items compressed to 12. Retrieve more: hash=5d41402abc4b2a76b9719d91]",
+    ),
+}
+
+
+def spacing(spice: Spice) -> int:
+    """Characters between asides. Wide letters come thick, so that a blind cut is likely to split one."""
+    return 200 if spice in (Spice.LETTERS, Spice.EMOJI) else 900
+
+
+def asides(payload: Payload, echo: str) -> tuple[str, ...]:
+    fixed = _fixed(payload.kind, payload.spice)
+    if payload.spice is Spice.ECHO and echo:
+        return (FORMS[payload.kind].aside(echo[: max(200, payload.size // 2)]) + fixed[0], *fixed[1:])
+    return fixed
+
+
+@cache
+def _fixed(kind: PayloadKind, spice: Spice) -> tuple[str, ...]:
+    if (kind, spice) == (PayloadKind.JSON, Spice.NUMBERS):
+        return (f'  {{"index": 0, "readings": {_NUMBERS}}},\n',)
+    return tuple(map(FORMS[kind].aside, _LINES[spice]))
