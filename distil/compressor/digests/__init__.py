@@ -1,27 +1,34 @@
-"""Shorter forms of tool results, chosen by kind of content."""
+"""Shorter forms of tool results, chosen by kind of content.
 
-import re
+Only text that is positively recognised as machine output changes. The rest, source code above all, is
+copied through, so a kind that we do not know costs savings and never content.
+"""
+
 from collections.abc import Sequence
-from itertools import groupby
 
-_ROUTINE = re.compile(r"\b(?:INFO|DEBUG|TRACE|PASSED)\b|^\d{4}-\d\d-\d\d")
-_FAILURE = re.compile(r"(?i)error|fail|fatal|traceback|exception|panic|exit code|warn")
+from distil.compressor.digests.options import Options
+from distil.compressor.digests.stages import condense
+
+__all__ = ["digest"]
+
+SMALLEST = 500
+_LEAST_SAVING = 0.1
 
 
 def digest(text: str, *, handle: str, lossless: bool = False, keep: Sequence[str] = ()) -> str | None:
-    """A shorter form of `text`, or None where it should go out verbatim."""
-    if lossless or len(text) < 600:
+    """A shorter form of `text`, or None where it is not worth it or must go out verbatim.
+
+    Lines that hold a string of `keep` survive exactly. A lossless form names no handle.
+    """
+    if len(text) < SMALLEST:
         return None
-    wanted = [part for quote in keep for part in quote.split("\n") if part.strip()]
-
-    def is_routine(line: str) -> bool:
-        return bool(_ROUTINE.search(line)) and not _FAILURE.search(line) and not any(w in line for w in wanted)
-
-    out: list[str] = []
-    for routine, group in groupby(text.split("\n"), is_routine):
-        lines = list(group)
-        if routine and len(lines) > 4:
-            lines[1:-1] = [f"[… {len(lines) - 2} similar lines]"]
-        out += lines
-    short = "\n".join([*out, f"[distil_expand handle={handle} recovers the original]"])
-    return short if len(short) < 0.8 * len(text) else None
+    short = condense(text, Options(lossless, tuple(quote for quote in keep if quote.strip())))
+    if not lossless:
+        if f"handle={handle}" in short:
+            return None
+        short += "" if short.endswith("\n") else "\n"
+        short += f"[digest; distil_expand handle={handle} recovers the original]"
+    if len(short) > (1 - _LEAST_SAVING) * len(text):
+        return None
+    # A quote can straddle what the stages see as separate parts.
+    return None if any(quote not in short and quote in text for quote in keep) else short

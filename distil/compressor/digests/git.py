@@ -1,0 +1,84 @@
+"""Diffs and commit logs. A hunk is source, so it survives unless its file is generated or deleted."""
+
+import re
+from collections.abc import Iterator
+
+from distil.compressor.digests import pins
+from distil.compressor.digests.options import Edit, Options
+
+_FILE_DIFF = re.compile(
+    r"\n(?P<head>(?:(?:Output: )?diff [^\n]*+\n(?:(?:index|new|old|deleted|similarity|rename|copy) [^\n]*+\n)*+)?"
+    r"--- [^\n]++\n\+\+\+ [^\n]++\n)(?P<hunks>@@ [^\n]*+(?:\n(?:[-+ \\]|@@ )[^\n]*+)*+)"
+)
+_REDUNDANT = re.compile(r"\n(?:index|---|\+\+\+) [^\n]*+")
+_GENERATED = re.compile(r"(?:[.-]lock(?:\.json|\.yaml)?|go\.sum|\.min\.(?:js|css)|\.map)\s*$")
+_COMMIT = re.compile(
+    r"(?<![^\n])(?P<lead>Output: )?commit (?P<id>[0-9a-f]{10})[0-9a-f]{30,54}(?P<refs> \([^\n]*+)?\n"
+    r"(?P<merge>Merge: [^\n]*+\n)?Author: (?P<author>[^\n]*+)\nDate: ++(?P<date>[^\n]*+)\n"
+    r"(?P<message>(?:\n    [^\n]*+)++)(?:\n(?P<stat>(?:\n [^\n]*+)++))?(?:\n(?=\ncommit ))?"
+)
+_DATE = re.compile(r"\w{3} (\w{3} \d++) (\d\d:\d\d):\d\d (\d{4}) ([-+]\d{4})")
+_BAR = re.compile(r" \| ++(\d++) (\+*+)(-*+)$")
+_LONG_HUNKS = 30
+
+
+def diffs(text: str, options: Options) -> Iterator[Edit]:
+    if "@" not in text:
+        return
+    for found in _FILE_DIFF.finditer("\n" + text):
+        head, hunks = found["head"], found["hunks"]
+        if not options.lossless and not pins.pinned_spans(head, options.keep):
+            if _GENERATED.search(head[-40:]) or head.endswith("+++ /dev/null\n"):
+                hunks = _counted(hunks, options)
+            if "diff --git " in head[:20]:
+                head = _REDUNDANT.sub("", head)
+        yield found.start(), found.end() - 1, head + hunks
+
+
+def commits(text: str, options: Options) -> Iterator[Edit]:
+    """`git log`, a commit to a line or two. An author's address, and a time zone, are given when new."""
+    if options.lossless or "\nAuthor: " not in text:
+        return
+    pinned = pins.pinned_spans(text, options.keep)
+    authors: set[str] = set()
+    zone = ""
+    for found in _COMMIT.finditer(text):
+        if pins.overlaps(pinned, found.start(), found.start("message")):
+            continue
+        author = found["author"].partition(" <")[0] if found["author"] in authors else found["author"]
+        authors.add(found["author"])
+        date = found["date"]
+        if parts := _DATE.fullmatch(date):
+            date = f"{parts[1]} {parts[3]} {parts[2]}" + (f" {parts[4]}" if parts[4] != zone else "")
+            zone = parts[4]
+        merge = f" ({found['merge'].strip()})" if found["merge"] else ""
+        head = f"{found['lead'] or ''}{found['id']}{found['refs'] or ''}{merge} {date} {author}:"
+        if pins.overlaps(pinned, found.start("message"), found.end()):
+            yield found.start(), found.end(), head + text[found.start("message") : found.end()]
+        else:
+            yield found.start(), found.end(), head + _body(found["message"], found["stat"])
+
+
+def _body(message: str, stat: str | None) -> str:
+    subject, *rest = [line[4:] for line in message.split("\n") if line.strip()] or [""]
+    body = f" {subject}" + "".join([f"\n {line}" for line in rest])
+    if stat:
+        body += "\n " + "; ".join([_stat(line) for line in stat.split("\n") if line])
+    return body
+
+
+def _stat(line: str) -> str:
+    found = _BAR.search(line)
+    if found is None:
+        return line.strip()
+    return f"{line[: found.start()].strip()} {'±' if found[2] and found[3] else '+' if found[2] else '-'}{found[1]}"
+
+
+def _counted(hunks: str, options: Options) -> str:
+    lines = hunks.split("\n")
+    if len(lines) < _LONG_HUNKS:
+        return hunks
+    added, removed = hunks.count("\n+"), hunks.count("\n-")
+    kept = [lines[row] for row in sorted(pins.pinned_lines(hunks, options.keep).union(range(4)))]
+    note = f"[… {len(lines) - len(kept)} lines of a generated or deleted file; in all +{added} -{removed}]"
+    return "\n".join([*kept, note])

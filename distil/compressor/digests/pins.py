@@ -1,0 +1,123 @@
+"""What no digest may touch: failures, tallies, exit codes, stack frames and the caller's quotes."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+
+from distil.compressor.digests.options import Span
+
+# On a longer line, such as minified JSON, a failure pins its own record rather than the whole line.
+_LONG_LINE = 1000
+_UNSET = r"""(?!\\?["']?[:=] ?(?:null|None|<?nil>?|[fF]alse|""|''|\[\]|\{\})(?![\w-]))"""
+_WORD = r"(?<![a-zA-Z])(?i:{})(?![a-zA-Z_])"
+
+# Substring search is some fifty times faster than an alternation. So each lower-case needle finds
+# candidates, and its pattern, matched where the needle starts, decides.
+_NEEDLES = {
+    "err": rf"(?:ERRORS?|Errors?|(?<![a-zA-Z])errors?{_UNSET}|ERR|(?<![a-zA-Z])err(?=[:=!]){_UNSET}"
+    r"|[Ee]rrno|[Ee]rrored)(?![a-z])",
+    "fail": rf"FAIL|(?<![a-z_])fail(?:s|ed|ing|ures?)?\b{_UNSET}|Fail",
+    "fatal": _WORD.format("fatal"),
+    "traceback": _WORD.format("traceback"),
+    "exception": rf"Exception|EXCEPTION|(?<![a-z_])exception\b{_UNSET}",
+    "panic": _WORD.format("panic(?:ked)?"),
+    "crit": _WORD.format("crit(?:ical)?"),
+    "severe": "SEVERE",
+    "emerg": _WORD.format("emerg(?:ency)?"),
+    "exit": r"(?i:exit(?:ed)?(?:[ _]?(?:with|code|status)|[ :=(]+-?\d))",
+    "abort": _WORD.format("abort(?:ed|ing)?"),
+    "killed": r"Killed|(?<![a-z])killed",
+    "crash": r"Crash|(?<![a-z_])crash(?:ed)?\b",
+    "seg": _WORD.format("segfault|segmentation fault") + "|SEGV",
+    "denied": _WORD.format("denied"),
+    "refused": r"(?i:refused)",
+    "timed out": r"(?i:timed out)",
+    "not": r"(?i:(?:(?<=\bcan)|(?<=could ))not |not (?:ok|found)\b)",
+    "unable": _WORD.format("unable"),
+    "of memory": r"(?i:of memory)",
+    'file "': r'File "[^"\n]{1,300}", line \d',
+    '"level":': r'"level": ?[56]0\b',
+}
+_SIGNS = [(needle.encode(), re.compile(pattern).match) for needle, pattern in _NEEDLES.items()]
+# Each of these starts with a literal, which the regex engine also skips to quickly.
+_PATTERNS = [
+    re.compile(pattern)
+    for pattern in (
+        r" pass(?:(?<=\d pass)(?:ed|ing)|ed[:=] ?\d)",
+        r"Tests(?: run)?: +\d",
+        r"\n[EF]\d{4} \d\d:",
+    )
+]
+_SERVER_ERROR = re.compile(r"50(?<=[ =:]50)[0-4](?![\w.:-])")
+_REQUEST = re.compile(r'(?:HTTP/[\d.]+"?|(?:GET|POST|PUT|PATCH|DELETE) \S+|(?i:status|code)"?[=:]?) ?$')
+_CROSSES = "✗✘✕✖❌"
+
+
+def pinned_spans(text: str, keep: Sequence[str]) -> list[Span]:
+    """The spans of `text` that must survive, in order and disjoint."""
+    merged: list[Span] = []
+    for start, end in sorted([*_failures(text), *quoted_spans(text, keep)]):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def overlaps(spans: Sequence[Span], start: int, end: int) -> bool:
+    after = bisect_left(spans, (end,))
+    return after > 0 and spans[after - 1][1] > start
+
+
+def line_numbers(text: str, spans: Sequence[Span]) -> set[int]:
+    """The lines, from 0, that ordered `spans` touch."""
+    numbers: set[int] = set()
+    line = cursor = 0
+    for start, end in spans:
+        line += text.count("\n", cursor, start)
+        cursor = start
+        numbers.update(range(line, line + text.count("\n", start, end) + 1))
+    return numbers
+
+
+def pinned_lines(text: str, keep: Sequence[str]) -> set[int]:
+    return line_numbers(text, pinned_spans(text, keep))
+
+
+def quoted_spans(text: str, keep: Sequence[str]) -> Iterator[Span]:
+    """Whole lines that hold a quote, or one line of it: line numbers may stand between its lines."""
+    parts = {part for quote in keep for line in quote.split("\n") if len(part := line.strip()) > 3}
+    for quote in parts.union(keep):
+        at = text.find(quote)
+        while at >= 0:
+            end = text.find("\n", at + len(quote) - 1)
+            end = len(text) if end < 0 else end
+            yield text.rfind("\n", 0, at) + 1, end
+            at = text.find(quote, max(at + 1, end - len(quote) + 1))
+
+
+def _failures(text: str) -> Iterator[Span]:
+    for at in _failure_offsets(text):
+        before = text.rfind("\n", max(0, at - _LONG_LINE), at)
+        after = text.find("\n", at, at + _LONG_LINE)
+        if (before < 0 and at > _LONG_LINE) or (after < 0 and len(text) - at > _LONG_LINE):
+            yield at, at + 1
+        else:
+            yield before + 1, len(text) if after < 0 else after
+
+
+def _failure_offsets(text: str) -> Iterator[int]:
+    lowered = text.encode("ascii", "replace").lower()  # Unlike str.lower, this keeps offsets.
+    for needle, confirms in _SIGNS:
+        at = lowered.find(needle)
+        while at >= 0:
+            if confirms(text, at):
+                yield at
+            at = lowered.find(needle, at + 1)
+    for pattern in _PATTERNS:
+        yield from (found.end() - 1 for found in pattern.finditer(text))
+    for found in _SERVER_ERROR.finditer(text):
+        if _REQUEST.search(text, max(0, found.start() - 200), found.start()):
+            yield found.start()
+    if not text.isascii() and any(cross in text for cross in _CROSSES):
+        yield from (found.start() for found in re.finditer(f"[{_CROSSES}]", text))

@@ -1,0 +1,105 @@
+"""Lines that repeat: exactly, but for their numbers, or in their beginnings."""
+
+import re
+from itertools import groupby
+from os.path import commonprefix
+
+from distil.compressor.digests import kinds, pins
+from distil.compressor.digests.sheet import Sheet
+from distil.compressor.digests.source import is_code
+from distil.compressor.digests.summary import describe
+
+_LONGEST_BLOCK = 12
+_LEAST_SAVED = 120
+_SERIES = 10
+_DIGITS = b"0123456789abcdef "
+# Words first, and none of the punctuation of code or of a source location.
+_REPORT = re.compile(r"""(?=[A-Za-z\[]|\d++ [a-z])(?:(?!\.\w{1,4}:\d)[^"'`;{}$\\\t])*+$""")
+_SHARED = 12
+_LAST_BREAK = re.compile(r".*[ :/\[=]")
+
+
+def fold_blocks(sheet: Sheet) -> None:
+    """A line, or a few, printed again and again. One copy stays, so this may fold failures too."""
+    lines, free = sheet.lines, sheet.free_kinds()
+    if len(set(lines)) + lines.count("") + 2 > len(lines):
+        return
+    quoted = pins.line_numbers(sheet.text, sorted(pins.quoted_spans(sheet.text, sheet.options.keep)))
+    seen: dict[str, int] = {}
+    resume = 0
+    for row, line in enumerate(lines):
+        period = row - seen.get(line, -_LONGEST_BLOCK - 1)
+        seen[line] = row
+        if period > _LONGEST_BLOCK or row - period < resume:
+            continue
+        end = row
+        while end < len(lines) and sheet.same(end, end - period) and end not in quoted:
+            end += 1
+        times = (end - row) // period
+        copies = range(row, row + times * period)
+        if times >= 2:
+            resume = copies.stop
+            if kinds.TAKEN not in free[row - period : resume] and _is_noise(sheet, copies, period):
+                what = "line" if period == 1 else f"{period} lines"
+                sheet.replace_copies(copies, f"[previous {what} repeated {times} more times]")
+
+
+def fold_series(sheet: Sheet) -> None:
+    """Unknown output whose lines differ only in numbers, such as a training loop's."""
+    if sheet.lossless:
+        return
+    for run in sheet.runs(f"[{kinds.OTHER}]{{{_SERIES},}}"):
+        shapes = "\n".join(sheet.slice(run)).encode("ascii", "replace").translate(None, _DIGITS).split(b"\n")
+        if len(set(shapes)) + _SERIES > len(shapes) + 1:
+            continue
+        start = run.start
+        for _, group in groupby(shapes):
+            series = range(start, start := start + len(list(group)))
+            if (
+                len(series) >= _SERIES
+                and _is_report(sheet.lines[series[0]])
+                and not sheet.beside_code(series)
+            ):
+                _summarise(sheet, series)
+
+
+def fold_beginnings(sheet: Sheet) -> None:
+    """The lossless form of logs, passing tests and listings: a shared beginning is written once."""
+    if not sheet.lossless:
+        return
+    for run in sheet.runs(f"{kinds.LOG}{{4,}}|{kinds.PASS}{{4,}}|{kinds.STEP}{{4,}}|{kinds.ENTRY}{{4,}}"):
+        for gap in () if sheet.beside_code(run) else sheet.unpinned(run):
+            for _, group in groupby(gap, key=lambda row: sheet.lines[row][:_SHARED]):
+                rows = list(group)
+                _share_beginning(sheet, range(rows[0], rows[-1] + 1))
+
+
+def _is_noise(sheet: Sheet, copies: range, period: int) -> bool:
+    block = range(copies.start - period, copies.start)
+    lines = [line for line in sheet.slice(block) if line.strip()]
+    if sum(map(len, lines)) * len(copies) // period < _LEAST_SAVED or any(map(is_code, lines)):
+        return False
+    return any(" " in line.strip() for line in lines) and not sheet.beside_code(range(block[0], copies.stop))
+
+
+def _is_report(line: str) -> bool:
+    return line.count(" ") >= 2 and _REPORT.match(line) is not None and not is_code(line)
+
+
+def _summarise(sheet: Sheet, series: range) -> None:
+    rows = [line.split() for line in sheet.slice(series)]
+    if len(set(map(len, rows))) == 1:
+        shown = {0, 1, len(rows) - 2, len(rows) - 1}
+        summary = " ".join([describe(column, shown) for column in zip(*rows, strict=True)])
+        hidden = [row for at, row in enumerate(series) if at not in shown and row not in sheet.pinned]
+        if len(hidden) > 3:
+            sheet.elide(hidden, "line")
+            sheet.note(hidden[-1], f"[{len(rows)} lines, {len(rows) - len(hidden)} shown: {summary}]")
+
+
+def _share_beginning(sheet: Sheet, run: range) -> None:
+    lines = sheet.slice(run)
+    found = _LAST_BREAK.match(commonprefix(lines))
+    if found and (len(lines) - 1) * found.end() > 60:
+        rests = [line[found.end() :] for line in lines]
+        sheet.replace(run, "\n".join([f'[the next {len(lines)} lines each begin "{found[0]}"]', *rests]))

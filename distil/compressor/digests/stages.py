@@ -1,0 +1,69 @@
+"""The order of work. Each stage claims spans of the text, and what lies between goes to the next."""
+
+from collections.abc import Callable, Iterator
+
+from distil.compressor.digests import (
+    escaped,
+    git,
+    listings,
+    logs,
+    markup,
+    records,
+    repeats,
+    runners,
+    search,
+    source,
+    tables,
+)
+from distil.compressor.digests.options import Edit, Options
+from distil.compressor.digests.sheet import Sheet
+
+_SHORTEST = 200
+
+
+def condense(text: str, options: Options, stage: int = 0) -> str:
+    if len(text) < _SHORTEST:
+        return text
+    if stage == len(_STAGES):
+        return _fold_lines(text, options)
+    pieces, cursor = [], 0
+    for start, end, replacement in _STAGES[stage](text, options):
+        pieces += (condense(text[cursor:start], options, stage + 1), replacement)
+        cursor = end
+    return "".join([*pieces, condense(text[cursor:], options, stage + 1)])
+
+
+def _fold_lines(text: str, options: Options) -> str:
+    sheet = Sheet(text, options)
+    for fold in _FOLDS:
+        fold(sheet)
+    return sheet.render()
+
+
+def _escaped(text: str, options: Options) -> Iterator[Edit]:
+    return escaped.strings(text, options, condense)
+
+
+_STAGES: tuple[Callable[[str, Options], Iterator[Edit]], ...] = (
+    source.reminders,
+    _escaped,
+    git.diffs,
+    markup.pages,
+    source.literals,
+    git.commits,
+    records.runs,
+    records.documents,
+)
+_FOLDS: tuple[Callable[[Sheet], None], ...] = (
+    runners.fold_passes,
+    runners.fold_steps,
+    listings.fold_entries,
+    listings.fold_paths,
+    search.fold,
+    tables.fold_delimited,
+    tables.fold_aligned,
+    repeats.fold_blocks,
+    logs.fold,
+    repeats.fold_series,
+    repeats.fold_beginnings,
+)

@@ -1,0 +1,108 @@
+"""What an elision says about the values that it drops: constants, counts and ranges."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+FEW = 12
+"""A column with no more distinct values than this is listed in full."""
+
+_NUMBER = r"-?\d{1,15}(?:\.\d{1,20})?"
+_MEASURE = re.compile(rf"(\D{{0,40}}?)({_NUMBER})(\D{{0,20}})")
+_NUMBERS = re.compile(rf"(?:{_NUMBER}\n)++")
+_MOMENT = re.compile(r"""["'\[]?(?:\w{1,20}=)?"?(?:\d{4}[-/]\d\d[-/]\d\d|\d\d:\d\d:\d\d|\d\d/\w{3}/\d{4})""")
+_ABSENT = frozenset(("", "null", "None", "NULL", "NA", "-"))
+_SEPARATORS = ",=/"
+_WIDEST = 80
+
+
+def listing(names: Iterable[str], room: int = 300) -> str:
+    """Each distinct name with its count, as far as `room` characters go."""
+    counts = Counter(names)
+    shown: list[str] = []
+    for name, count in counts.items():
+        room -= len(name) + 2
+        if room < 0:
+            return ", ".join([*shown, f"{len(counts) - len(shown)} {'more' if shown else 'distinct'}"])
+        shown.append(name if count == 1 else f"{name} ×{count}")
+    return ", ".join(shown)
+
+
+def describe(values: Sequence[str], standouts: set[int], separators: str = _SEPARATORS) -> str:
+    """One column in a few tokens. Rows with a rare or extreme value are added to `standouts`."""
+    first = values[0]
+    distinct = set(values)
+    if len(distinct) == 1:
+        return first if len(first) <= 4 * _WIDEST else "{one long value}"
+    if _MOMENT.match(first) and distinct.isdisjoint(_ABSENT):
+        return f"{{{min(distinct)[:_WIDEST]}..{max(distinct)[:_WIDEST]}}}"
+    if (len(distinct) > 6 or 2 * len(distinct) > len(values)) and (span := _range(values, standouts)):
+        return span
+    if parts := _by_part(values, standouts, separators):
+        return parts
+    if len(distinct) <= FEW and max(map(len, distinct)) <= _WIDEST:
+        return _counts(values, standouts)
+    return _mixed(values, distinct, standouts)
+
+
+def is_prose(values: Sequence[str]) -> bool:
+    """Whether a column holds sentences or code, which no summary can stand for."""
+    distinct = set(values)
+    return len(distinct) > FEW and sum(value.count(" ") for value in distinct) >= 2 * len(distinct)
+
+
+def _counts(values: Sequence[str], standouts: set[int]) -> str:
+    counts = Counter(values).most_common()
+    if counts[0][1] >= 10:
+        rare = {value for value, count in counts if count <= 2 and 10 * count <= counts[0][1]}
+        if rare:
+            standouts.update(row for row, value in enumerate(values) if value in rare)
+    return "{" + "|".join(value if count == 1 else f"{value}×{count}" for value, count in counts) + "}"
+
+
+def _range(values: Sequence[str], standouts: set[int]) -> str | None:
+    measure = _MEASURE.fullmatch(values[0])
+    if measure is None:
+        return None
+    prefix, _, unit = measure.groups()
+    joined = "\n" + "\n".join(values) + "\n"
+    if prefix or unit:
+        if not joined.count("\n" + prefix) >= len(values) <= joined.count(unit + "\n"):
+            return None
+        joined = joined.replace("\n" + prefix, "\n").replace(unit + "\n", "\n")
+    if not _NUMBERS.fullmatch(joined, 1):
+        return None
+    spelled = joined.split()
+    numbers = list(map(float, spelled))
+    ordered = sorted(numbers)
+    lowest, highest = numbers.index(ordered[0]), numbers.index(ordered[-1])
+    if ordered[-1] > 3 * ordered[len(ordered) * 9 // 10 - 1] > 0:
+        standouts.add(highest)
+    whole = "." not in joined and ordered[-1] - ordered[0] + 1 == len(numbers) == len(set(numbers))
+    return f"{prefix}{{{spelled[lowest]}..{spelled[highest]}{' each once' if whole else ''}}}{unit}"
+
+
+def _by_part(values: Sequence[str], standouts: set[int], separators: str) -> str | None:
+    """Values of one build, such as paths or key=value, described part by part."""
+    for separator in separators:
+        count = values[0].count(separator)
+        if 0 < count <= FEW and {value.count(separator) for value in values} == {count}:
+            parts = separator.join(values).split(separator)
+            others = separators.replace(separator, "")
+            return separator.join(
+                describe(parts[i :: count + 1], standouts, others) for i in range(count + 1)
+            )
+    return None
+
+
+def _mixed(values: Sequence[str], distinct: set[str], standouts: set[int]) -> str:
+    if not distinct.isdisjoint(_ABSENT):
+        rows = [row for row, value in enumerate(values) if value not in _ABSENT]
+        among: set[int] = set()
+        present = describe([values[row] for row in rows], among)
+        standouts.update(rows[row] for row in among)
+        return f"{present} or empty×{len(values) - len(rows)}"
+    if 2 * len(distinct) <= len(values):
+        common = [f"{value[:_WIDEST]}×{count}" for value, count in Counter(values).most_common(3)]
+        return f"{{{'|'.join(common)}|{len(distinct) - len(common)} more}}"
+    return f"{{{len(distinct)} distinct}}"

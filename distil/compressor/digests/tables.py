@@ -1,0 +1,124 @@
+"""Tables: a long one becomes its first, last and unusual rows, and a summary of each column."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from distil.compressor.digests import kinds
+from distil.compressor.digests.sheet import Sheet
+from distil.compressor.digests.source import is_code
+from distil.compressor.digests.summary import describe, is_prose
+
+LONG = 30
+"""A table of fewer rows is kept whole."""
+
+_MOST_COLUMNS = 100
+_LONGEST_ROW = 20_000
+_QUOTED = re.compile(r'"[^"\n]*+"')
+_NAME = re.compile(r"\ufeff?[^\W\d][\w .%/()#-]{0,40}|#?")
+_RULE = re.compile(r"[-+=|: ]++")
+_HEADING = re.compile(r"\n *+(?:[A-Z%][A-Z%/()_+-]*+ ++){2,}[A-Z%][A-Z%/()_+-]*+ *+(?=\r?\n)")
+_PADDING = re.compile(r"  +")
+
+
+def sample(names: Sequence[str], rows: Sequence[Sequence[str]]) -> tuple[set[int], str] | None:
+    """Which rows to show and what to say of all, or None if every row is needed."""
+    if len(rows) < LONG or len(names) > _MOST_COLUMNS:
+        return None
+    columns = list(zip(*rows, strict=True))
+    if any(map(is_prose, columns)):
+        return None
+    shown = {0, 1, 2, len(rows) - 1}
+    said = [f"{name}={describe(column, shown)}" for name, column in zip(names, columns, strict=True)]
+    return shown, "; ".join(said)
+
+
+def fold_delimited(sheet: Sheet) -> None:
+    """CSV, TSV and the grids of database shells."""
+    if sheet.lossless or len(sheet.lines) < LONG:
+        return
+    for delimiter in ",\t|;":
+        if delimiter in sheet.text and sheet.text.count(delimiter) >= 2 * LONG:
+            for run in _even_runs(sheet, delimiter):
+                _fold_rows(sheet, run, delimiter)
+
+
+def fold_aligned(sheet: Sheet) -> None:
+    """`ps`, `docker ps`, `kubectl get`: columns padded under an upper-case heading."""
+    if sheet.lossless or "  " not in sheet.text:
+        return
+    text, free = "\n" + sheet.text, sheet.free_kinds()
+    head = cursor = resume = 0
+    for found in _HEADING.finditer(text):
+        head += text.count("\n", cursor, found.start())
+        cursor = found.start()
+        if head < resume or "  " not in found[0].strip() or is_code(found[0].strip()):
+            continue
+        resume = head + 1
+        while resume < len(free) and free[resume] != kinds.TAKEN and "  " in sheet.lines[resume].strip():
+            resume += 1
+        run = range(head + 1, resume)
+        if len(run) >= 5 and not sheet.beside_code(range(head, resume)):
+            _fold_padded(sheet, run, sheet.lines[head].split())
+
+
+def _even_runs(sheet: Sheet, delimiter: str) -> Iterator[range]:
+    """Stretches of lines with the same number of delimiters, at least two."""
+    lines = sheet.lines
+    if '"' in sheet.text:
+        lines = _QUOTED.sub("", "\n".join(lines)).split("\n")
+    start, free = 0, sheet.free_kinds()
+    for count, group in groupby([line.count(delimiter) for line in lines]):
+        run = range(start, start := start + len(list(group)))
+        if count >= 2 and len(run) >= LONG and kinds.TAKEN not in free[run.start : run.stop]:
+            yield run
+
+
+def _fold_rows(sheet: Sheet, run: range, delimiter: str) -> None:
+    lines = sheet.slice(run)
+    if (
+        2 * sum(is_code(line.strip('"|,') if delimiter != "," else line.lstrip('"')) for line in lines[:20])
+        > 20
+    ):
+        return
+    if sheet.beside_code(run) or max(map(len, lines)) > _LONGEST_ROW or any("\r" in line for line in lines):
+        return
+    rows = [_cells(line, delimiter) for line in lines]
+    names = [f"column{at + 1}" for at in range(len(rows[0]))]
+    if run.start > 1 and _RULE.fullmatch(sheet.lines[run.start - 1]):
+        above = _cells(sheet.lines[run.start - 2][:_LONGEST_ROW].replace("\r", ""), delimiter)
+        names = above if len(above) == len(names) else names
+    elif all(map(_NAME.fullmatch, rows[0])):
+        skipped = 2 if _RULE.fullmatch(lines[1]) else 1
+        names, rows, run = rows[0], rows[skipped:], run[skipped:]
+    elif sheet.kinds[run.start] != kinds.OTHER or ", " in lines[0] or not all(rows[0][:2]):
+        return
+    if {*map(len, rows)} == {len(names)}:
+        _elide(sheet, run, names, rows)
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    if delimiter == "|":
+        return [cell.strip() for cell in line.strip().removeprefix("|").removesuffix("|").split("|")]
+    return next(csv.reader([line], delimiter=delimiter)) if '"' in line else line.split(delimiter)
+
+
+def _fold_padded(sheet: Sheet, run: range, names: Sequence[str]) -> None:
+    rows = [line.split(None, len(names) - 1) for line in sheet.slice(run)]
+    regular = {*map(len, rows)} == {len(names)}
+    if not (regular and len(rows) >= 2 * LONG and _elide(sheet, run, names, rows)):
+        for gap in sheet.unpinned(range(run.start - 1, run.stop)):
+            sheet.replace(gap, "\n".join([_PADDING.sub("\t", line.strip()) for line in sheet.slice(gap)]))
+
+
+def _elide(sheet: Sheet, run: range, names: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+    sampled = sample(names, rows)
+    if sampled is None:
+        return False
+    hidden = [row for at, row in enumerate(run) if at not in sampled[0] and row not in sheet.pinned]
+    if hidden:
+        sheet.elide(hidden, "row")
+        sheet.note(run[-1], f"[{len(rows)} rows, {len(rows) - len(hidden)} shown: {sampled[1]}]")
+        sheet.take(run)
+    return bool(hidden)
