@@ -1,11 +1,11 @@
 """The rendered prompt: a request's blocks in the order that the provider reads them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from distil.wire.api import Api
+from distil.wire.api import HISTORY_FIELD, Api
 
 
 class Zone(StrEnum):
@@ -46,6 +46,28 @@ class Block:
     """Of a call or its result, where it has one."""
     opaque: int | None = None
     """For signed or encrypted content of any kind, a fingerprint of the values that the provider checks."""
+    seal: str = ""
+    """The signature or ciphertext itself, which names the block to the provider that issued it."""
+    type: str = ""
+    """What the API calls it: `tool_use`, `function_call_output`, `inlineData`, ..."""
+    media: tuple[Mapping[str, Any], ...] = ()
+    """The images, files and other parts in it that are not text."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Item:
+    """A message, an input item or a tool: one element of a top-level array."""
+
+    role: str
+    """As `Block.role`."""
+    value: Any
+    blocks: tuple[Block, ...]
+    inners: tuple[str, ...]
+    """`Place.inner` of each block."""
+    marks: tuple[tuple[int, Mapping[str, Any]], ...] = ()
+    """Each marker as it was sent, with the index in `blocks` of the block that it ends."""
+    rendered: bool = True
+    """False for what is sent but stays out of the prefix, such as a deferred tool."""
 
 
 class Place(NamedTuple):
@@ -89,3 +111,11 @@ class Prompt:
     spelling: Mapping[str, list[bytes]]
     """For each `Place.field`, the wire bytes of each item (of the whole field, where it is no array)."""
     streamed: bool
+    items: Mapping[str, Sequence[Item]] = field(default_factory=dict)
+    """What `spelling` spells, rendered or not. Gemini's fields go by their camelCase names."""
+    derived: dict[object, Any] = field(default_factory=dict, repr=False)
+    """Room to keep pure functions of this prompt, so that two providers work each out once."""
+
+    @property
+    def history(self) -> Sequence[Item]:
+        return self.items.get(HISTORY_FIELD[self.api], ())

@@ -1,0 +1,94 @@
+"""One spelling for all the JSON that a provider renders alike.
+
+An envelope is the API's own structure: its key order, nulls, markers and `index` stamps mean nothing.
+A payload is the user's data inside it, and stays exactly as it is.
+"""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from hashlib import sha256
+from typing import Any
+
+from distil.wire.jsonspans import dumps
+
+_PAYLOADS = frozenset(
+    {
+        *("input", "input_schema", "input_examples", "output_schema", "arguments", "parameters", "schema"),
+        *("args", "response", "parametersJsonSchema", "responseJsonSchema"),
+    }
+)
+_UNREAD = frozenset({"cache_control", "prompt_cache_breakpoint", "index"})
+_UNDERSCORED = re.compile(r"_([a-z])")
+_STANDARD_BASE64 = str.maketrans("-_", "+/", "=")
+
+
+def fingerprint(value: object, *, sort_keys: bool = False) -> int:
+    """The same in every process, unlike the hash of a string."""
+    return int.from_bytes(sha256(dumps(value, sort_keys=sort_keys)).digest()[:8]) >> 4
+
+
+@lru_cache(maxsize=512)
+def camel_case(key: str) -> str:
+    return _UNDERSCORED.sub(lambda match: match[1].upper(), key)
+
+
+def standard_base64(text: str) -> str:
+    return text.translate(_STANDARD_BASE64)
+
+
+class Envelope:
+    """The canonical form of one value, and the markers and seals that were found in it."""
+
+    __slots__ = ("_camel", "_marker", "form", "marks", "seals")
+
+    def __init__(self, value: object, marker: str = "", *, camel: bool = False) -> None:
+        self._marker = marker
+        self._camel = camel
+        self.marks: list[Mapping[str, Any]] = []
+        self.seals: list[str] = []
+        self.form: Any = self._walk(value)
+
+    def _walk(self, value: object) -> object:
+        if isinstance(value, list):
+            return [self._walk(each) for each in value]
+        if not isinstance(value, dict):
+            return value
+        if self._camel:
+            value = {camel_case(key): each for key, each in value.items()}
+        form = {}
+        for key in sorted(value):
+            each = value[key]
+            if each is None or key in _UNREAD:
+                continue
+            if isinstance(each, str):
+                if each and ("ignature" in key or "encrypted" in key):
+                    each = standard_base64(each) if self._camel else each
+                    self.seals.append(each)
+            elif key not in _PAYLOADS:
+                each = self._walk(each)
+            form[key] = each
+        if self._marker and value.get(self._marker) is not None:
+            self.marks.append(an_object(value[self._marker], self._marker))
+        return form
+
+
+def an_object(value: object, what: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise ValueError(f"{what} must be an object")
+    return value
+
+
+def an_array(value: object, what: str) -> list[Any]:
+    if not isinstance(value, list):
+        raise ValueError(f"{what} must be an array")
+    return value
+
+
+def string_at(holder: Mapping[str, Any], key: str, default: str | None = None) -> str:
+    value = holder.get(key)
+    if value is None:
+        value = default
+    if not isinstance(value, str):
+        raise ValueError(f"`{key}` must be a string")
+    return value

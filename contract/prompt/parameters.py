@@ -1,0 +1,83 @@
+"""The invalidation tables: which settings enter the cache key, and at which zone."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from distil.contract.prompt.assumptions import Assumptions
+from distil.contract.prompt.canonical import Envelope
+from distil.contract.prompt.model import Zone
+from distil.wire.api import Api
+
+BETA_HEADER = "anthropic-beta"
+
+
+class _Row(NamedTuple):
+    path: str
+    zone: Zone | None
+    defaults: tuple[object, ...] = ()
+    """Values that are as good as leaving it out."""
+
+
+# OpenAI renders its settings into hidden text ahead of the tools.
+_OPENAI = (
+    _Row("prompt_cache_key", Zone.TOOLS),
+    _Row("service_tier", Zone.TOOLS, ("auto", "default")),
+    _Row("parallel_tool_calls", Zone.TOOLS, (True,)),
+)
+_CHAT = (
+    *_OPENAI,
+    _Row("response_format", Zone.TOOLS, ({"type": "text"},)),
+    _Row("reasoning_effort", Zone.TOOLS),
+    _Row("verbosity", Zone.TOOLS, ("medium",)),
+)
+_RESPONSES = (
+    *_OPENAI,
+    _Row("text.format", Zone.TOOLS, ({"type": "text"},)),
+    _Row("reasoning.effort", Zone.TOOLS),
+    _Row("text.verbosity", Zone.TOOLS, ("medium",)),
+    _Row("context_management", Zone.TOOLS),
+    _Row("previous_response_id", Zone.MESSAGES),
+    _Row("conversation", Zone.MESSAGES),
+)
+
+
+def _table(api: Api, assumed: Assumptions) -> tuple[_Row, ...]:
+    if api is Api.ANTHROPIC:
+        return (
+            _Row("mcp_servers", Zone.TOOLS),
+            _Row("speed", Zone.SYSTEM, ("standard",)),
+            _Row("tool_choice.type", Zone.MESSAGES, ("auto",)),
+            _Row("tool_choice.name", Zone.MESSAGES),
+            _Row("tool_choice.disable_parallel_tool_use", Zone.MESSAGES, (False,)),
+            _Row("thinking.type", assumed.thinking_zone, ("disabled",)),
+            _Row("thinking.budget_tokens", assumed.thinking_zone),
+            _Row("output_config.effort", assumed.thinking_zone, (assumed.default_effort,)),
+            _Row("output_config.format", assumed.format_zone),
+            _Row("context_management", assumed.format_zone),
+        )
+    if api is Api.GEMINI:
+        return (_Row("cachedContent", Zone.TOOLS), _Row("toolConfig", assumed.tool_config_zone))
+    return _CHAT if api is Api.CHAT else _RESPONSES
+
+
+def parameters_of(
+    api: Api, fields: Mapping[str, Any], betas: str, assumed: Assumptions
+) -> Iterator[tuple[Zone, str, object]]:
+    """Each setting that is in force: its zone, its path and its canonical value."""
+    for path, zone, defaults in _table(api, assumed):
+        value = Envelope(setting(fields, path), camel=api is Api.GEMINI).form
+        if zone and value not in (None, [], {}, *defaults):
+            yield zone, path, value
+    names = sorted({name.strip() for name in betas.split(",")} - {""})
+    if api is Api.ANTHROPIC and names and assumed.beta_zone:
+        yield assumed.beta_zone, BETA_HEADER, names
+
+
+def setting(fields: Mapping[str, Any], path: str) -> Any:
+    """The value at a dotted path, or None."""
+    value: Any = fields
+    for key in path.split("."):
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value

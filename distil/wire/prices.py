@@ -1,0 +1,74 @@
+"""List prices per token, from the data that genai-prices bundles."""
+
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from distil.wire.api import Api
+
+PRICED_ON = datetime(2027, 1, 2, tzinfo=UTC)
+"""Prices are dated, and a bill must not depend on the day of the run."""
+
+_VENDOR = {Api.ANTHROPIC: "anthropic", Api.CHAT: "openai", Api.RESPONSES: "openai", Api.GEMINI: "google"}
+_STAND_IN = {"anthropic": "claude-opus-5-6", "openai": "gpt-6.2-sol", "google": "gemini-4-argon"}
+
+
+class Rates(NamedTuple):
+    """US dollars per token."""
+
+    input: float
+    read: float
+    write: float
+    write_long: float
+    output: float
+
+    def input_cost(self, prompt: int, read: int = 0, written: int = 0, written_long: int = 0) -> float:
+        """`prompt` includes `read` and `written`, and `written` includes `written_long`."""
+        return (
+            (prompt - read - written) * self.input
+            + read * self.read
+            + (written - written_long) * self.write
+            + written_long * self.write_long
+        )
+
+
+class Prices(NamedTuple):
+    model: str
+    """Whose prices these are: a current model of the same vendor, where the one asked for has none."""
+    tiers: tuple[tuple[int, Rates], ...]
+    """The rates for all of a request that has more than so many input tokens, in rising order."""
+
+    def rates(self, prompt_tokens: int = 0) -> Rates:
+        return next(rates for start, rates in reversed(self.tiers) if prompt_tokens > start or not start)
+
+
+@lru_cache(maxsize=1024)
+def prices_for(api: Api, model: str) -> Prices:
+    import genai_prices
+
+    vendor = _VENDOR[api]
+    try:
+        listed = genai_prices.calc_price(
+            genai_prices.Usage(), model, provider_id=vendor, genai_request_timestamp=PRICED_ON
+        ).model_price
+    except LookupError:
+        return prices_for(api, _STAND_IN[vendor])
+    if not listed.input_mtok:
+        return prices_for(api, _STAND_IN[vendor])
+    starts = [0, *(tier.start for tier in getattr(listed.input_mtok, "tiers", ()))]
+    return Prices(model, tuple((start, _rates(listed, start, vendor)) for start in starts))
+
+
+def _rates(listed: Any, start: int, vendor: str) -> Rates:
+    def rate(name: str, otherwise: float) -> float:
+        price = getattr(listed, f"{name}_mtok")
+        if price is None:
+            return otherwise
+        reached = [tier.price for tier in getattr(price, "tiers", ()) if tier.start <= start]
+        return float(reached[-1] if reached else getattr(price, "base", price)) / 1e6
+
+    plain = rate("input", 0.0)
+    write = rate("cache_write", plain)
+    # genai-prices has no rate for OpenAI's 12-hour writes, which cost twice its 30-minute ones.
+    write_long = rate("cache_write_1h", 2 * write if vendor == "openai" else 2 * plain)
+    return Rates(plain, rate("cache_read", plain), write, write_long, rate("output", 0.0))
