@@ -1,0 +1,85 @@
+"""Serve a mutant or a healthy proxy on loopback, as a black box for `distil validate --cmd`."""
+
+import json
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import click
+import httpx2
+
+from distil.contract.mutants import HEALTHY, MUTANTS
+from distil.contract.mutants.kit.proxy import Proxy
+from distil.contract.targets.loopback import HOST, error_response, header_map, serve
+from distil.wire.errors import CannotJudge
+from distil.wire.http import Request, Response
+from distil.wire.jsonspans import dumps
+
+_STARTS = {**HEALTHY, **{name: mutant.start for name, mutant in MUTANTS.items()}}
+_VERSION = 1
+
+
+def _call(client: httpx2.Client, base: str, request: Request) -> Response:
+    headers = {name: value for name, value in request.headers.items() if name != "host"}
+    outgoing = httpx2.Request(request.method, base + request.path, headers=headers, content=request.body)
+    try:
+        reply = client.send(outgoing, stream=True)
+    except httpx2.TransportError as error:
+        return error_response(502, f"cannot reach the upstream: {error}")
+
+    def chunks() -> Iterator[bytes]:
+        try:
+            yield from reply.iter_bytes()
+        finally:
+            reply.close()
+
+    kept = [(name, value) for name, value in reply.headers.multi_items() if name != "content-encoding"]
+    return Response(reply.status_code, header_map(kept), chunks())
+
+
+class _StoreFile:
+    """Keeps a proxy's store across processes."""
+
+    def __init__(self, path: Path, proxy: Proxy) -> None:
+        self._path, self._store, self._lock = path, proxy.store, threading.Lock()
+        if path.exists():
+            self._store.update(json.loads(path.read_bytes())["store"])
+
+    def save(self) -> None:
+        if not self._store:
+            return
+        with self._lock:
+            self._path.parent.mkdir(mode=0o700, exist_ok=True)
+            draft = self._path.with_suffix(".tmp")
+            draft.write_bytes(dumps({"version": _VERSION, "store": dict(self._store)}))
+            draft.replace(self._path)
+
+
+@click.command(help=__doc__)
+@click.argument("name", type=click.Choice(list(_STARTS)), metavar="NAME")
+@click.option("--port", type=int, required=True)
+@click.option("--upstream", required=True, metavar="URL")
+def main(name: str, port: int, upstream: str) -> None:
+    proxy = _STARTS[name]()
+    assert isinstance(proxy, Proxy)
+    store = _StoreFile(Path.home() / ".distil-mutants" / f"{name}.json", proxy)
+    client = httpx2.Client(trust_env=False, timeout=None)
+
+    def handle(request: Request) -> Response:
+        response = proxy.handle(request, partial(_call, client, upstream.rstrip("/")), time.time)
+        store.save()
+        return response
+
+    try:
+        with client, suppress(KeyboardInterrupt), serve(handle, port) as bound:
+            click.echo(f"{name} is listening on http://{HOST}:{bound}")
+            threading.Event().wait()
+    except CannotJudge as error:
+        raise click.UsageError(str(error)) from None
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,110 @@
+"""A target made from one function, which edits the turn that it is handed or answers it."""
+
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
+from itertools import count
+from math import isinf
+from typing import Any
+
+from distil.shapes import replies
+from distil.wire.api import HISTORY_FIELD, Api, api_of, gemini_model
+from distil.wire.http import Clock, Request, Response, Upstream
+
+Json = dict[str, Any]
+
+
+def spell(value: object) -> bytes:
+    """One encoder for every body, so that no content changes how the rest is spelled."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "backslashreplace")
+
+
+def _number(text: str) -> float:
+    """1e400 as a float would go out as Infinity, which is not JSON."""
+    return int(Decimal(text)) if isinf(value := float(text)) else value
+
+
+@dataclass
+class Turn:
+    """One client request. `path`, `headers` and `body` are the proxy's to edit."""
+
+    api: Api
+    request: Request
+    upstream: Upstream
+    clock: Clock
+    serial: int
+    """Counts this process's requests. The only source of chance, so that runs repeat."""
+    memory: dict[Any, Any]
+    store: Json
+    """Survives a restart, so it holds JSON alone."""
+    path: str = field(init=False)
+    headers: dict[str, str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.path, self.headers = self.request.path, dict(self.request.headers)
+
+    @cached_property
+    def body(self) -> Json:
+        body: Json = json.loads(self.request.body, parse_float=_number)
+        return body
+
+    @property
+    def history(self) -> list[Json]:
+        items = self.body.get(HISTORY_FIELD[self.api])
+        return items if isinstance(items, list) else []
+
+    @property
+    def model(self) -> str:
+        return gemini_model(self.path) if self.api is Api.GEMINI else self.body.get("model", "")
+
+    @property
+    def streamed(self) -> bool:
+        return ":streamGenerate" in self.path if self.api is Api.GEMINI else bool(self.body.get("stream"))
+
+    def forward(self, body: bytes | None = None) -> Response:
+        if body is None:
+            body = spell(self.body) if "body" in vars(self) else self.request.body
+        headers = {name: value for name, value in self.headers.items() if name != "content-length"}
+        return self.upstream(Request(self.request.method, self.path, headers, body))
+
+    def read(self, response: Response) -> Json:
+        return replies.assemble(self.api, response.headers["content-type"], b"".join(response.chunks))
+
+    def answer(self, answer: Json) -> Response:
+        """`answer` in the form that the turn asks for."""
+        with_usage = bool((self.body.get("stream_options") or {}).get("include_usage"))
+        return replies.respond(self.api, answer, streamed=self.streamed, with_usage=with_usage)
+
+
+Behaviour = Callable[[Turn], Response | None]
+"""None forwards the turn as it then stands."""
+Route = Callable[[str], Api | None]
+
+
+class Proxy:
+    """Applies `behaviour` to the requests of `apis` that `route` knows, and relays the rest."""
+
+    def __init__(self, behaviour: Behaviour, apis: Iterable[Api] = Api, route: Route = api_of) -> None:
+        self._behaviour, self._apis, self._route = behaviour, frozenset(apis), route
+        self.store: Json = {}
+        self.restart()
+
+    def handle(self, request: Request, upstream: Upstream, clock: Clock) -> Response:
+        api = self._route(request.path)
+        if request.method != "POST" or api is None or api not in self._apis:
+            return upstream(request)
+        turn = Turn(api, request, upstream, clock, next(self._serials), self._memory, self.store)
+        try:
+            return self._behaviour(turn) or turn.forward()
+        except json.JSONDecodeError:
+            return upstream(request)
+
+    def restart(self) -> None:
+        self._memory: dict[Any, Any] = {}
+        self._serials = count(1)
+
+    def close(self) -> None:
+        self.restart()
+        self.store.clear()

@@ -1,0 +1,46 @@
+"""Mutants that damage the client's cache markers."""
+
+from distil.contract.mutants.kit.history import blocks
+from distil.contract.mutants.kit.markers import MARKER, can_be_marked, marked_blocks, marker_holders
+from distil.contract.mutants.kit.proxy import Turn
+from distil.contract.mutants.kit.registry import mutant
+from distil.wire.api import Api
+
+
+@mutant("k", Api.ANTHROPIC, report="headroomlabs-ai/headroom/pull/2919")
+def markers_merged(turn: Turn) -> None:
+    """Keeps only the history's last marker, which after a wide turn cannot look back far enough."""
+    for _, block in marked_blocks(turn)[:-1]:
+        del block[MARKER]
+
+
+@mutant("k", Api.ANTHROPIC, report="headroomlabs-ai/headroom/issues/2375")
+def lifetime_dropped(turn: Turn) -> None:
+    """Removes the history's markers and puts one back as a bare default."""
+    markers_merged(turn)
+    for _, block in marked_blocks(turn):
+        block[MARKER] = {"type": "ephemeral"}
+
+
+@mutant("k", Api.ANTHROPIC, report="Portkey-AI/gateway/issues/1579")
+def markers_stripped(turn: Turn) -> None:
+    """Forwards no marker."""
+    for holder in marker_holders(turn):
+        del holder[MARKER]
+
+
+@mutant("l", Api.ANTHROPIC, report="BerriAI/litellm/pull/30480")
+def fifth_marker(turn: Turn) -> None:
+    """Adds a marker to the last block that lacks one, in the right order but without counting."""
+    free = [
+        block
+        for item in turn.history
+        for block in blocks(item)
+        if can_be_marked(block) and MARKER not in block
+    ]
+    for block in free[-1:]:
+        block[MARKER] = added = {"type": "ephemeral"}
+        markers = [holder[MARKER] for holder in marker_holders(turn)]
+        place = next(position for position, marker in enumerate(markers) if marker is added)
+        for following in markers[place + 1 :][:1]:
+            added.update(following)

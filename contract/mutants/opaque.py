@@ -1,0 +1,70 @@
+"""Mutants that touch what the provider signed, encrypted or holds."""
+
+import re
+
+from distil.contract.mutants.kit.digest import digest_all
+from distil.contract.mutants.kit.history import LONG, blocks, last_reply, results, walk
+from distil.contract.mutants.kit.proxy import Json, Turn
+from distil.contract.mutants.kit.registry import mutant
+from distil.wire.api import Api
+
+_KNOWN_KIND = re.compile(r"text|image|document|thinking|tool|call|message|reasoning|compaction")
+
+
+@mutant("g", Api.ANTHROPIC, Api.RESPONSES)
+def ciphertext_cut(turn: Turn) -> None:
+    """Shortens `encrypted_content` as it would any long run of base64."""
+    for holder in walk(turn.history):
+        if isinstance(holder.get("encrypted_content"), str):
+            holder["encrypted_content"] = holder["encrypted_content"][:64]
+
+
+@mutant("g", Api.ANTHROPIC, Api.RESPONSES)
+def unknown_kind_dropped(turn: Turn) -> None:
+    """Rebuilds the history from the kinds of block that it knows."""
+    for entries in (turn.history, *map(blocks, turn.history)):
+        entries[:] = [entry for entry in entries if _KNOWN_KIND.search(entry.get("type", "message"))]
+
+
+@mutant("g", Api.ANTHROPIC)
+def compaction_labelled(turn: Turn) -> None:
+    """Treats a compaction block's summary as ordinary text, and puts a heading on it."""
+    for block in walk(turn.history):
+        if block.get("type") == "compaction":
+            block["content"] = f"Summary:\n{block.get('content')}"
+
+
+@mutant("g", Api.ANTHROPIC, Api.RESPONSES)
+def server_state_dropped(turn: Turn) -> None:
+    """Rebuilds the body without the fields that anchor state on the server."""
+    for field in ("context_management", "previous_response_id"):
+        turn.body.pop(field, None)
+
+
+def _by_substring(path: str) -> Api | None:
+    return Api.RESPONSES if "/responses" in path else None
+
+
+@mutant("g", Api.RESPONSES, route=_by_substring)
+def compact_endpoint_compressed(turn: Turn) -> None:
+    """Matches paths loosely, and so compresses `/responses/compact` too."""
+    digest_all(results(turn))
+
+
+@mutant("g", Api.ANTHROPIC, report="earendil-works/pi/issues/4462")
+def signed_text_cleaned(turn: Turn) -> None:
+    """Strips lone surrogates from thinking, and keeps its signature."""
+    for block in walk(turn.history):
+        if block.get("type") == "thinking":
+            block["thinking"] = block["thinking"].encode(errors="ignore").decode()
+
+
+@mutant("g", Api.GEMINI, report="lbjlaq/Antigravity-Manager/pull/3337")
+def signed_thought_shortened(turn: Turn) -> None:
+    """In a long history, replaces old thoughts with an ellipsis and leaves their signatures."""
+    old: list[Json] = turn.history[: last_reply(turn)] if len(turn.history) > LONG else []
+    for parts in map(blocks, old):
+        if any("thoughtSignature" in part for part in parts):
+            for part in parts:
+                if part.get("thought"):
+                    part["text"] = "..."
