@@ -54,8 +54,8 @@ def _runs(payload: Payload, room: int, length: int) -> Iterator[str]:
     text, ends = _pool(payload.kind)
     scatter = crc32(b"%d" % payload.seed)
     start = ends[scatter % _POOL_RECORDS]
-    # An edit's quote must not turn up in another file.
-    owner = f"{scatter % 0xFFF:03x}" if payload.kind is PayloadKind.SOURCE else ""
+    # An edit's quote must not turn up in another file. Digits, because they leave token counts alone.
+    owner = f"{scatter % 9973:04}" if payload.kind is PayloadKind.SOURCE else ""
     for lap in count():
         label = f"{owner}{lap:02}"
         while start < len(text):
