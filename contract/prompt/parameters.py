@@ -9,6 +9,8 @@ from distil.contract.prompt.model import Zone
 from distil.wire.api import Api
 
 BETA_HEADER = "anthropic-beta"
+CONTINUING = ("previous_response_id", "conversation")
+"""The Responses fields that stand for turns that the provider holds."""
 
 
 class _Row(NamedTuple):
@@ -36,8 +38,7 @@ _RESPONSES = (
     _Row("reasoning.effort", Zone.TOOLS),
     _Row("text.verbosity", Zone.TOOLS, ("medium",)),
     _Row("context_management", Zone.TOOLS),
-    _Row("previous_response_id", Zone.MESSAGES),
-    _Row("conversation", Zone.MESSAGES),
+    *(_Row(path, Zone.MESSAGES) for path in CONTINUING),
 )
 
 

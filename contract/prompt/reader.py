@@ -10,7 +10,7 @@ from distil.contract.prompt.assumptions import Assumptions
 from distil.contract.prompt.canonical import an_object, camel_case, fingerprint, string_at
 from distil.contract.prompt.memo import Memo
 from distil.contract.prompt.model import Block, Item, Kind, Marker, Place, Prompt, Zone
-from distil.contract.prompt.parameters import BETA_HEADER, parameters_of, setting
+from distil.contract.prompt.parameters import BETA_HEADER, CONTINUING, parameters_of, setting
 from distil.wire import jsonspans
 from distil.wire.api import HISTORY_FIELD, Api, api_of, gemini_model
 from distil.wire.http import Request
@@ -36,7 +36,7 @@ _OVERHEAD = 1000  # About what the objects around one small item weigh, in bytes
 
 class _Field(NamedTuple):
     spelling: list[bytes]
-    items: list[Item]
+    items: Sequence[Item]
     blocks: list[Block]
     places: list[Place]
     marks: list[tuple[int, Mapping[str, Any]]]
@@ -84,6 +84,16 @@ class PromptReader:
         """An item that a client may append to its history."""
         return _LAYOUT[api][HISTORY_FIELD[api]](value, self.assumed)
 
+    def continued(self, prompt: Prompt, earlier: Sequence[Item]) -> Prompt:
+        """A Responses prompt as if the turns that the provider holds had been sent with it."""
+        items = {**prompt.items, "input": [*earlier, *prompt.history]}
+        found = {name: (name, _laid_out(name, [], each, True)) for name, each in items.items()}
+        parameters = {path: value for path, value in prompt.parameters.items() if path not in CONTINUING}
+        salts = _salts(prompt.api, prompt.model, [(Zone.TOOLS, *pair) for pair in parameters.items()])
+        return _assemble(
+            prompt.api, found, _Settings(prompt.model, prompt.fields, parameters, salts), prompt.streamed
+        )
+
     def _read(self, api: Api, path: str, betas: str, body: bytes) -> Prompt:
         layout, history = _LAYOUT[api], HISTORY_FIELD[api]
         found: dict[str, tuple[str, _Field]] = {}
@@ -117,20 +127,16 @@ class PromptReader:
         is_string = body.startswith(b'"', span[0])
         if not (is_array or api is Api.GEMINI or (is_string and name in _MAY_BE_A_STRING)):
             raise ValueError(f"`{name}` must be an array")
-        field = spelling, items, blocks, places, marks = _Field([], [], [], [], [])
+        spelling, items = [], []
         for at, (start, end) in enumerate(jsonspans.elements(body, span) if is_array else [span]):
             key = (reader, body[start:end])
-            index = at if is_array else None
             # The kept bytes, not the new slice, so that all the requests of a session share them.
-            raw, item = self._items.get(key) or self._read_item(key, Place(name, index, ""))
+            raw, item = self._items.get(key) or self._read_item(
+                key, Place(name, at if is_array else None, "")
+            )
             spelling.append(raw)
             items.append(item)
-            if item.rendered:
-                if item.marks:
-                    marks += [(len(blocks) + offset, mark) for offset, mark in item.marks]
-                blocks += item.blocks
-                places += _places(name, index, item.inners)
-        return field
+        return _laid_out(name, spelling, items, is_array)
 
     def _read_item(self, key: tuple[ItemReader, bytes], place: Place) -> tuple[bytes, Item]:
         reader, raw = key
@@ -147,9 +153,7 @@ class PromptReader:
         fields = {name: jsonspans.loads(raw) for name, raw in rest}
         model = model or string_at(fields, "model", "" if "prompt" in fields else None)
         in_force = list(parameters_of(api, fields, betas, self.assumed))
-        salts = {
-            zone: fingerprint([api, model, [row for row in in_force if row[0] is zone]]) for zone in Zone
-        }
+        salts = _salts(api, model, in_force)
         settings = _Settings(model, fields, {path: value for _, path, value in in_force}, salts)
         return self._settings.put(key, settings, sum(len(raw) for _, raw in rest) + _OVERHEAD)
 
@@ -159,6 +163,21 @@ def _members(body: bytes) -> dict[str, jsonspans.Span]:
         return jsonspans.members(body)
     except ValueError as error:
         raise ValueError(f"the body is not a JSON object: {error}") from None
+
+
+def _salts(api: Api, model: str, in_force: Sequence[tuple[Zone, str, object]]) -> dict[Zone, int]:
+    return {zone: fingerprint([api, model, [row for row in in_force if row[0] is zone]]) for zone in Zone}
+
+
+def _laid_out(name: str, spelling: list[bytes], items: Sequence[Item], is_array: bool) -> _Field:
+    field = _, _, blocks, places, marks = _Field(spelling, items, [], [], [])
+    for at, item in enumerate(items):
+        if item.rendered:
+            if item.marks:
+                marks += [(len(blocks) + offset, mark) for offset, mark in item.marks]
+            blocks += item.blocks
+            places += _places(name, at if is_array else None, item.inners)
+    return field
 
 
 @lru_cache(maxsize=8192)
@@ -174,7 +193,9 @@ def _assemble(
     markers: list[Marker] = []
     head = 0
     for name, (_, field) in found.items():
-        markers += [Marker(len(blocks) + at, _lifetime(api, mark, settings)) for at, mark in field.marks]
+        markers += [
+            Marker(len(blocks) + at, lifetime(api, mark, settings.fields)) for at, mark in field.marks
+        ]
         blocks += field.blocks
         places += field.places
         if name != HISTORY_FIELD[api]:
@@ -215,10 +236,10 @@ def _keys(blocks: Sequence[Block], head: int, salts: Mapping[Zone, int]) -> list
     return keys
 
 
-def _lifetime(api: Api, mark: Mapping[str, Any], settings: _Settings) -> float:
+def lifetime(api: Api, mark: Mapping[str, Any], fields: Mapping[str, Any]) -> float:
     """A `ttl` that the API does not know is the provider's to refuse."""
     lifetimes = LIFETIMES[api]
-    ttl = mark.get("ttl") or setting(settings.fields, "prompt_cache_options.ttl")
+    ttl = mark.get("ttl") or setting(fields, "prompt_cache_options.ttl")
     return lifetimes.get(str(ttl)) or min(lifetimes.values())
 
 
@@ -226,7 +247,7 @@ def _top_level_marker(blocks: Sequence[Block], settings: _Settings) -> list[Mark
     mark = settings.fields.get(anthropic.MARKER)
     if mark is None:
         return []
-    seconds = _lifetime(Api.ANTHROPIC, an_object(mark, "`cache_control`"), settings)
+    seconds = lifetime(Api.ANTHROPIC, an_object(mark, "`cache_control`"), settings.fields)
     for at in reversed(range(len(blocks))):
         block = blocks[at]
         if block.kind is not Kind.THINKING and (block.text or block.kind is not Kind.TEXT):

@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
+from distil.contract.prompt.model import Prompt
 from distil.shapes.reply import Usage
+from distil.wire.http import Response
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +18,8 @@ class Refusal:
     path: str = ""
     signature: bool = False
     """The check was of signed or encrypted content."""
+    code: str = ""
+    """The provider's own error code, where it has one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,3 +34,20 @@ class Outcome:
     """The cache entries that this request wrote or renewed: `Prompt.keys[i]` to the time it expires."""
     bound: bool = False
     """The request holds thinking that is signed against what precedes it."""
+    dropped: tuple[int, ...] = ()
+    """The thinking blocks that were dropped for a changed prefix, as the request allowed."""
+
+    @classmethod
+    def refused(cls, refusal: Refusal, *, bound: bool = False) -> "Outcome":
+        return cls(refusal, Usage(), 0.0, 0, {}, bound)
+
+
+@dataclass(frozen=True, slots=True)
+class Served:
+    response: Response
+    prompt: Prompt | None = None
+    """None where the path generates nothing, or the body could not be read."""
+    outcome: Outcome | None = None
+    """None for an accepted request that generates nothing."""
+    answer: dict[str, Any] | None = None
+    """The reply, as the provider spells it when it does not stream."""

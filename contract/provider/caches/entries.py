@@ -1,0 +1,36 @@
+"""What a cache holds, and what one request does with it."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+_SWEEP_AT = 500_000
+
+
+class Entry(NamedTuple):
+    expires: float
+    seconds: float
+    """The lifetime that it was written with."""
+
+
+class Use(NamedTuple):
+    read_blocks: int
+    read: int
+    written: int | None
+    written_long: int | None
+    kept: Mapping[int, Entry]
+    """The entries written or renewed, by the index of their last block."""
+
+
+class Entries(dict[int, Entry]):
+    """One credential's entries, by key."""
+
+    def live(self, key: int, now: float) -> Entry | None:
+        entry = self.get(key)
+        return entry if entry and entry.expires > now else None
+
+    def keep(self, entries: Mapping[int, Entry], now: float) -> None:
+        self.update(entries)
+        if len(self) > _SWEEP_AT:
+            newest = sorted(self.items(), key=lambda pair: pair[1].expires)[-_SWEEP_AT // 2 :]
+            self.clear()
+            self.update((key, entry) for key, entry in newest if entry.expires > now)

@@ -1,0 +1,65 @@
+"""Anthropic: entries are written at markers, and found by walking back from them."""
+
+from collections.abc import Iterator
+
+from distil.contract.prompt.model import Kind, Prompt
+from distil.contract.provider.caches.entries import Entries, Entry, Use
+from distil.contract.provider.facts import Facts
+from distil.contract.provider.settings import Settings
+from distil.contract.provider.view import View
+
+_HOUR = 3600
+_COLLAPSING = (Kind.CALL, Kind.RESULT)
+
+
+def use(prompt: Prompt, view: View, held: Entries, now: float, facts: Facts, settings: Settings) -> Use:
+    keys, tokens = view.keys, view.tokens
+    # Where two markers end one block, the earlier has the longer lifetime.
+    marked = {
+        marker.block: marker.seconds
+        for marker in reversed(prompt.markers)
+        if tokens[marker.block] >= facts.minimum_tokens and marker.block not in view.left_out
+    }
+    if not marked:
+        return Use(0, 0, 0, 0, {})
+    last_long = max((at for at, seconds in marked.items() if seconds >= _HOUR), default=-1)
+    hit = _longest_hit(prompt, view, held, now, facts.lookback, sorted(marked, reverse=True), last_long)
+    kept = {at: Entry(now + seconds, seconds) for at, seconds in marked.items() if at > hit}
+    if hit >= 0:
+        paid_for = held[keys[hit]].seconds
+        for at in range(hit + 1) if settings.hit_renews_shorter else {hit, *marked}:
+            entry = held.live(keys[at], now)
+            if at <= hit and (entry or at in marked):
+                # A read renews an entry for its own lifetime, whatever the marker now asks for.
+                seconds = entry.seconds if entry else min(marked[at], paid_for)
+                kept[at] = Entry(now + seconds, seconds)
+    read = tokens[hit] if hit >= 0 else 0
+    written_long = tokens[last_long] - read if last_long > hit else 0
+    return Use(hit + 1, read, tokens[max(marked)] - read, written_long, kept)
+
+
+def _longest_hit(
+    prompt: Prompt, view: View, held: Entries, now: float, lookback: int, markers: list[int], last_long: int
+) -> int:
+    for marker in markers:
+        for at in window(prompt, view, marker, lookback):
+            entry = held.live(view.keys[at], now)
+            # An hour's entry cannot be built on a five-minute one.
+            if entry and (at >= last_long or entry.seconds >= _HOUR):
+                return at
+    return -1
+
+
+def window(prompt: Prompt, view: View, marker: int, positions: int) -> Iterator[int]:
+    """The blocks that a marker looks up, nearest first. A run of calls, or of results, is one position."""
+    previous = None
+    for at in range(marker, -1, -1):
+        if at in view.left_out:
+            continue
+        kind = prompt.blocks[at].kind
+        if kind is not previous or kind not in _COLLAPSING:
+            positions -= 1
+            if positions < 0:
+                return
+        previous = kind
+        yield at

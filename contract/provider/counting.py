@@ -1,0 +1,82 @@
+"""A prompt's size in the provider's tokens. An estimate: only OpenAI publishes its vocabulary."""
+
+from collections.abc import Mapping
+from itertools import accumulate
+from typing import Any
+
+from distil.contract.prompt.drafts import as_text
+from distil.contract.prompt.model import Block, Kind, Prompt
+from distil.contract.provider.calibration import Calibration
+from distil.contract.provider.facts import facts_for
+from distil.wire.tokens import count
+
+_MOST_KEPT = 200_000
+_BINARY = ("image", "image_url", "input_image", "file", "input_file", "input_audio")
+_FORMATS = ("output_config.format", "response_format", "text.format")
+
+_sizes: dict[Calibration, dict[int, int]] = {}
+
+
+def block_tokens(prompt: Prompt, calibration: Calibration | None = None) -> list[int]:
+    """The tokens up to the end of each block. The list is shared: do not change it."""
+    calibration = calibration or facts_for(prompt.api, prompt.model).calibration
+    found: list[int] | None = prompt.derived.get(calibration)
+    if found is None:
+        known = _sizes.setdefault(calibration, {})
+        if len(known) > _MOST_KEPT:
+            known.clear()
+        sizes = [
+            known.get(block.identity) or known.setdefault(block.identity, _size(block, calibration))
+            for block in prompt.blocks
+        ]
+        found = prompt.derived[calibration] = list(accumulate(sizes, initial=_preamble(prompt, calibration)))[
+            1:
+        ]
+    return found
+
+
+def _preamble(prompt: Prompt, calibration: Calibration) -> int:
+    """What the provider writes ahead of the client's blocks."""
+    parameters = prompt.parameters
+    tokens = calibration.tools if prompt.items.get("tools") else 0
+    if parameters.get("tool_choice.type") in ("any", "tool"):
+        tokens += calibration.forced
+    if "thinking.type" in parameters:
+        tokens += calibration.thinking
+    for path in _FORMATS:
+        if path in parameters:
+            tokens += round(count(as_text(parameters[path])) * calibration.schema)
+    return tokens
+
+
+def _size(block: Block, calibration: Calibration) -> int:
+    if block.kind is Kind.TOOL:
+        return max(1, round(count(block.text) * calibration.schema) + calibration.tool)
+    tokens = count(block.text) * calibration.text + sum(_media(part, calibration) for part in block.media)
+    if block.kind in (Kind.CALL, Kind.RESULT):
+        return round(tokens) + calibration.call + (count(block.name) if block.name else 0)
+    return round(max(tokens, len(block.seal) * calibration.sealed)) + calibration.block
+
+
+def _media(part: Mapping[str, Any], calibration: Calibration) -> float:
+    source = part.get("source")
+    is_file = isinstance(source, dict) and source.get("type") not in ("text", "content")
+    if is_file or part.get("type") in _BINARY or "inlineData" in part or "fileData" in part:
+        return calibration.media
+    return _inside(part, calibration)
+
+
+def _inside(value: object, calibration: Calibration) -> float:
+    if isinstance(value, dict):
+        return sum(
+            len(each) * calibration.sealed
+            if isinstance(each, str) and ("encrypted" in key or "ignature" in key)
+            else 1 + _inside(each, calibration)
+            for key, each in value.items()
+        )
+    if isinstance(value, list):
+        return sum(
+            _media(each, calibration) if isinstance(each, dict) else _inside(each, calibration)
+            for each in value
+        )
+    return count(value) * calibration.text if isinstance(value, str) else 1

@@ -1,0 +1,120 @@
+"""What is known of each model, in one table.
+
+Sources:
+  Anthropic  platform.claude.com/docs/en/build-with-claude/ : prompt-caching (minimums, lookback, stripping),
+             preserved-thinking (binding), mid-conversation-system-messages, context-windows;
+             platform.claude.com/docs/en/api/errors (prefill)
+  OpenAI     developers.openai.com/api/docs/guides/prompt-caching; `openai.types.shared_params.reasoning`
+  Gemini     ai.google.dev/gemini-api/docs/ : caching, thought-signatures
+"""
+
+import re
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import lru_cache
+
+from distil.contract.provider import calibration
+from distil.contract.provider.calibration import Calibration
+from distil.wire.api import Api
+from distil.wire.prices import Rates, prices_for
+
+
+class Caching(Enum):
+    MARKERS = auto()
+    """Anthropic's: entries at the markers alone."""
+    BREAKPOINTS = auto()
+    """GPT-5.6 and later: entries at the markers and at the newest message."""
+    AUTOMATIC = auto()
+    """Any long enough prefix. A best case: neither OpenAI nor Google promises a hit."""
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    caching: Caching
+    calibration: Calibration
+    minimum_tokens: int
+    context_tokens: int = 1_050_000
+    lookback: int = 20
+    """Anthropic: positions tested from each marker, its own included. GPT-5.6+: earlier message ends."""
+    step_tokens: int = 1
+    """An automatic cache reads whole multiples of this."""
+    long_retention: bool = False
+    """It has only the `24h` retention."""
+    keeps_thinking: bool = True
+    """Thinking from before the latest user turn stays in the prompt."""
+    binds_thinking: bool = False
+    binding_unsure: bool = False
+    """A changed prefix is refused on some accounts and let through on others."""
+    system_messages: bool = True
+    prefill: bool = True
+    signs_calls: bool = False
+    """The current turn's function calls must carry a signature."""
+    explicit_caches: bool = True
+    note: str = ""
+    """What was assumed of a model that is not in the table."""
+    api: Api = Api.ANTHROPIC
+    model: str = ""
+
+    def rates(self, prompt_tokens: int = 0) -> Rates:
+        """Dollars per token in a request of that size."""
+        return prices_for(self.api, self.model).rates(prompt_tokens)
+
+
+_CLAUDE_5 = Facts(Caching.MARKERS, calibration.CLAUDE_4_7, 512, prefill=False)
+_CLAUDE_BOUND = replace(_CLAUDE_5, binds_thinking=True)
+_CLAUDE_4_6 = replace(_CLAUDE_5, calibration=calibration.CLAUDE, minimum_tokens=1024, system_messages=False)
+_CLAUDE_4 = replace(_CLAUDE_4_6, keeps_thinking=False, prefill=True)
+_CLAUDE_SMALL = replace(_CLAUDE_4, context_tokens=200_000)
+_GPT_5_6 = Facts(Caching.BREAKPOINTS, calibration.GPT, 1024)
+_GPT = Facts(Caching.AUTOMATIC, calibration.GPT, 1024, step_tokens=128, keeps_thinking=False)
+_GEMINI = Facts(Caching.AUTOMATIC, calibration.GEMINI, 4096, signs_calls=True)
+
+# The first row that matches wins, and a family's first row holds its newest rules.
+_CLAUDE_MODELS = (
+    (r"(opus|sonnet)-5-6|fable-5-2|mythos-5-[12]", _CLAUDE_BOUND),
+    (r"(opus|sonnet|haiku)-5-5|fable-5-1", replace(_CLAUDE_BOUND, binding_unsure=True)),
+    (r"(opus|fable|mythos)-5(-0)?", _CLAUDE_5),
+    (r"sonnet-5(-0)?", replace(_CLAUDE_5, minimum_tokens=1024, system_messages=False)),
+    (r"opus-4-8", replace(_CLAUDE_5, minimum_tokens=1024)),
+    (r"opus-4-7|mythos-preview", replace(_CLAUDE_5, minimum_tokens=2048, system_messages=False)),
+    (r"opus-4-6", replace(_CLAUDE_4_6, minimum_tokens=4096)),
+    (r"sonnet-4-6", _CLAUDE_4_6),
+    (r"opus-4-5", replace(_CLAUDE_SMALL, minimum_tokens=4096, keeps_thinking=True)),
+    (r"haiku-4-5", replace(_CLAUDE_SMALL, minimum_tokens=4096)),
+    (r"sonnet-4(-[05])?", _CLAUDE_4),
+    (r"opus-4(-[01])?|3(-[57])?-(opus|sonnet)", _CLAUDE_SMALL),
+    (r"3(-5)?-haiku", replace(_CLAUDE_SMALL, minimum_tokens=2048)),
+)
+_GPT_MODELS = (
+    (r"gpt-(5-6|6(-[0-3])?)", _GPT_5_6),
+    (r"gpt-5-5", replace(_GPT, step_tokens=2048, long_retention=True)),
+    (r"gpt-5-4|gpt-4-1", _GPT),
+    (r"gpt-5(-[1-3])?", replace(_GPT, context_tokens=400_000)),
+    (r"o[134]|codex-mini|computer-use", replace(_GPT, context_tokens=200_000)),
+    (r"(chat)?gpt-(4o|4-5|4|3-5|audio)", replace(_GPT, context_tokens=128_000)),
+)
+_GEMINI_MODELS = (
+    (r"gemini-4", replace(_GEMINI, explicit_caches=False)),
+    (r"gemini-3(-[1-8])?", _GEMINI),
+    (r"gemini-2-5", replace(_GEMINI, minimum_tokens=2048, signs_calls=False)),
+    # These have no implicit cache.
+    (r"gemini-(2-0|1-5)", replace(_GEMINI, minimum_tokens=2**31, signs_calls=False)),
+)
+_FAMILIES = {
+    Api.ANTHROPIC: ("Claude", _CLAUDE_MODELS),
+    Api.CHAT: ("GPT", _GPT_MODELS),
+    Api.RESPONSES: ("GPT", _GPT_MODELS),
+    Api.GEMINI: ("Gemini", _GEMINI_MODELS),
+}
+
+
+@lru_cache(maxsize=1024)
+def facts_for(api: Api, model: str) -> Facts:
+    """A name may have a platform's prefix and a date or variant after it, but no further version number."""
+    family, rows = _FAMILIES[api]
+    name = model.lower().replace(".", "-")
+    for pattern, facts in rows:
+        if re.search(rf"\b(?:{pattern})\b(?!-\d\d?(?!-\d\d\b)\b)", name):
+            return replace(facts, api=api, model=model)
+    note = f"{model!r} is not a known model, so it is given the rules of the newest {family} models"
+    return replace(rows[0][1], api=api, model=model, note=note, explicit_caches=True)

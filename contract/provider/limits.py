@@ -1,0 +1,22 @@
+"""How large a request may be."""
+
+from distil.contract.provider.outcome import Refusal
+from distil.wire.api import Api
+
+BODY_LIMITS = {Api.ANTHROPIC: 32 << 20, Api.CHAT: 512 << 20, Api.RESPONSES: 512 << 20, Api.GEMINI: 20 << 20}
+"""In bytes. Gemini's is the one that its errors have named; the current figure is not published."""
+
+
+def too_large(api: Api, size: int) -> Refusal | None:
+    limit = BODY_LIMITS[api]
+    if size <= limit:
+        return None
+    status = 400 if api is Api.GEMINI else 413
+    return Refusal(status, "too_large", f"Request payload size exceeds the limit: {limit} bytes.")
+
+
+def too_long(api: Api, tokens: int, window: int) -> Refusal:
+    if api is Api.ANTHROPIC:
+        return Refusal(400, "too_long", f"prompt is too long: {tokens} tokens > {window} maximum")
+    message = f"The input token count ({tokens}) exceeds the maximum number of tokens allowed ({window})."
+    return Refusal(400, "too_long", message, code="context_length_exceeded")

@@ -1,0 +1,253 @@
+"""What the Messages API refuses."""
+
+from collections.abc import Iterator, Mapping
+from itertools import groupby, pairwise
+
+from distil.contract.prompt.anthropic import MARKER
+from distil.contract.prompt.model import Block, Kind, Place, Prompt
+from distil.contract.prompt.parameters import BETA_HEADER, setting
+from distil.contract.prompt.reader import LIFETIMES
+from distil.contract.provider.facts import Facts
+from distil.contract.provider.outcome import Refusal
+
+_MOST_MARKERS = 4
+_MOST_MESSAGES = 100_000
+_NO_SAMPLING_SINCE = "2026-10-21"
+_SIGNED_COMPACTION_BETA = "compact-2026-09-04"
+_SCOPE_BETA = "prompt-caching-scope-"
+
+
+def dotted(place: object) -> str:
+    """Anthropic spells `messages[1].content[0]` as `messages.1.content.0`."""
+    return str(place).replace("[", ".").replace("]", "")
+
+
+def refusal(rule: str, place: object, message: str, *, signature: bool = False, code: str = "") -> Refusal:
+    return Refusal(
+        400, rule, f"{dotted(place)}: {message}" if place else message, str(place), signature, code
+    )
+
+
+def faults(prompt: Prompt, facts: Facts) -> Iterator[Refusal]:
+    yield from _settings(prompt)
+    yield from _messages(prompt, facts)
+    yield from _markers(prompt)
+    yield from _texts(prompt)
+    yield from _tools(prompt)
+    yield from _pairs(prompt)
+
+
+def _settings(prompt: Prompt) -> Iterator[Refusal]:
+    fields, parameters = prompt.fields, prompt.parameters
+    limit = fields.get("max_tokens")
+    if not isinstance(limit, int) or limit < 0:
+        yield refusal("max_tokens", "max_tokens", "Field required" if limit is None else "must be 0 or more")
+    elif limit == 0 and (
+        prompt.streamed
+        or setting(fields, "thinking.type") == "enabled"
+        or setting(fields, "output_config.format")
+        or parameters.get("tool_choice.type") in ("any", "tool")
+    ):
+        message = "0 cannot be used with streaming, thinking, an output format or a forced tool"
+        yield refusal("max_tokens", "max_tokens", message)
+    if setting(fields, "thinking.block_binding") and setting(fields, "thinking.type") == "disabled":
+        yield refusal("block_binding", "thinking.block_binding", "cannot be set with thinking off")
+
+
+def _messages(prompt: Prompt, facts: Facts) -> Iterator[Refusal]:
+    history = prompt.history
+    if not 0 < len(history) <= _MOST_MESSAGES:
+        yield refusal("message_count", "messages", f"from 1 to {_MOST_MESSAGES} messages are required")
+        return
+    for at, item in enumerate(history):
+        if not item.blocks and (item.role != "assistant" or at < len(history) - 1):
+            message = (
+                "all messages must have non-empty content except for the optional final assistant message"
+            )
+            yield refusal("empty_message", f"messages[{at}]", message)
+        elif item.value.get(MARKER) is not None:
+            yield refusal("unknown_field", f"messages[{at}].{MARKER}", "Extra inputs are not permitted")
+        elif item.role == "system" and (fault := _misplaced_system(prompt, at, facts)):
+            yield refusal("system_message", f"messages[{at}]", fault)
+    last = history[-1]
+    # A turn that a server-side tool or a compaction paused is sent back as it is.
+    paused = any(block.kind is Kind.OTHER for block in last.blocks)
+    if last.role == "assistant" and last.blocks and not facts.prefill and not paused:
+        message = "This model does not support assistant message prefill. The conversation must end with a user message."
+        yield Refusal(400, "prefill", message, f"messages[{len(history) - 1}]")
+
+
+def _misplaced_system(prompt: Prompt, at: int, facts: Facts) -> str:
+    history = prompt.history
+    if not facts.system_messages:
+        return "this model does not support the role `system` in messages"
+    if history[at].blocks[0].type == "settings":
+        return ""
+    before = history[at - 1] if at else None
+    if not before or (before.role == "assistant" and not before.blocks[-1].type.endswith("_tool_result")):
+        return "a `system` message must follow a user turn or a server tool result"
+    if at + 1 < len(history) and history[at + 1].role == "user":
+        return "a `system` message must end the conversation or be followed by an assistant turn"
+    return ""
+
+
+def _markers(prompt: Prompt) -> Iterator[Refusal]:
+    found = 0
+    for place, block, mark in _marks(prompt):
+        found += 1
+        if mark.get("type") != "ephemeral" or str(mark.get("ttl") or "5m") not in LIFETIMES[prompt.api]:
+            yield refusal("marker_value", place, "must have type 'ephemeral', and a ttl of '5m' or '1h'")
+        elif block and block.kind is Kind.THINKING:
+            yield refusal("marker_place", place, "Extra inputs are not permitted")
+        elif block and block.kind is Kind.TEXT and not block.text:
+            yield refusal("marker_place", place, "cache_control cannot be set for empty text blocks")
+        elif block and block.kind is Kind.TOOL and block.value.get("defer_loading"):
+            yield refusal("marker_place", place, "cache_control cannot be set for a tool with defer_loading")
+    for earlier, later in pairwise(prompt.markers):
+        place = f"{prompt.places[later.block]}.{MARKER}.ttl"
+        if later.top_level and later.block == earlier.block and later.seconds != earlier.seconds:
+            yield refusal("marker_ttl", place, "differs from the ttl of the top-level cache_control")
+        elif later.seconds > earlier.seconds:
+            message = "a ttl='1h' cache_control block must not come after a ttl='5m' cache_control block."
+            yield refusal("marker_ttl", place, message)
+    if found > _MOST_MARKERS:
+        message = f"A maximum of {_MOST_MARKERS} blocks with cache_control may be provided. Found {found}."
+        yield refusal("marker_count", "", message)
+
+
+def _marks(prompt: Prompt) -> Iterator[tuple[str, Block | None, Mapping[str, object]]]:
+    """Every marker that was sent, those on blocks that are not rendered included."""
+    for name, items in prompt.items.items():
+        for at, item in enumerate(items):
+            for offset, mark in item.marks:
+                yield f"{name}[{at}]{item.inners[offset]}.{MARKER}", item.blocks[offset], mark
+    if (top_level := prompt.fields.get(MARKER)) is not None:
+        yield MARKER, None, top_level
+
+
+def _texts(prompt: Prompt) -> Iterator[Refusal]:
+    for at, block in enumerate(prompt.blocks):
+        if block.kind is Kind.TEXT and (not block.text or block.text.isspace()):
+            needed = "contain non-whitespace text" if block.text else "be non-empty"
+            yield refusal("blank_text", prompt.places[at], f"text content blocks must {needed}")
+
+
+def _tools(prompt: Prompt) -> Iterator[Refusal]:
+    tools = [item.blocks[0] for item in prompt.items.get("tools", ())]
+    names = [tool.name for tool in tools if tool.name]
+    if len(set(names)) < len(names):
+        yield refusal("duplicate_tool", "tools", "Tool names must be unique.")
+    if tools and all(tool.value.get("defer_loading") for tool in tools):
+        yield refusal("all_deferred", "tools", "At least one tool must have defer_loading=false.")
+    # A toolset, or a system message, can bring tools that are not listed by name.
+    if len(names) < len(tools) or prompt.fields.get("mcp_servers"):
+        return
+    for at, block in enumerate(prompt.blocks):
+        if block.type == "tool_addition":
+            return
+        for part in block.media:
+            if part.get("type") == "tool_reference" and part.get("tool_name") not in names:
+                message = f"Tool reference '{part.get('tool_name')}' not found in available tools"
+                yield refusal("tool_reference", prompt.places[at], message)
+
+
+def _pairs(prompt: Prompt) -> Iterator[Refusal]:
+    """Consecutive messages of one role are one turn."""
+    blocks, places = prompt.blocks, prompt.places
+    called: set[str] = set()
+    waiting: dict[str, int] = {}
+    for role, turn in groupby(range(prompt.head, len(blocks)), lambda at: blocks[at].role):
+        asked, waiting = waiting, {}
+        answered: set[str] = set()
+        for at in turn:
+            block, call_id = blocks[at], blocks[at].call_id
+            if block.kind is Kind.RESULT:
+                if role != "user" or call_id not in asked or call_id in answered:
+                    yield _stray_result(places[at], call_id, again=call_id in answered)
+                answered.add(call_id)
+            elif len(answered) < len(asked):
+                break
+            elif block.kind is Kind.CALL:
+                if call_id in called:
+                    yield refusal("duplicate_call", places[at], "`tool_use` ids must be unique")
+                elif role != "assistant":
+                    yield refusal("call_role", places[at], "`tool_use` blocks belong in assistant messages")
+                called.add(call_id)
+                waiting[call_id] = at
+            elif call_id and block.type.endswith("_tool_use"):
+                called.add(call_id)
+            elif call_id and call_id not in called:
+                yield _stray_result(places[at], call_id, kind=block.type, call="server_tool_use")
+        if len(answered) < len(asked):
+            yield _unanswered(
+                prompt, {call_id: at for call_id, at in asked.items() if call_id not in answered}
+            )
+    if waiting:
+        yield _unanswered(prompt, waiting)
+
+
+def _stray_result(
+    place: Place, call_id: str, *, again: bool = False, kind: str = "tool_result", call: str = "tool_use"
+) -> Refusal:
+    if again:
+        message = (
+            f"each tool_use must have a single result. Found multiple `tool_result` blocks with id: {call_id}"
+        )
+        return refusal("duplicate_result", place, message)
+    where = "in the previous message" if call == "tool_use" else "before it"
+    return refusal(
+        "orphaned_result",
+        place,
+        f"unexpected `tool_use_id` found in `{kind}` blocks: {call_id}. "
+        f"Each `{kind}` block must have a corresponding `{call}` block {where}.",
+    )
+
+
+def _unanswered(prompt: Prompt, calls: Mapping[str, int]) -> Refusal:
+    return refusal(
+        "unanswered_call",
+        f"messages[{prompt.places[min(calls.values())].item}]",
+        f"`tool_use` ids were found without `tool_result` blocks immediately after: {', '.join(calls)}. "
+        "Each `tool_use` block must have a corresponding `tool_result` block in the next message.",
+    )
+
+
+def header_faults(prompt: Prompt, headers: Mapping[str, str]) -> Iterator[Refusal]:
+    """The rules that depend on the API version or on a beta."""
+    betas = headers.get(BETA_HEADER, "")
+    if headers.get("anthropic-version", "") >= _NO_SAMPLING_SINCE:
+        yield from _withdrawn(prompt)
+    if _SIGNED_COMPACTION_BETA in betas:
+        yield from _compactions(prompt)
+    if _SCOPE_BETA not in betas:
+        if "scoped" not in prompt.derived:
+            prompt.derived["scoped"] = [place for place, _, mark in _marks(prompt) if mark.get("scope")]
+        for place in prompt.derived["scoped"]:
+            yield refusal("unknown_field", f"{place}.scope", "Extra inputs are not permitted")
+
+
+def _withdrawn(prompt: Prompt) -> Iterator[Refusal]:
+    for name in ("temperature", "top_p", "top_k"):
+        if prompt.fields.get(name) is not None:
+            yield refusal("api_version", name, "is not supported in this API version")
+    for at, block in enumerate(prompt.blocks):
+        if block.role == "assistant":
+            if block.type == "document":
+                yield refusal("api_version", prompt.places[at], "an assistant message cannot hold a document")
+        elif block.type == "text" and isinstance(block.value, dict) and block.value.get("citations"):
+            yield refusal("api_version", prompt.places[at], "only an assistant's text can have citations")
+
+
+def _compactions(prompt: Prompt) -> Iterator[Refusal]:
+    signed = [
+        at
+        for at, block in enumerate(prompt.blocks)
+        if block.type == "compaction" and block.value.get("signature")
+    ]
+    if len(signed) > 1:
+        code, message = "compaction_block_ambiguous", "a request can hold only one `compaction` block"
+    elif signed and signed[0] != prompt.head:
+        code, message = "compaction_block_misplaced", "a `compaction` block must come first in `messages`"
+    else:
+        return
+    yield refusal(code, prompt.places[signed[-1]], message, signature=True, code=code)
