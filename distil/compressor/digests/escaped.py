@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 
 from distil.compressor.digests.options import Edit, Options
 
-_ENVELOPE = re.compile(r'\n(?:Output: )?\[?\{"[^\n]{400,}+')
+_ENVELOPE = re.compile(r'\n(?:(?:Output: )?\[?\{"| {1,8}"(?:output|stdout|stderr)": )[^\n]{400,}+')
 _STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
 _SHORTEST = 400
+_FEW_STRINGS = 3
 
 
 def strings(text: str, options: Options, condense: Callable[[str, Options], str]) -> Iterator[Edit]:
@@ -17,20 +18,31 @@ def strings(text: str, options: Options, condense: Callable[[str, Options], str]
         return
     for line in _ENVELOPE.finditer("\n" + text):
         start, end = line.start(), line.end() - 1
-        pieces, cursor = [], start
+        pieces: list[str] = []
+        cursor = start
         for found in _STRING.finditer(text, start, end):
             if found.end() - found.start() >= _SHORTEST:
                 pieces += (text[cursor : found.start()], _rewritten(found[0], options, condense))
                 cursor = found.end()
-        if pieces:
-            yield start, end, "".join([*pieces, text[cursor:end]])
+        short = "".join([*pieces, text[cursor:end]])
+        # With many long strings and none shortened, the line is a list of records for a later stage.
+        if len(short) < end - start or 0 < len(pieces) <= 2 * _FEW_STRINGS:
+            yield start, end, short
 
 
 def _rewritten(literal: str, options: Options, condense: Callable[[str, Options], str]) -> str:
     try:
         inner = json.loads(literal)
     except ValueError:
-        return literal
+        # Codex marks its cut with an ellipsis, and may cut just after a backslash.
+        head, cut, tail = literal.partition("\\…")
+        if not cut or cut in tail or not tail.endswith('"'):
+            return literal
+        return (
+            _rewritten(f'{head}"', options, condense)[:-1]
+            + cut
+            + _rewritten(f'"{tail}', options, condense)[1:]
+        )
     short = condense(inner, options)
     if len(short) < len(inner):
         # Lines survive byte for byte only in a spelling that gives back the original.

@@ -5,17 +5,20 @@ from collections.abc import Iterator
 
 from distil.compressor.digests import pins
 from distil.compressor.digests.options import Edit, Options
+from distil.compressor.digests.source import opens_literal
 
 _FILE_DIFF = re.compile(
-    r"\n(?P<head>(?:(?:Output: )?diff [^\n]*+\n(?:(?:index|new|old|deleted|similarity|rename|copy) [^\n]*+\n)*+)?"
-    r"--- [^\n]++\n\+\+\+ [^\n]++\n)(?P<hunks>@@ [^\n]*+(?:\n(?:[-+ \\]|@@ )[^\n]*+)*+)"
+    r"\n(?P<head>(?:(?:Output: )?diff [^\n]*+\n"
+    r"(?:(?:index|new|old|deleted|similarity|rename|copy) [^\n]*+\n)*+)?--- [^\n]++\n\+\+\+ [^\n]++\n)"
+    r"(?P<hunks>@@ [^\n]*+(?:\n(?:[-+ \\]|@@ )[^\n]*+)*+)"
 )
 _REDUNDANT = re.compile(r"\n(?:index|---|\+\+\+) [^\n]*+")
 _GENERATED = re.compile(r"(?:[.-]lock(?:\.json|\.yaml)?|go\.sum|\.min\.(?:js|css)|\.map)\s*$")
 _COMMIT = re.compile(
-    r"(?<![^\n])(?P<lead>Output: )?commit (?P<id>[0-9a-f]{10})[0-9a-f]{30,54}(?P<refs> \([^\n]*+)?\n"
-    r"(?P<merge>Merge: [^\n]*+\n)?Author: (?P<author>[^\n]*+)\nDate: ++(?P<date>[^\n]*+)\n"
-    r"(?P<message>(?:\n    [^\n]*+)++)(?:\n(?P<stat>(?:\n [^\n]*+)++))?(?:\n(?=\ncommit ))?"
+    r"^(?P<lead>Output: )?commit (?P<id>[0-9a-f]{10})[0-9a-f]{30,54}(?P<refs> \([^\r\n]*+)?\r?\n"
+    r"(?P<merge>Merge: [^\n]*+\n)?Author: (?P<author>[^\r\n]*+)\r?\nDate: ++(?P<date>[^\r\n]*+)\r?\n\r?"
+    r"(?P<message>(?:\n    [^\n]*+)++)(?:\n\r?(?P<stat>(?:\n [^\n]*+)++))?(?:\n\r?(?=\ncommit ))?",
+    re.MULTILINE,
 )
 _DATE = re.compile(r"\w{3} (\w{3} \d++) (\d\d:\d\d):\d\d (\d{4}) ([-+]\d{4})")
 _BAR = re.compile(r" \| ++(\d++) (\+*+)(-*+)$")
@@ -25,14 +28,15 @@ _LONG_HUNKS = 30
 def diffs(text: str, options: Options) -> Iterator[Edit]:
     if "@" not in text:
         return
+    may_change, cursor = not options.lossless, 0
     for found in _FILE_DIFF.finditer("\n" + text):
-        head, hunks = found["head"], found["hunks"]
-        if not options.lossless and not pins.pinned_spans(head, options.keep):
+        may_change = may_change and not opens_literal(text[cursor : found.start()])
+        head, hunks, cursor = found["head"], found["hunks"], found.end() - 1
+        if may_change and "diff --git " in head[:20] and not pins.pinned_spans(head, options.keep):
             if _GENERATED.search(head[-40:]) or head.endswith("+++ /dev/null\n"):
                 hunks = _counted(hunks, options)
-            if "diff --git " in head[:20]:
-                head = _REDUNDANT.sub("", head)
-        yield found.start(), found.end() - 1, head + hunks
+            head = _REDUNDANT.sub("", head)
+        yield found.start(), cursor, head + hunks
 
 
 def commits(text: str, options: Options) -> Iterator[Edit]:
@@ -60,10 +64,10 @@ def commits(text: str, options: Options) -> Iterator[Edit]:
 
 
 def _body(message: str, stat: str | None) -> str:
-    subject, *rest = [line[4:] for line in message.split("\n") if line.strip()] or [""]
+    subject, *rest = [line[4:].rstrip() for line in message.split("\n") if line.strip()] or [""]
     body = f" {subject}" + "".join([f"\n {line}" for line in rest])
     if stat:
-        body += "\n " + "; ".join([_stat(line) for line in stat.split("\n") if line])
+        body += "\n " + "; ".join([_stat(line.rstrip()) for line in stat.split("\n") if line])
     return body
 
 
@@ -71,7 +75,8 @@ def _stat(line: str) -> str:
     found = _BAR.search(line)
     if found is None:
         return line.strip()
-    return f"{line[: found.start()].strip()} {'±' if found[2] and found[3] else '+' if found[2] else '-'}{found[1]}"
+    sign = "±" if found[2] and found[3] else "+" if found[2] else "-"
+    return f"{line[: found.start()].strip()} {sign}{found[1]}"
 
 
 def _counted(hunks: str, options: Options) -> str:

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 
-LOG, PASS, STEP, HIT, ENTRY, PATH, OTHER, TAKEN = "LPSHEF.x"
+LOG, PASS, TAP, STEP, HIT, ENTRY, PATH, OTHER, TAKEN = "LPTSHEF.x"
 
 _LEVEL = r"(?:TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR)"
 _TIME = r"\d\d:\d\d:\d\d"
-_STAMP = rf"""(?:\d{{4}}[-/]\d\d[-/]\d\d[T\ ]{_TIME} | {_TIME}
-    | [A-Z][a-z]{{2}}\ (?:[A-Z][a-z]{{2}}\ )?[\ \d]\d\ {_TIME} | [IWEF]\d{{4}}\ {_TIME} | \d\d-\d\d\ {_TIME})"""
+_STAMP = rf"""(?:\d{{4}}[-/]\d\d[-/]\d\d[T\ ]{_TIME} | {_TIME} | \d\d-\d\d\ {_TIME}
+    | [A-Z][a-z]{{2}}\ (?:[A-Z][a-z]{{2}}\ )?[\ \d]\d\ {_TIME} | [IWEF]\d{{4}}\ {_TIME})"""
 # A stamp before an indented message is a CI runner's, and the message may be source or a stack frame.
 _LOG = rf"""
     (?:\ *+\d++[\t→]|\d++[:-]\ ?(?=\d{{4}}-|\[)|[\w.-]++\ ++\|\ )?
@@ -20,22 +20,25 @@ _PASS = r"""
     [^\s:]++::.*?\ PASSED(?:\ ++\[\ *\d++%\])?\ *$ | (?:\[gw\d++\]\ \[\ *\d++%\]\ )?PASSED\ \S++
     | \S++(?<=\.py)\ \.++\ *+(?:\[\ *\d++%\])?$ | \.++\ ++\[\ *\d++%\]$
     | test.*\ \.\.\.\ ok$ | ===\ (?:RUN|PAUSE|CONT)\ \  | \[\ RUN\ {6}\] | \[\ {7}OK\ \]
-    | \ *+(?:---\ PASS:\ | [✓✔√]\ | ok\ \d++\ | PASS\ \[ | \(pass\)\ | Passed\ \S++\ \[
-        | Start\ ++\d++:\  | \d++/\d++\ Test\ ++\#.*\ Passed\ )
+    | \ *+(?:---\ PASS:\ | [✓✔√]\ (?:(?<=\ ..)|.*\d\ ?m?s\)?$) | ok\ \d++\ (?!.*\#\ (?i:skip|todo))
+        | PASS\ \[ | \(pass\)\  | Passed\ \S++\ \[ | Start\ ++\d++:\  | \d++/\d++\ Test\ ++\#.*\ Passed\ )
     | [A-Z]\w*+\ >\ .*\ PASSED$
 """
 _STEP = r"""
-    \ *+(?: Compiling|Checking|Download(?:ing|ed)|Fresh|Documenting|Collecting|Using\ cached|Installing
-      | Requirement\ already\ satisfied:|Building|Preparing|Unpacking|Selecting|Setting\ up|Processing|Removing
+    \ *+(?: Compiling|Checking|Download(?:ing|ed)|Fresh|Documenting|Collecting|Using\ cached
+      | Installing|Reading|\(Reading|Selecting|Removing
+      | Requirement\ already\ satisfied:|Building|Preparing|Unpacking|Setting\ up|Processing
       | Fetching|Resolving|Extracting|Uninstalling|Found\ existing|Attempting\ uninstall:|Created\ wheel
       | Successfully\ uninstalled|Stored\ in|Getting\ requirements|Adding|Get:\d++|Hit:\d++|go:\ downloading
       | copying|creating|adding|byte-compiling|checking|inflating:|extracting:|remote:|Receiving|PASS
       | npm\ (?:http|timing|verbose|info|sill)|\[\ *\d++(?:%|/\d++)\]|[0-9a-f]{12}:(?=\ [A-Z])|[━█]++\S*+
-      | CC|CXX|AR|LD|(?:gcc|g\+\+|cc|c\+\+|clang(?:\+\+)?)(?=\ .*-c\ )|make\[\d++\]:(?=\ [EL])
+      | CC|CXX|AR|LD|(?:gcc|g\+\+|cc|c\+\+|clang(?:\+\+)?)(?=\ .*-c\ )
+      | make\[\d++\]:(?=\ [EL])
     )\ ++(?![=:(]|[-+?]=)\S
 """
 _KIND = re.compile(
     rf"""(?P<L>{_LOG}) | (?P<P>{_PASS}) | (?P<S>{_STEP})
+    | (?P<T>\ *+(?:\#\ Subtest:\ | duration_ms:\ | (?:---|\.\.\.|type:\ 'test')$))
     | (?P<E>[-dlcbps][-r][-w][-xsS][-rwxsStT]{{6}}[.+@]?\ )
     | (?P<H>(?=[^\s:]*?[./])[^\s:]++:\d++: | \ \ Line\ \d++:\ )
     | (?P<F>[\w.@+~-]*+/[\w./@+~-]*+$)""",

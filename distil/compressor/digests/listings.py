@@ -34,14 +34,12 @@ def fold_paths(sheet: Sheet) -> None:
         for gap in sheet.unpinned(run):
             parts = [path.rpartition("/") for path in sheet.slice(gap)]
             folders = groupby(parts, key=lambda part: part[0])
-            lines = [
-                _braces(folder, [part[2] for part in group], sheet.lossless) for folder, group in folders
-            ]
+            lines = [_braces(path, [part[2] for part in group], sheet.lossless) for path, group in folders]
             sheet.replace(gap, "\n".join(lines))
 
 
 def _entries(entries: Sequence[Sequence[str]]) -> list[str]:
-    """Runs of entries that differ only in name and size share a line, so a listing by time keeps its order."""
+    """Neighbours of one owner and date share a line, so a listing by time keeps its order."""
     lines = []
     named = [entry for entry in entries if entry[4] not in (".", "..")] or entries
     previous = ""

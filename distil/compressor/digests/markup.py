@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from distil.compressor.digests import pins
 from distil.compressor.digests.options import Edit, Options
+from distil.compressor.digests.source import opens_literal
 
 _OPENING = re.compile(r"<(?:(?<![^\n]<)|(?<=Output: <))(?:!doctype html|html[ >])", re.IGNORECASE)
 _PIECE = re.compile(
@@ -24,9 +25,12 @@ _MARKS = {
     **{slash + name: "\n" for name in _BLOCKS.split() for slash in ("", "/")},
     **{f"h{level}": "\n" + "#" * level + " " for level in range(1, 7)},
     **{f"/h{level}": "\n" for level in range(1, 7)},
-    **{"li": "\n- ", "/td": " | ", "/th": " | ", "code": "`", "/code": "`"},
+    **dict.fromkeys(("/td", "/th"), " | "),
+    **dict.fromkeys(("code", "/code"), "`"),
+    "li": "\n- ",
 }
-_SMALLEST, _LARGEST_HANDWRITTEN = 2000, 30_000
+_SMALLEST = 2000
+_MINIFIED_LINE = 1000
 
 
 def pages(text: str, options: Options) -> Iterator[Edit]:
@@ -37,7 +41,7 @@ def pages(text: str, options: Options) -> Iterator[Edit]:
     closing = text.find("</html>", start)
     end = closing + len("</html>") if closing >= 0 else text.rfind(">") + 1
     page = text[start:end]
-    if not _is_served(page) or text[max(0, start - 10) : start].rstrip().endswith(('"', "'", "`", "EOF")):
+    if not _is_served(page) or opens_literal(text[:start]):
         yield start, end, page
         return
     pinned = pins.pinned_spans(text, options.keep)
@@ -51,7 +55,8 @@ def _is_served(page: str) -> bool:
         return False
     lines = page.split("\n")
     indented = sum(line.startswith((" ", "\t")) for line in lines)
-    return len(page) > _LARGEST_HANDWRITTEN or 2 * indented < len(lines) or max(map(len, lines)) > 1000
+    minified = sum(len(line) for line in lines if len(line) > _MINIFIED_LINE and "><" in line)
+    return 3 * indented < len(lines) or 3 * minified > len(page)
 
 
 def _text(page: str) -> str:

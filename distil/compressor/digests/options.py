@@ -1,5 +1,6 @@
 """What every stage is told, and what it answers."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 Span = tuple[int, int]
@@ -10,3 +11,14 @@ Edit = tuple[int, int, str]
 class Options(NamedTuple):
     lossless: bool
     keep: tuple[str, ...]
+
+
+def merged(spans: Iterable[Span], slack: int = 0) -> list[Span]:
+    """The spans in order, with those that lie within `slack` of each other made one."""
+    result: list[Span] = []
+    for start, end in sorted(spans):
+        if result and start <= result[-1][1] + slack:
+            result[-1] = (result[-1][0], max(end, result[-1][1]))
+        else:
+            result.append((start, end))
+    return result

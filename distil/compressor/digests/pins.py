@@ -4,11 +4,14 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
-from distil.compressor.digests.options import Span
+from distil.compressor.digests.options import Span, merged
 
 # On a longer line, such as minified JSON, a failure pins its own record rather than the whole line.
 _LONG_LINE = 1000
-_UNSET = r"""(?!\\?["']?[:=] ?(?:null|None|<?nil>?|[fF]alse|""|''|\[\]|\{\})(?![\w-]))"""
+# A field that says that nothing went wrong, or a part of a path.
+_UNSET = (
+    r"""(?!/|\.[a-z]{1,4}\b(?!\()|\\?["']?[:=] ?(?:null|None|<?nil>?|[fF]alse|""|''|\[\]|\{\})(?![\w-]))"""
+)
 _WORD = r"(?<![a-zA-Z])(?i:{})(?![a-zA-Z_])"
 
 # Substring search is some fifty times faster than an alternation. So each lower-case needle finds
@@ -17,8 +20,8 @@ _NEEDLES = {
     "err": rf"(?:ERRORS?|Errors?|(?<![a-zA-Z])errors?{_UNSET}|ERR|(?<![a-zA-Z])err(?=[:=!]){_UNSET}"
     r"|[Ee]rrno|[Ee]rrored)(?![a-z])",
     "fail": rf"FAIL|(?<![a-z_])fail(?:s|ed|ing|ures?)?\b{_UNSET}|Fail",
-    "fatal": _WORD.format("fatal"),
-    "traceback": _WORD.format("traceback"),
+    "fatal": "FATAL|" + _WORD.format("fatal"),
+    "traceback": "Traceback|" + _WORD.format("traceback"),
     "exception": rf"Exception|EXCEPTION|(?<![a-z_])exception\b{_UNSET}",
     "panic": _WORD.format("panic(?:ked)?"),
     "crit": _WORD.format("crit(?:ical)?"),
@@ -35,6 +38,8 @@ _NEEDLES = {
     "not": r"(?i:(?:(?<=\bcan)|(?<=could ))not |not (?:ok|found)\b)",
     "unable": _WORD.format("unable"),
     "of memory": r"(?i:of memory)",
+    "  at ": r"  at [^\n]{1,300}:\d",
+    "\tat ": r"\tat \S",
     'file "': r'File "[^"\n]{1,300}", line \d',
     '"level":': r'"level": ?[56]0\b',
 }
@@ -55,13 +60,7 @@ _CROSSES = "✗✘✕✖❌"
 
 def pinned_spans(text: str, keep: Sequence[str]) -> list[Span]:
     """The spans of `text` that must survive, in order and disjoint."""
-    merged: list[Span] = []
-    for start, end in sorted([*_failures(text), *quoted_spans(text, keep)]):
-        if merged and start <= merged[-1][1]:
-            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
-        else:
-            merged.append((start, end))
-    return merged
+    return merged([*_failures(text), *quoted_spans(text, keep)])
 
 
 def overlaps(spans: Sequence[Span], start: int, end: int) -> bool:
@@ -117,7 +116,7 @@ def _failure_offsets(text: str) -> Iterator[int]:
     for pattern in _PATTERNS:
         yield from (found.end() - 1 for found in pattern.finditer(text))
     for found in _SERVER_ERROR.finditer(text):
-        if _REQUEST.search(text, max(0, found.start() - 200), found.start()):
+        if _REQUEST.search(text, max(0, found.start() - 120), found.start()):
             yield found.start()
     if not text.isascii() and any(cross in text for cross in _CROSSES):
         yield from (found.start() for found in re.finditer(f"[{_CROSSES}]", text))

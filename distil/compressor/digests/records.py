@@ -6,7 +6,7 @@ short folds as well as a whole one. Nesting past the patterns' depth is simply n
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 
 from distil.compressor.digests import pins, tables
 from distil.compressor.digests.options import Edit, Options, Span
@@ -22,17 +22,18 @@ def _inside(depth: int) -> str:
 
 _RECORD = re.compile(rf"""\{{(?=\s*+["']){_inside(_DEPTH)}\}}""")
 _BETWEEN = re.compile(r",\s*+|\r?\n")
-_VALUE = rf"""{_STRING}|[\[{{]{_inside(_DEPTH - 1)}[\]}}]|[\w.+-]++(?:\({_inside(0).replace("{}", "{}()", 1)}\))?"""
+_CALL = rf"""\((?:[^"'()]++|{_STRING}){{0,50}}+\)"""  # As in datetime.date(2026, 1, 2).
+_VALUE = rf"{_STRING}|[\[{{]{_inside(_DEPTH - 1)}[\]}}]|[\w.+-]++(?:{_CALL})?"
 _MEMBER = re.compile(rf"\s*+({_STRING})\s*+:\s*+({_VALUE})\s*+(?:,|\}}\Z)|(?s:.++)")
-_BREAK = re.compile(r"\r?\n\s*+")
 _DOCUMENT = re.compile(r"^(?:Output: )?[\[{]\r?\n(?:[ \t][^\n]*+\n)++[\]}]\r?$", re.MULTILINE)
 _JSON_LINES = re.compile(
     rf"(?:\s*+(?:(?:{_STRING}) ?: ?)?(?:{_STRING}|[-\d][\d.eE+-]*+|true|false|null|[\[\]{{}}]++)"
     r",?[ \r]*+(?:\n|\Z))++"
 )
 _MARGIN = re.compile(r"\n(?=\S)")
-_DATA_OPENING = re.compile(r"""(?:Output: )?(?:[\[{]\s*+(?:["'\[{]|$)|[\]}],?\s*$)""")
-_ASSIGNMENT = re.compile(r"[=(\[{:]\s*$|[=(]\s*[\[{]")
+_OPENING = re.compile(r"""(?:Output: )?(?:[\[{](?:[\[{ ]*+(?P<quote>["'])|[\[{ ]*+\r?\n))""")
+_CUT = re.compile(r"(?:truncated|omitted|output saved to)[^\n]*+\s*+\Z")
+_ASSIGNED = re.compile(r"[=(:] ?\[\s*+\Z")
 _FEWEST = 4
 _LARGEST_CONFIG = 6000
 
@@ -42,23 +43,25 @@ def runs(text: str, options: Options) -> Iterator[Edit]:
     if "{" not in text:
         return
     pinned: list[Span] | None = None
-    margin, scanned, is_data = 0, 0, True
+    margin = scanned = 0
     for run in _find_runs(text):
-        start, end = run[0][0], run[-1][1]
-        for found in _MARGIN.finditer(text, scanned, start + 1):
+        for found in _MARGIN.finditer(text, scanned, run[0][0] + 1):
             margin = found.end()
-        if margin >= scanned:
-            is_data = _is_data(text[margin : margin + 200].partition("\n")[0])
-        scanned = start
-        if is_data:
-            pinned = pins.pinned_spans(text, options.keep) if pinned is None else pinned
-            table = _table(text, run, pinned, options.lossless)
-            if table is not None and len(table) < end - start:
-                yield start, end, table
+        scanned = run[0][0]
+        if not _is_data(text, margin, run[0][0]):
+            continue
+        pinned = pins.pinned_spans(text, options.keep) if pinned is None else pinned
+        # Pinned records at either end stay where they are, since their lines can reach past the run.
+        free = [at for at, span in enumerate(run) if not pins.overlaps(pinned, *span)]
+        if len(free) >= _FEWEST and (table := _table(text, run, free, pinned, options.lossless)):
+            start, end = run[free[0]][0], run[free[-1]][1]
+            if len(table) < end - start:
+                before, after = text[start - 1 : start].strip(), text[end : end + 1].strip(",\r\n")
+                yield start, end, ("\n" if before else "") + table + ("\n" if after else "")
 
 
 def documents(text: str, options: Options) -> Iterator[Edit]:
-    """Indented JSON loses its indentation. A small document may be a settings file that an edit will quote."""
+    """Large JSON loses its indentation. A small document may be a settings file that an edit will quote."""
     if len(text) < _LARGEST_CONFIG or ("\n}" not in text and "\n]" not in text):
         return
     for found in _DOCUMENT.finditer(text):
@@ -71,9 +74,16 @@ def documents(text: str, options: Options) -> Iterator[Edit]:
             )
 
 
-def _is_data(outermost: str) -> bool:
-    """Whether the unindented line above some records opens a document, not a statement of a program."""
-    return _DATA_OPENING.match(outermost) is not None or not _ASSIGNMENT.search(outermost)
+def _is_data(text: str, margin: int, start: int) -> bool:
+    """Whether the last unindented line before a record opens a document, not a statement of a program."""
+    above = text[max(0, margin - 300) : margin]
+    if _CUT.search(above) or _CUT.search(text[margin : margin + 300].partition("\n")[0]):
+        return True
+    opening = _OPENING.match(text, margin, margin + 100)
+    if opening is None or _ASSIGNED.search(above):
+        return False
+    # Records in the other kind of quotes are inside a string.
+    return opening["quote"] != '"' or text[start + 1] != "'"
 
 
 def _find_runs(text: str) -> Iterator[list[Span]]:
@@ -88,72 +98,54 @@ def _find_runs(text: str) -> Iterator[list[Span]]:
         cursor = run[-1][1] if len(run) >= _FEWEST else run[0][0] + 1
 
 
-def _table(text: str, run: Sequence[Span], pinned: Sequence[Span], lossless: bool) -> str | None:
+def _table(
+    text: str, run: Sequence[Span], free: Sequence[int], pinned: Sequence[Span], lossless: bool
+) -> str | None:
     records = [_members(text[start:end]) for start, end in run]
-    names = list(dict.fromkeys([name for record in records for name in record]))
+    names = list(dict.fromkeys(chain.from_iterable(records)))
     if not all(records) or len(names) * len(records) > 3 * sum(map(len, records)):
         return None
-    rows = [[record.get(name, "") for name in names] for record in records]
-    held = {at for at, (start, end) in enumerate(run) if pins.overlaps(pinned, start, end)}
-    if len(held) == len(run):
-        return None
-    sampled = None if lossless else tables.sample([name[1:-1] for name in names], rows)
-    shown = sampled[0] | held if sampled else range(len(rows))
-    first = rows[0]
-    varying = [at for at in range(len(names)) if any(row[at] != first[at] for row in rows)] or [0]
-    constants = [f"{name}:{first[at]}" for at, name in enumerate(names) if at not in {*varying}]
-    heading = f"[{len(rows)} records as rows of {','.join([names[at] for at in varying])}"
-    lines = [heading + (f"; all have {','.join(constants)}]" if constants and not sampled else "]")]
-    for is_shown, group in groupby(range(len(rows)), key=shown.__contains__):
-        if is_shown:
-            lines += [
-                _original(text, run[at], pinned) if at in held else ",".join([rows[at][i] for i in varying])
-                for at in group
-            ]
+    columns = {name: [record.get(name, "") for record in records] for name in names}
+    constants = {name: column[0] for name, column in columns.items() if len(set(column)) == 1}
+    varying = [name for name in names if name not in constants] or names
+    rows = list(zip(*[columns[name] for name in varying], strict=True))
+    sampled = None if lossless else tables.sample([name[1:-1] for name in varying], rows)
+    same = ",".join([f"{name}:{value}" for name, value in constants.items()])
+    lines = [f"[{len(rows)} records as rows of {','.join(varying)}{same and '; all have '}{same}]"]
+    may_change = set(free)
+    hidden = may_change - sampled[0] if sampled else set()
+    for (is_free, is_hidden), group in groupby(
+        range(free[0], free[-1] + 1), key=lambda at: (at in may_change, at in hidden)
+    ):
+        ats = list(group)
+        if not is_free:
+            lines.append(_original(text, run[ats[0]][0], run[ats[-1]][1], pinned))
         else:
-            lines.append(f"[… {len(list(group))}]")
+            lines += [f"[… {len(ats)}]"] if is_hidden else [",".join(rows[at]) for at in ats]
     if sampled:
-        lines.append(f"[{len(rows)} records, {len(shown)} shown: {sampled[1]}]")
-    return _framed(text, run, held, "\n".join(lines))
+        lines.append(f"[{len(rows)} records, {len(rows) - len(hidden)} shown: {sampled[1]}]")
+    return "\n".join(lines)
 
 
 def _members(record: str) -> dict[str, str]:
     """Empty where the record is no plain mapping, or repeats a key."""
-    pairs = _MEMBER.findall(_BREAK.sub("", record) if "\n" in record else record, 1)
+    pairs = _MEMBER.findall("".join(map(str.strip, record.split("\n"))), 1)
     members = dict(pairs)
     return members if len(members) == len(pairs) and "" not in members else {}
 
 
-def _original(text: str, record: Span, pinned: Sequence[Span]) -> str:
-    """A record that holds a pin, in its own spelling, with the indentation and comma of its line."""
-    start, end = record
+def _original(text: str, start: int, end: int, pinned: Sequence[Span]) -> str:
+    """Records that hold a pin, in their own spelling, and each pinned line whole."""
     lead = text[max(0, start - 200) : start].rpartition("\n")[2]
-    own = (lead if lead.isspace() else "") + text[start : end + text.startswith((",", "\r"), end)]
-    if "\n" not in own:
-        return own
-    held, at = set(), start - len(lead) * lead.isspace()
+    start -= len(lead) if lead.isspace() else 0
+    rest = text[end : end + 200].partition("\n")[0]
+    own = text[start:end] + ("" if rest.strip(", \t\r") else rest)
+    held = set()
     for row, line in enumerate(own.split("\n")):
-        if pins.overlaps(pinned, at, at + len(line)):
+        if pins.overlaps(pinned, start, start + len(line)):
             held.add(row)
-        at += len(line) + 1
+        start += len(line) + 1
     return _unindented(own, held)
-
-
-def _framed(text: str, run: Sequence[Span], held: set[int], table: str) -> str | None:
-    """The table on lines of its own, unless that would part a pinned line."""
-    for at in held:
-        start, end = run[at]
-        before = text[max(0, start - 400) : start].rpartition("\n")
-        after = text[end : end + 400].partition("\n")
-        is_short = (before[1] or start < 400) and (after[1] or len(text) - end < 400)
-        if is_short and (before[2].strip() or after[0].strip(",\r")):
-            return None
-    start, end = run[0][0], run[-1][1]
-    return (
-        ("\n" if text[start - 1 : start].strip() else "")
-        + table
-        + ("\n" if text[end : end + 1].strip() else "")
-    )
 
 
 def _unindented(text: str, pinned: set[int]) -> str:

@@ -1,6 +1,7 @@
 """Lines that repeat: exactly, but for their numbers, or in their beginnings."""
 
 import re
+from collections.abc import Iterator
 from itertools import groupby
 from os.path import commonprefix
 
@@ -21,27 +22,14 @@ _LAST_BREAK = re.compile(r".*[ :/\[=]")
 
 def fold_blocks(sheet: Sheet) -> None:
     """A line, or a few, printed again and again. One copy stays, so this may fold failures too."""
-    lines, free = sheet.lines, sheet.free_kinds()
-    if len(set(lines)) + lines.count("") + 2 > len(lines):
-        return
     quoted = pins.line_numbers(sheet.text, sorted(pins.quoted_spans(sheet.text, sheet.options.keep)))
-    seen: dict[str, int] = {}
-    resume = 0
-    for row, line in enumerate(lines):
-        period = row - seen.get(line, -_LONGEST_BLOCK - 1)
-        seen[line] = row
-        if period > _LONGEST_BLOCK or row - period < resume:
-            continue
-        end = row
-        while end < len(lines) and sheet.same(end, end - period) and end not in quoted:
-            end += 1
-        times = (end - row) // period
-        copies = range(row, row + times * period)
-        if times >= 2:
-            resume = copies.stop
-            if kinds.TAKEN not in free[row - period : resume] and _is_noise(sheet, copies, period):
-                what = "line" if period == 1 else f"{period} lines"
-                sheet.replace_copies(copies, f"[previous {what} repeated {times} more times]")
+    for run in sheet.runs(f"[^{kinds.TAKEN}]{{3,}}"):
+        lines = sheet.slice(run)
+        if len(set(lines)) + max(0, lines.count("") - 1) + 2 <= len(lines):
+            for copies, period in _copies(sheet, run, quoted):
+                if _is_noise(sheet, copies, period):
+                    what, times = "line" if period == 1 else f"{period} lines", len(copies) // period
+                    sheet.replace_copies(copies, f"[previous {what} repeated {times} more times]")
 
 
 def fold_series(sheet: Sheet) -> None:
@@ -74,6 +62,23 @@ def fold_beginnings(sheet: Sheet) -> None:
                 _share_beginning(sheet, range(rows[0], rows[-1] + 1))
 
 
+def _copies(sheet: Sheet, run: range, quoted: set[int]) -> Iterator[tuple[range, int]]:
+    """Stretches that repeat the lines before them at least twice, and how many lines those are."""
+    lines = sheet.originals
+    seen: dict[str, int] = {}
+    resume = run.start
+    for row in run:
+        period = row - seen.get(lines[row], -_LONGEST_BLOCK - 1)
+        seen[lines[row]] = row
+        if period <= _LONGEST_BLOCK and row - period >= resume:
+            end = row
+            while end < run.stop and lines[end] == lines[end - period] and end not in quoted:
+                end += 1
+            if end - row >= 2 * period:
+                resume = end - (end - row) % period
+                yield range(row, resume), period
+
+
 def _is_noise(sheet: Sheet, copies: range, period: int) -> bool:
     block = range(copies.start - period, copies.start)
     lines = [line for line in sheet.slice(block) if line.strip()]
@@ -99,7 +104,7 @@ def _summarise(sheet: Sheet, series: range) -> None:
 
 def _share_beginning(sheet: Sheet, run: range) -> None:
     lines = sheet.slice(run)
-    found = _LAST_BREAK.match(commonprefix(lines))
+    found = _LAST_BREAK.match(commonprefix(lines))  # noqa: RUF071 (these are not paths)
     if found and (len(lines) - 1) * found.end() > 60:
         rests = [line[found.end() :] for line in lines]
         sheet.replace(run, "\n".join([f'[the next {len(lines)} lines each begin "{found[0]}"]', *rests]))

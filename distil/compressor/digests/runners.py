@@ -8,7 +8,11 @@ from distil.compressor.digests import kinds
 from distil.compressor.digests.sheet import Sheet
 from distil.compressor.digests.summary import listing
 
-_STARTED = ("=== ", "[ RUN", "Start ")
+_STARTED = ("=== ", "[ RUN", "Start ", "# Subtest: ")
+_TAP_DETAIL = ("---", "...", "duration_ms: ", "type: ")
+_TICK = re.compile("[✓✔√]")
+_TIMED = re.compile(r"\d ?m?s\b|\d pass|pass \d")
+_FILE_OF_TESTS = re.compile(r" *+. (\S++) ++\((\d{1,3}) tests?\)")
 _DOTS = re.compile(r"(?:(\S++) )?(\.++) *+(?:\[[ \d]++%\])?$")
 _TEST_NAME = re.compile(
     r"(?:\[gw.{1,12}\] )?(?:PASSED )?([^\s:]++::[^\s\[]++)|test (\S++)|test\S*+ \((\S+)\)"
@@ -16,8 +20,10 @@ _TEST_NAME = re.compile(
 )
 _STEP = re.compile(
     r" *+(?:\[[^\]]*+\] )?(Requirement already satisfied|Using cached|Setting up|go: downloading|npm \w++"
-    r"|[A-Za-z+-]++(?=[: \[]))?\S*+ *+([^\s<>=!~;]*+(?: v\d\S*+)?)"
+    r"|[A-Za-z+-]++(?=[: \[]))?\S*+ *+"
+    r"(?:to unpack |previously unselected package )?([^\s<>=!~;]*+(?: v\d\S*+)?)"
 )
+_COMMAND = re.compile(r" *+(?:gcc|g\+\+|cc|c\+\+|clang|[A-Z]{2,3} )")
 _FEWEST_PASSES = 5
 _NAMES = 8
 
@@ -25,8 +31,10 @@ _NAMES = 8
 def fold_passes(sheet: Sheet) -> None:
     if sheet.lossless or sheet.kinds.count(kinds.PASS) < _FEWEST_PASSES:
         return
+    if not sheet.text.isascii() and _TICK.search(sheet.text) and not _TIMED.search(sheet.text):
+        return  # A checklist.
     previous = ""
-    for run in sheet.runs(f"{kinds.PASS}+"):
+    for run in sheet.runs(f"{kinds.TAP}?{kinds.PASS}[{kinds.PASS}{kinds.TAP}]*"):
         for gap in sheet.unpinned(run):
             # A test that started and has not passed names the output that follows.
             if sheet.lines[gap[-1]].lstrip().startswith(_STARTED):
@@ -36,7 +44,8 @@ def fold_passes(sheet: Sheet) -> None:
             tests = _tests(sheet.slice(gap))
             if tests:
                 names = _groups(tests)
-                said = f": {listing(names)}" if names and {*names} != {previous} else ""
+                only = names[0] if len({*names}) == 1 and len(names) == len(tests) else ""
+                said = f": {only or listing(names)}" if names and (not only or only != previous) else ""
                 previous = names[-1] if names else ""
                 sheet.replace(gap, f"[… {len(tests)} passed{said}]")
 
@@ -46,7 +55,7 @@ def fold_steps(sheet: Sheet) -> None:
     if sheet.lossless:
         return
     for run in sheet.runs(f"{kinds.STEP}{{6,}}"):
-        if sheet.beside_code(run):
+        if _COMMAND.match(sheet.lines[run[0]]) and sheet.beside_code(run):
             continue
         for gap in sheet.unpinned(run[1:-1]):
             if len(gap) > 2:
@@ -61,7 +70,9 @@ def _tests(lines: Sequence[str]) -> list[str]:
             tests.append(found[found.lastindex or 0])
         elif dots := _DOTS.match(line):
             tests += [dots[1] or (tests[-1] if tests else "")] * len(dots[2])
-        elif not line.lstrip().startswith(_STARTED):
+        elif found := _FILE_OF_TESTS.match(line):
+            tests += [found[1]] * int(found[2])
+        elif not line.lstrip().startswith(_STARTED + _TAP_DETAIL):
             tests.append("")
     return tests
 

@@ -38,9 +38,9 @@ def _paths(sheet: Sheet) -> dict[int, str]:
         for step in (-1, 1):
             row = hit + step
             while 0 <= row < len(lines) and row not in paths and sheet.kinds[row] != kinds.TAKEN:
-                if not (lines[row].startswith(path) and _CONTEXT.match(lines[row], len(path))):
-                    if step < 0 or lines[row] != "--":
-                        break
+                is_context = lines[row].startswith(path) and _CONTEXT.match(lines[row], len(path))
+                if not is_context and (step < 0 or lines[row] != "--"):
+                    break
                 paths[row] = path
                 row += step
     return paths

@@ -16,8 +16,8 @@ class Sheet:
         self.lossless = options.lossless
         self.text = text if options.lossless else terminal.uncoloured(text)
         self._raw = text
-        self._originals = text.split("\n")
-        self.lines = self._originals if self.text == text else self.text.split("\n")
+        self.originals = text.split("\n")
+        self.lines = self.originals if self.text == text else self.text.split("\n")
         """What a terminal would show."""
         self._out: list[str | None] = list(self.lines)
         if "\r" in text and not options.lossless:
@@ -34,7 +34,7 @@ class Sheet:
             self._pinned = pins.pinned_lines(self._raw, self.options.keep)
             if self.text != self._raw:
                 self._pinned |= pins.pinned_lines(self.text, self.options.keep)
-                self._pinned |= terminal.lines_that_quote_escapes(self._originals)
+                self._pinned |= terminal.lines_that_quote_escapes(self.originals)
         return self._pinned
 
     def runs(self, pattern: str) -> Iterator[range]:
@@ -55,6 +55,9 @@ class Sheet:
     def unpinned(self, run: Iterable[int]) -> Iterator[range]:
         """The stretches of consecutive lines in `run` that may change."""
         pinned = self.pinned
+        if isinstance(run, range) and run and pinned.isdisjoint(run):
+            yield run
+            return
         start = stop = 0
         for row in run:
             if row not in pinned:
@@ -73,15 +76,12 @@ class Sheet:
         """Whether the lines around `run` suggest that it is part of a source file."""
         around = self.lines[max(0, run.start - _NEIGHBOURS) : run.start]
         around += self.lines[run.stop : run.stop + _NEIGHBOURS]
-        return any(is_code(line) for line in around if not terminal.is_wrapper(line))
+        return any(is_code(line.removeprefix("Output: ")) for line in around if not terminal.is_wrapper(line))
 
     def replace(self, run: range, text: str | None) -> None:
         """Put `text` in the place of unpinned lines."""
         self._out[run.start : run.stop] = [text, *[None] * (len(run) - 1)]
         self.take(run)
-
-    def same(self, row: int, other: int) -> bool:
-        return self._originals[row] == self._originals[other]
 
     def replace_copies(self, run: range, text: str) -> None:
         """Like `replace`, for lines that each have an exact copy which stays."""
@@ -99,10 +99,10 @@ class Sheet:
 
     def render(self) -> str:
         out = self._out
-        if not self._notes and out == self._originals:
+        if not self._notes and out == self.originals:
             return self._raw
         for row in self.pinned:
-            out[row] = self._originals[row]
+            out[row] = self.originals[row]
         for row, note in self._notes.items():
             out[row] = note if out[row] is None else f"{out[row]}\n{note}"
         return "\n".join([line for line in out if line is not None])

@@ -1,9 +1,9 @@
 """Signs of source code and of a client's own words. Both go out verbatim."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from distil.compressor.digests.options import Edit, Options, Span
+from distil.compressor.digests.options import Edit, Options, Span, merged
 
 _NUMBER = r"(?:[ \t]*+(?:L|Line )?\d++(?:[\t→|]|: ))?"
 _KEYWORDS = (
@@ -14,7 +14,8 @@ _KEYWORDS = (
 )
 _CODE_START = re.compile(
     rf"""{_NUMBER}[+>-]?[ \t]*+(?:
-        (?:{_KEYWORDS})\b | //|/\*|\*[ /]|\#[!\ a-z\#]|--\ |;|@\w|</?[a-zA-Z!?]|[(){{}}"'`$]|\]|-\ \S|\.\w++[\ (]
+        (?:{_KEYWORDS})\b | //|/\*|\*[ /]|\#[!\ a-z\#]|--\ |;|@\w|</?[a-zA-Z!?]
+        | [(){{}}"'`$\]] | -\ \S | \.\w++[\ (]
         | [\w.$:>\[\]-]++(?:\(|\ (?:[-+*/|:?]?=|<-|::)\ |=\S*+$|:\ \S++$)
     )""",
     re.VERBOSE,
@@ -22,6 +23,7 @@ _CODE_START = re.compile(
 _CODE_END = (";", "{", "}", "(", ",", "\\", "[", "=>", "->", "):")
 _CLIENT_TAG = re.compile(r"<((?:[a-z]{1,20}[-_]){0,3}(?:reminder|instructions?|notification|hook|notice)s?)>")
 
+_FENCES = ('"""', "'''", "```")
 # What opens a multi-line literal, found by a substring first, and what closes it.
 _LITERALS = [
     (needle, re.compile(opener), closer)
@@ -33,8 +35,11 @@ _LITERALS = [
         ("<<", r"""<<[-~<]? ?['"]?([A-Z_]{2,30})\b""", None),
     )
 ]
+_HEREDOC_END = re.compile(r"\n[ \t]*+([A-Z_]++)[;)]?\r?(?=\n)")
 _YAML_BLOCK = re.compile(r": [|>][-+]?\r?\n(?:(?:[ \t][^\n]*+)?\r?\n)++")
+_JSON_LINE = re.compile(r'\n(?: *+"[^"\n]++": "(?!"")|(?:Output: )?\[?\{")[^\n]*+')
 _NEAR = 600
+_EXCERPT = 3000
 
 
 def is_code(line: str) -> bool:
@@ -42,39 +47,55 @@ def is_code(line: str) -> bool:
     return line.rstrip().endswith(_CODE_END) or _CODE_START.match(line) is not None
 
 
+def opens_literal(text: str) -> bool:
+    """Whether what follows `text` lies inside a string, comment or fence."""
+    return any(text.count(fence) % 2 for fence in _FENCES) or any(
+        end == len(text) for _, end in _enclosed(text)
+    )
+
+
 def reminders(text: str, options: Options) -> Iterator[Edit]:
     """Protect what a client appended for the model."""
-    cursor = 0
-    while found := _CLIENT_TAG.search(text, cursor):
-        cursor = _past(text, f"</{found[1]}>", found.end())
-        yield found.start(), cursor, text[found.start() : cursor]
+    spans: list[Span] = []
+    while found := _CLIENT_TAG.search(text, spans[-1][1] if spans else 0):
+        spans.append((found.start(), _past(text, f"</{found[1]}>", found.end())))
+    return _whole_lines(text, spans)
 
 
 def literals(text: str, options: Options) -> Iterator[Edit]:
     """Protect strings, comments and fences of several lines: in them, source can look like any output."""
-    merged: list[Span] = []
-    for start, end in sorted(_literal_spans(text)):
-        if merged and start <= merged[-1][1] + _NEAR:
-            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
-        else:
-            merged.append((start, end))
-    for start, end in merged:
-        yield start, end, text[start:end]
+    spans = list(_literal_spans(text))
+    if spans and '":' in text:  # A fence inside a JSON string opens nothing.
+        spans = list(_literal_spans(_JSON_LINE.sub(lambda line: "\n".ljust(len(line[0])), "\n" + text)[1:]))
+    return _whole_lines(text, merged(spans, _NEAR))
+
+
+def _whole_lines(text: str, spans: Iterable[Span]) -> Iterator[Edit]:
+    cursor = 0
+    for start, end in spans:
+        if end > cursor:
+            start = max(cursor, text.rfind("\n", cursor, start) + 1)
+            cursor = len(text) if (at := text.find("\n", end)) < 0 else at
+            yield start, cursor, text[start:cursor]
 
 
 def _literal_spans(text: str) -> Iterator[Span]:
-    for fence in ('"""', "'''", "```"):
+    for fence in _FENCES:
         if fence[0] not in text:
             continue
         marks = [found.start() for found in re.finditer(fence, text)]
         if len(marks) % 2:  # An excerpt: there is no telling which side is inside.
-            yield 0, len(text)
+            yield max(0, marks[0] - _EXCERPT), min(len(text), marks[-1] + _EXCERPT)
         else:
             yield from ((start, end + 3) for start, end in zip(marks[::2], marks[1::2], strict=True))
+    yield from _enclosed(text)
+
+
+def _enclosed(text: str) -> Iterator[Span]:
     for needle, opener, closer in _LITERALS:
         cursor = 0 if needle[-1] in text else len(text)
         while found := opener.search(text, cursor):
-            cursor = _past(text, closer or found[1], found.end())
+            cursor = _past(text, closer, found.end()) if closer else _past_heredoc(text, found)
             yield found.start(), cursor
     if "|" in text or ">" in text:
         yield from (found.span() for found in _YAML_BLOCK.finditer(text))
@@ -83,3 +104,8 @@ def _literal_spans(text: str) -> Iterator[Span]:
 def _past(text: str, closer: str, start: int) -> int:
     at = text.find(closer, start)
     return len(text) if at < 0 else at + len(closer)
+
+
+def _past_heredoc(text: str, opener: re.Match[str]) -> int:
+    closers = (found for found in _HEREDOC_END.finditer(text, opener.end()) if found[1] == opener[1])
+    return next((found.end() for found in closers), len(text))

@@ -26,7 +26,8 @@ def condense(text: str, options: Options, stage: int = 0) -> str:
         return text
     if stage == len(_STAGES):
         return _fold_lines(text, options)
-    pieces, cursor = [], 0
+    pieces: list[str] = []
+    cursor = 0
     for start, end, replacement in _STAGES[stage](text, options):
         pieces += (condense(text[cursor:start], options, stage + 1), replacement)
         cursor = end
@@ -62,8 +63,8 @@ _FOLDS: tuple[Callable[[Sheet], None], ...] = (
     search.fold,
     tables.fold_delimited,
     tables.fold_aligned,
-    repeats.fold_blocks,
     logs.fold,
+    repeats.fold_blocks,
     repeats.fold_series,
     repeats.fold_beginnings,
 )

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 
 FEW = 12
 """A column with no more distinct values than this is listed in full."""
@@ -10,10 +11,15 @@ FEW = 12
 _NUMBER = r"-?\d{1,15}(?:\.\d{1,20})?"
 _MEASURE = re.compile(rf"(\D{{0,40}}?)({_NUMBER})(\D{{0,20}})")
 _NUMBERS = re.compile(rf"(?:{_NUMBER}\n)++")
-_MOMENT = re.compile(r"""["'\[]?(?:\w{1,20}=)?"?(?:\d{4}[-/]\d\d[-/]\d\d|\d\d:\d\d:\d\d|\d\d/\w{3}/\d{4})""")
+_MOMENT = re.compile(
+    r"""["'\[]?(?:(?P<sortable>\d{4}[-/]\d\d[-/]\d\d|\d\d:\d\d:\d\d)|\d\d/\w{3}/\d{4})"""
+    r"""(?:[\dTZ :.+-]|,\d{3}\b){0,30}+["'\]:]?"""
+)
+_LETTERS = re.compile(r"\D*+")
 _ABSENT = frozenset(("", "null", "None", "NULL", "NA", "-"))
-_SEPARATORS = ",=/"
+_SEPARATORS = "|,=/"
 _WIDEST = 80
+_NAMES_ROOM = 400
 
 
 def listing(names: Iterable[str], room: int = 300) -> str:
@@ -34,8 +40,10 @@ def describe(values: Sequence[str], standouts: set[int], separators: str = _SEPA
     distinct = set(values)
     if len(distinct) == 1:
         return first if len(first) <= 4 * _WIDEST else "{one long value}"
-    if _MOMENT.match(first) and distinct.isdisjoint(_ABSENT):
-        return f"{{{min(distinct)[:_WIDEST]}..{max(distinct)[:_WIDEST]}}}"
+    if moment := _MOMENT.fullmatch(first):
+        ends = (min(distinct), max(distinct)) if moment["sortable"] else (first, values[-1])
+        if all(map(_MOMENT.fullmatch, ends)):
+            return f"{{{ends[0]}..{ends[1]}}}"
     if (len(distinct) > 6 or 2 * len(distinct) > len(values)) and (span := _range(values, standouts)):
         return span
     if parts := _by_part(values, standouts, separators):
@@ -48,7 +56,11 @@ def describe(values: Sequence[str], standouts: set[int], separators: str = _SEPA
 def is_prose(values: Sequence[str]) -> bool:
     """Whether a column holds sentences or code, which no summary can stand for."""
     distinct = set(values)
-    return len(distinct) > FEW and sum(value.count(" ") for value in distinct) >= 2 * len(distinct)
+    joined = "\n".join(distinct)
+    words = joined.count(" ") - joined.count(", ") - joined.count(": ")
+    if len(distinct) <= FEW and len(joined) <= _WIDEST * len(distinct):
+        return len(distinct) > 1 and "(" in joined
+    return words >= 2 * len(distinct) or 3 * (joined.count("(") + joined.count(" = ")) > len(distinct)
 
 
 def _counts(values: Sequence[str], standouts: set[int]) -> str:
@@ -76,7 +88,7 @@ def _range(values: Sequence[str], standouts: set[int]) -> str | None:
     numbers = list(map(float, spelled))
     ordered = sorted(numbers)
     lowest, highest = numbers.index(ordered[0]), numbers.index(ordered[-1])
-    if ordered[-1] > 3 * ordered[len(ordered) * 9 // 10 - 1] > 0:
+    if ordered[-1] > 3 * ordered[len(ordered) * 9 // 10 - 1] >= 0:
         standouts.add(highest)
     whole = "." not in joined and ordered[-1] - ordered[0] + 1 == len(numbers) == len(set(numbers))
     return f"{prefix}{{{spelled[lowest]}..{spelled[highest]}{' each once' if whole else ''}}}{unit}"
@@ -86,7 +98,7 @@ def _by_part(values: Sequence[str], standouts: set[int], separators: str) -> str
     """Values of one build, such as paths or key=value, described part by part."""
     for separator in separators:
         count = values[0].count(separator)
-        if 0 < count <= FEW and {value.count(separator) for value in values} == {count}:
+        if 0 < count <= FEW and set(map(str.count, values, repeat(separator))) == {count}:
             parts = separator.join(values).split(separator)
             others = separators.replace(separator, "")
             return separator.join(
@@ -102,6 +114,8 @@ def _mixed(values: Sequence[str], distinct: set[str], standouts: set[int]) -> st
         present = describe([values[row] for row in rows], among)
         standouts.update(rows[row] for row in among)
         return f"{present} or empty×{len(values) - len(rows)}"
+    if 2 * sum(_LETTERS.fullmatch(value) is not None for value in values[:20]) > len(values[:20]):
+        return f"{{{listing(values, _NAMES_ROOM)}}}"
     if 2 * len(distinct) <= len(values):
         common = [f"{value[:_WIDEST]}×{count}" for value, count in Counter(values).most_common(3)]
         return f"{{{'|'.join(common)}|{len(distinct) - len(common)} more}}"

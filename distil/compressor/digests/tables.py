@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, repeat
 
 from distil.compressor.digests import kinds
 from distil.compressor.digests.sheet import Sheet
@@ -17,6 +17,7 @@ _MOST_COLUMNS = 100
 _LONGEST_ROW = 20_000
 _QUOTED = re.compile(r'"[^"\n]*+"')
 _NAME = re.compile(r"\ufeff?[^\W\d][\w .%/()#-]{0,40}|#?")
+_FIGURE = re.compile(r"\d")
 _RULE = re.compile(r"[-+=|: ]++")
 _HEADING = re.compile(r"\n *+(?:[A-Z%][A-Z%/()_+-]*+ ++){2,}[A-Z%][A-Z%/()_+-]*+ *+(?=\r?\n)")
 _PADDING = re.compile(r"  +")
@@ -36,7 +37,7 @@ def sample(names: Sequence[str], rows: Sequence[Sequence[str]]) -> tuple[set[int
 
 def fold_delimited(sheet: Sheet) -> None:
     """CSV, TSV and the grids of database shells."""
-    if sheet.lossless or len(sheet.lines) < LONG:
+    if sheet.lossless or not any(sheet.runs(f"[^{kinds.TAKEN}]{{{LONG}}}")):
         return
     for delimiter in ",\t|;":
         if delimiter in sheet.text and sheet.text.count(delimiter) >= 2 * LONG:
@@ -69,7 +70,7 @@ def _even_runs(sheet: Sheet, delimiter: str) -> Iterator[range]:
     if '"' in sheet.text:
         lines = _QUOTED.sub("", "\n".join(lines)).split("\n")
     start, free = 0, sheet.free_kinds()
-    for count, group in groupby([line.count(delimiter) for line in lines]):
+    for count, group in groupby(map(str.count, lines, repeat(delimiter))):
         run = range(start, start := start + len(list(group)))
         if count >= 2 and len(run) >= LONG and kinds.TAKEN not in free[run.start : run.stop]:
             yield run
@@ -77,25 +78,25 @@ def _even_runs(sheet: Sheet, delimiter: str) -> Iterator[range]:
 
 def _fold_rows(sheet: Sheet, run: range, delimiter: str) -> None:
     lines = sheet.slice(run)
-    if (
-        2 * sum(is_code(line.strip('"|,') if delimiter != "," else line.lstrip('"')) for line in lines[:20])
-        > 20
-    ):
-        return
     if sheet.beside_code(run) or max(map(len, lines)) > _LONGEST_ROW or any("\r" in line for line in lines):
         return
-    rows = [_cells(line, delimiter) for line in lines]
+    rows = [_cells(line, delimiter) for line in [lines[0].removeprefix("Output: "), *lines[1:]]]
     names = [f"column{at + 1}" for at in range(len(rows[0]))]
     if run.start > 1 and _RULE.fullmatch(sheet.lines[run.start - 1]):
         above = _cells(sheet.lines[run.start - 2][:_LONGEST_ROW].replace("\r", ""), delimiter)
         names = above if len(above) == len(names) else names
-    elif all(map(_NAME.fullmatch, rows[0])):
+    elif all(map(_NAME.fullmatch, rows[0])) and rows[0][-1]:
         skipped = 2 if _RULE.fullmatch(lines[1]) else 1
         names, rows, run = rows[0], rows[skipped:], run[skipped:]
-    elif sheet.kinds[run.start] != kinds.OTHER or ", " in lines[0] or not all(rows[0][:2]):
+    elif sheet.kinds[run[1]] != kinds.OTHER or any(", " in line or is_code(line) for line in lines[1:6]):
         return
-    if {*map(len, rows)} == {len(names)}:
+    if {*map(len, rows)} == {len(names)} and _has_figures(rows):
         _elide(sheet, run, names, rows)
+
+
+def _has_figures(rows: Sequence[Sequence[str]]) -> bool:
+    """Data has a column of numbers, dates or ids. Source that lines up in columns has none."""
+    return any(all(map(_FIGURE.search, column)) for column in zip(*rows[:10], strict=False))
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -106,6 +107,8 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 def _fold_padded(sheet: Sheet, run: range, names: Sequence[str]) -> None:
     rows = [line.split(None, len(names) - 1) for line in sheet.slice(run)]
+    if not _has_figures(rows):
+        return
     regular = {*map(len, rows)} == {len(names)}
     if not (regular and len(rows) >= 2 * LONG and _elide(sheet, run, names, rows)):
         for gap in sheet.unpinned(range(run.start - 1, run.stop)):

@@ -7,9 +7,10 @@ from distil.compressor.digests.source import is_code
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-9;?]{0,40}[A-Za-z]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\(B)")
 _QUOTED_ESCAPE = re.compile(r"""[=(:,] ?["']\x1b""")
-_PROGRESS = re.compile(r"\d ?%|\d/\d|\d ?[kKMG]i?B|[#=█━]{3}|[⠀-⣿]|\d:\d\d|^[\s|/\\-]*+$")
+_PROGRESS = re.compile(r"\d ?%|\d/\d|\d ?[kKMG]i?B|[#=█━]{3}|[⠀-⣿]|\d:\d\d|\.\.\. $|^[\s|/\\-]*+$")
 _WRAPPER = re.compile(
-    r"</?(?:untrusted_context|persisted-output|output|stdout|stderr)>|\$ |Chunk ID: |Exit Code: |Output:"
+    r"</?(?:untrusted_context|persisted-output|output|stdout|stderr)>|\$ |Chunk ID: |Exit Code: |Output:$"
+    r"|\(\d+ rows\)"
 )
 
 
@@ -20,9 +21,13 @@ def uncoloured(text: str) -> str:
 def last_frame(line: str) -> str:
     """What is left of a progress bar that redraws itself with carriage returns."""
     *earlier, last = line.rstrip("\r").split("\r")
-    if earlier and all(_PROGRESS.search(frame) and not is_code(frame[:200]) for frame in earlier):
+    if earlier and all(map(_is_progress, earlier)):
         return last
     return line
+
+
+def _is_progress(frame: str) -> bool:
+    return _PROGRESS.search(frame) is not None and (frame.endswith(("%", ". ")) or not is_code(frame))
 
 
 def lines_that_quote_escapes(lines: Sequence[str]) -> set[int]:
