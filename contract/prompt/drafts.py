@@ -125,4 +125,4 @@ def as_text(value: object) -> str:
 def beside(holder: Mapping[str, Any], *known: str) -> dict[str, Any]:
     """The canonical form of the fields of a message that are not `known`."""
     rest = {key: each for key, each in holder.items() if key not in known and each != []}
-    return Envelope(rest).form if rest else rest  # type: ignore[no-any-return]
+    return Envelope(rest).form if rest else rest

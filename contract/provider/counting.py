@@ -8,6 +8,7 @@ from distil.contract.prompt.drafts import as_text
 from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.contract.provider.calibration import Calibration
 from distil.contract.provider.facts import facts_for
+from distil.wire.api import Api
 from distil.wire.tokens import count
 
 _MOST_KEPT = 200_000
@@ -38,10 +39,12 @@ def block_tokens(prompt: Prompt, calibration: Calibration | None = None) -> list
 def _preamble(prompt: Prompt, calibration: Calibration) -> int:
     """What the provider writes ahead of the client's blocks."""
     parameters = prompt.parameters
-    tokens = calibration.tools if prompt.items.get("tools") else 0
+    tokens = calibration.opening
+    if prompt.items.get("tools"):
+        tokens += calibration.tools + (calibration.chat_tools if prompt.api is Api.CHAT else 0)
     if parameters.get("tool_choice.type") in ("any", "tool"):
         tokens += calibration.forced
-    if "thinking.type" in parameters:
+    if "thinking.budget_tokens" in parameters:
         tokens += calibration.thinking
     for path in _FORMATS:
         if path in parameters:

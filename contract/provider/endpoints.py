@@ -69,6 +69,9 @@ class Endpoints:
             return _models(speaker(request))
         if request.method == "HEAD" or route == "/api/hello":
             return {}
+        if request.method == "GET" and api_of(route) is Api.RESPONSES:
+            # On this status Codex gives up its WebSocket at once.
+            return Refusal(426, "websocket", "WebSockets are not served: use POST")
         if api_of(route):
             return Refusal(405, "method", f"{request.method} is not allowed here: use POST")
         return Refusal(404, "unknown_path", f"Not found: {request.method} {route}")
@@ -111,7 +114,7 @@ class Endpoints:
         as_prompt = replace(request, path=f"/{model}:generateContent", body=dumps({"contents": [], **body}))
         tokens = self._tokens(self._reader.read_as(Api.GEMINI, as_prompt))
         if tokens < _EXPLICIT_MINIMUM:
-            message = f"Cached content is too small. total_token_count={tokens}, min_total_token_count={_EXPLICIT_MINIMUM}"
+            message = f"Cached content is too small: {tokens} tokens, and the minimum is {_EXPLICIT_MINIMUM}."
             return Refusal(400, "cached_content", message)
         self._created += 1
         name = f"cachedContents/{fingerprint([body, self._created]):x}"

@@ -62,12 +62,16 @@ class Facts:
 
 _CLAUDE_5 = Facts(Caching.MARKERS, calibration.CLAUDE_4_7, 512, prefill=False)
 _CLAUDE_BOUND = replace(_CLAUDE_5, binds_thinking=True)
-_CLAUDE_4_6 = replace(_CLAUDE_5, calibration=calibration.CLAUDE, minimum_tokens=1024, system_messages=False)
-_CLAUDE_4 = replace(_CLAUDE_4_6, keeps_thinking=False, prefill=True)
-_CLAUDE_SMALL = replace(_CLAUDE_4, context_tokens=200_000)
-_GPT_5_6 = Facts(Caching.BREAKPOINTS, calibration.GPT, 1024)
-_GPT = Facts(Caching.AUTOMATIC, calibration.GPT, 1024, step_tokens=128, keeps_thinking=False)
-_GEMINI = Facts(Caching.AUTOMATIC, calibration.GEMINI, 4096, signs_calls=True)
+_CLAUDE_4_6 = replace(
+    _CLAUDE_5, calibration=calibration.CLAUDE_4_5, minimum_tokens=1024, system_messages=False
+)
+_CLAUDE_4_5 = replace(_CLAUDE_4_6, keeps_thinking=False, prefill=True, context_tokens=200_000)
+_CLAUDE_4 = replace(_CLAUDE_4_5, calibration=calibration.CLAUDE_4)
+_GPT_5_6 = Facts(Caching.BREAKPOINTS, calibration.GPT_5, 1024)
+_GPT = Facts(Caching.AUTOMATIC, calibration.GPT_5, 1024, step_tokens=128, keeps_thinking=False)
+_GPT_4 = replace(_GPT, calibration=calibration.GPT_4)
+_GEMINI = Facts(Caching.AUTOMATIC, calibration.GEMINI_3, 4096, signs_calls=True)
+_GEMINI_2_5 = Facts(Caching.AUTOMATIC, calibration.GEMINI_2_5, 2048)
 
 # The first row that matches wins, and a family's first row holds its newest rules.
 _CLAUDE_MODELS = (
@@ -79,26 +83,28 @@ _CLAUDE_MODELS = (
     (r"opus-4-7|mythos-preview", replace(_CLAUDE_5, minimum_tokens=2048, system_messages=False)),
     (r"opus-4-6", replace(_CLAUDE_4_6, minimum_tokens=4096)),
     (r"sonnet-4-6", _CLAUDE_4_6),
-    (r"opus-4-5", replace(_CLAUDE_SMALL, minimum_tokens=4096, keeps_thinking=True)),
-    (r"haiku-4-5", replace(_CLAUDE_SMALL, minimum_tokens=4096)),
-    (r"sonnet-4(-[05])?", _CLAUDE_4),
-    (r"opus-4(-[01])?|3(-[57])?-(opus|sonnet)", _CLAUDE_SMALL),
-    (r"3(-5)?-haiku", replace(_CLAUDE_SMALL, minimum_tokens=2048)),
+    (r"opus-4-5", replace(_CLAUDE_4_5, minimum_tokens=4096, keeps_thinking=True)),
+    (r"haiku-4-5", replace(_CLAUDE_4_5, minimum_tokens=4096)),
+    (r"sonnet-4-5", replace(_CLAUDE_4_5, context_tokens=1_050_000)),
+    (r"sonnet-4(-0)?", replace(_CLAUDE_4, context_tokens=1_050_000)),
+    (r"opus-4(-[01])?|3(-[57])?-(opus|sonnet)", _CLAUDE_4),
+    (r"3(-5)?-haiku", replace(_CLAUDE_4, minimum_tokens=2048)),
 )
 _GPT_MODELS = (
     (r"gpt-(5-6|6(-[0-3])?)", _GPT_5_6),
     (r"gpt-5-5", replace(_GPT, step_tokens=2048, long_retention=True)),
-    (r"gpt-5-4|gpt-4-1", _GPT),
+    (r"gpt-5-4", _GPT),
+    (r"gpt-4-1", _GPT_4),
     (r"gpt-5(-[1-3])?", replace(_GPT, context_tokens=400_000)),
     (r"o[134]|codex-mini|computer-use", replace(_GPT, context_tokens=200_000)),
-    (r"(chat)?gpt-(4o|4-5|4|3-5|audio)", replace(_GPT, context_tokens=128_000)),
+    (r"(chat)?gpt-(4o|4-5|4|3-5|audio)", replace(_GPT_4, context_tokens=128_000)),
 )
 _GEMINI_MODELS = (
     (r"gemini-4", replace(_GEMINI, explicit_caches=False)),
     (r"gemini-3(-[1-8])?", _GEMINI),
-    (r"gemini-2-5", replace(_GEMINI, minimum_tokens=2048, signs_calls=False)),
+    (r"gemini-2-5", _GEMINI_2_5),
     # These have no implicit cache.
-    (r"gemini-(2-0|1-5)", replace(_GEMINI, minimum_tokens=2**31, signs_calls=False)),
+    (r"gemini-(2-0|1-5)", replace(_GEMINI_2_5, calibration=calibration.GEMINI_2_0, minimum_tokens=2**31)),
 )
 _FAMILIES = {
     Api.ANTHROPIC: ("Claude", _CLAUDE_MODELS),

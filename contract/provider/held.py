@@ -61,7 +61,10 @@ class Responses:
                 continue
             block, name = item.blocks[0], f"Item '{_id(item)}' of type '{item.value.get('type', 'message')}'"
             if not issued.stored and not block.seal and block.type in ("reasoning", "item_reference"):
-                message = f"Item with id '{_id(item)}' not found. Items are not persisted when `store` is set to false."
+                message = (
+                    f"Item with id '{_id(item)}' not found. "
+                    "Items are not persisted when `store` is set to false."
+                )
                 yield Refusal(
                     self._settings.unstored_item_status, "unstored_item", message, f"input[{at}]", True
                 )

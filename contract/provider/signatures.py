@@ -91,7 +91,7 @@ class Signatures:
 def _sealed_blocks(
     blocks: Sequence[Block], start: _Origin, binds: bool
 ) -> tuple[list[tuple[int, _Origin | None]], _Origin]:
-    """Where the opaque blocks are, with the origin of each that is bound, and the origin of what comes next."""
+    """Where the opaque blocks are, each bound one with its origin, and the origin of what comes next."""
     if not binds:
         return [(at, None) for at, block in enumerate(blocks) if block.opaque is not None], start
     prefix, previous = start

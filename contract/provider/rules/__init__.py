@@ -15,9 +15,10 @@ def first_fault(
     request: Request, prompt: Prompt, facts: Facts, settings: Settings, *, whole: bool = True
 ) -> Refusal | None:
     """`whole` is false where the provider holds earlier turns that this model of it has never seen."""
-    if "faults" not in prompt.derived:
-        prompt.derived["faults"] = next(_faults(prompt, facts, whole), None)
-    fault: Refusal | None = prompt.derived["faults"]
+    key = ("fault", whole)
+    if key not in prompt.derived:
+        prompt.derived[key] = next(_faults(prompt, facts, whole), None)
+    fault: Refusal | None = prompt.derived[key]
     if fault is None and prompt.api is Api.ANTHROPIC:
         fault = next(anthropic.header_faults(prompt, request.headers), None)
     if fault is None and settings.refuse_index:

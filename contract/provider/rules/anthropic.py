@@ -73,7 +73,10 @@ def _messages(prompt: Prompt, facts: Facts) -> Iterator[Refusal]:
     # A turn that a server-side tool or a compaction paused is sent back as it is.
     paused = any(block.kind is Kind.OTHER for block in last.blocks)
     if last.role == "assistant" and last.blocks and not facts.prefill and not paused:
-        message = "This model does not support assistant message prefill. The conversation must end with a user message."
+        message = (
+            "This model does not support assistant message prefill. "
+            "The conversation must end with a user message."
+        )
         yield Refusal(400, "prefill", message, f"messages[{len(history) - 1}]")
 
 
@@ -154,7 +157,7 @@ def _tools(prompt: Prompt) -> Iterator[Refusal]:
 def _pairs(prompt: Prompt) -> Iterator[Refusal]:
     """Consecutive messages of one role are one turn."""
     blocks, places = prompt.blocks, prompt.places
-    called: set[str] = set()
+    server_calls: set[str] = set()
     waiting: dict[str, int] = {}
     for role, turn in groupby(range(prompt.head, len(blocks)), lambda at: blocks[at].role):
         asked, waiting = waiting, {}
@@ -168,15 +171,15 @@ def _pairs(prompt: Prompt) -> Iterator[Refusal]:
             elif len(answered) < len(asked):
                 break
             elif block.kind is Kind.CALL:
-                if call_id in called:
+                # The API has accepted an id that an earlier turn used.
+                if call_id in waiting:
                     yield refusal("duplicate_call", places[at], "`tool_use` ids must be unique")
                 elif role != "assistant":
                     yield refusal("call_role", places[at], "`tool_use` blocks belong in assistant messages")
-                called.add(call_id)
                 waiting[call_id] = at
             elif call_id and block.type.endswith("_tool_use"):
-                called.add(call_id)
-            elif call_id and call_id not in called:
+                server_calls.add(call_id)
+            elif call_id and call_id not in server_calls:
                 yield _stray_result(places[at], call_id, kind=block.type, call="server_tool_use")
         if len(answered) < len(asked):
             yield _unanswered(

@@ -9,7 +9,9 @@ from distil.contract.provider.outcome import Refusal
 from distil.contract.provider.view import turn_start
 
 _MESSAGES = {
-    "orphaned_result": "Please ensure that function response turn comes immediately after a function call turn.",
+    "orphaned_result": (
+        "Please ensure that function response turn comes immediately after a function call turn."
+    ),
     "call_order": (
         "Please ensure that function call turn comes immediately after a user turn or after a function "
         "response turn."
@@ -50,7 +52,7 @@ def _pairs(prompt: Prompt, whole: bool) -> Iterator[Refusal]:
         if not kinds:
             yield _refusal("empty_message", at)
         elif item.role == "assistant":
-            if calls and not at and whole:
+            if kinds[0] is Kind.CALL and not at and whole:
                 yield _refusal("call_order", at)
             waiting += calls
         else:
