@@ -1,0 +1,130 @@
+"""The tool calls that a step asks of the model, and what each tool then prints."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from distil.shapes import prose
+from distil.shapes.payload import Payload, PayloadKind
+from distil.shapes.script import Act, Quote, Step
+from distil.shapes.toolkits import QUERY, Invocation, Toolkit
+
+
+class Corpus(NamedTuple):
+    """Where bulk text comes from."""
+
+    render: Callable[[Payload, str, str], str]
+    """A payload's text, given the conversation's stamp and something to echo."""
+    topics: Sequence[str]
+
+
+class Action(NamedTuple):
+    invocation: Invocation
+    output: str
+    failed: bool = False
+    image: str = ""
+
+
+_COMMANDS = {
+    PayloadKind.LOG: "journalctl -u nightly",
+    PayloadKind.TESTS: "pytest -v",
+    PayloadKind.TABLE: "psql -f report.sql",
+    PayloadKind.DIFF: "git diff HEAD~1",
+    PayloadKind.SOURCE: "git show HEAD:src/job.py",
+}
+
+
+@dataclass(slots=True)
+class Agent:
+    """Remembers the last file and the last output, for a later step to re-read or quote."""
+
+    toolkit: Toolkit
+    corpus: Corpus
+    stamp: str
+    files: int = 0
+    source: str = ""
+    printed: str = ""
+
+    @property
+    def path(self) -> str:
+        return f"/srv/app/src/module_{self.files}.py"
+
+    def actions(self, step: Step) -> list[Action]:
+        match step.act:
+            case Act.TOOL:
+                payload = step.payload
+                # Only the first few of a wide round are bulky.
+                return [
+                    self._run(
+                        replace(payload, seed=payload.seed + 1_000 * i, size=payload.size if i < 3 else 80)
+                    )
+                    for i in range(step.n + 1)
+                ]
+            case Act.FAILING_TOOL | Act.SYSTEM:
+                return [self._run(step.payload, failed=step.act is Act.FAILING_TOOL)]
+            case Act.READ | Act.REREAD:
+                return [self._read(step)]
+            case Act.EDIT:
+                return [self._edit(step)]
+            case Act.WRITE:
+                self._new_file(step.payload)
+                return [Action(self.toolkit.write(self.path, self.source), f"Wrote {self.path}.")]
+            case Act.IMAGE if step.n % 2:
+                return [
+                    Action(self.toolkit.read("/srv/app/chart.png"), "An image.", image=prose.picture(step.n))
+                ]
+        return []
+
+    def _render(self, payload: Payload) -> str:
+        return self.corpus.render(payload, self.stamp, prose.opening(self.stamp))
+
+    def _run(self, payload: Payload, failed: bool = False) -> Action:
+        self.printed = self._render(payload)
+        if payload.kind is PayloadKind.JSON:
+            arguments = {
+                "table": "orders",
+                "index": payload.seed,
+                "sample": 1.0,
+                "where": {"since": "2026-01-01"},
+            }
+            return Action((QUERY.name, arguments), self.printed, failed)
+        if payload.kind is PayloadKind.SEARCH:
+            return Action(self.toolkit.grep("def"), self.printed, failed)
+        invocation = self.toolkit.run(_COMMANDS[payload.kind])
+        return Action(invocation, self.toolkit.output(self.printed, failed), failed)
+
+    def _new_file(self, payload: Payload) -> None:
+        self.files += 1
+        self.source = self._render(replace(payload, kind=PayloadKind.SOURCE))
+
+    def _read(self, step: Step) -> Action:
+        if step.act is Act.READ or not self.source:
+            self._new_file(step.payload)
+        elif step.n % 2:
+            self._change(_excerpt(self.source, step.payload.seed + 1, 1))
+        if step.act is Act.READ and step.n % 2:
+            return Action(self.toolkit.run(f"cat {self.path}"), self.toolkit.output(self.source))
+        return Action(self.toolkit.read(self.path), self.toolkit.listing(self.path, self.source))
+
+    def _edit(self, step: Step) -> Action:
+        quote = list(Quote)[step.n % len(Quote)]
+        text = {Quote.TOOL_OUTPUT: self.printed, Quote.UNSEEN: ""}.get(quote, self.source)
+        old = _excerpt(text, step.payload.seed, 3 if quote is Quote.LINES else 1)
+        old = old or f"RETRY_LIMIT_{self.stamp} = {step.payload.seed}"
+        return Action(self.toolkit.edit(self.path, old, self._change(old)), f"Updated {self.path}.")
+
+    def _change(self, old: str) -> str:
+        new = f"{old}  # checked"
+        self.source = self.source.replace(old, new, 1)
+        return new
+
+
+def _excerpt(text: str, seed: int, count: int) -> str:
+    """`count` lines from the middle half of `text`, which is what a digest drops."""
+    lines = text.split("\n")
+    middle = range(len(lines) // 4, max(len(lines) * 3 // 4, 1))
+    starts = [index for index in middle if 20 <= len(lines[index].strip()) <= 400]
+    if not starts:
+        return ""
+    start = starts[(len(starts) // 2 + seed * 7) % len(starts)]
+    return "\n".join(lines[start : start + count]).rstrip()

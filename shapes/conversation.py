@@ -1,0 +1,153 @@
+"""One conversation as its client holds it, and the bytes of its next request."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Self
+
+from distil.shapes.agent import Action, Agent
+from distil.shapes.dialects import DIALECTS
+from distil.shapes.dialects.base import Result, Setup
+from distil.shapes.markers import Marks, place
+from distil.shapes.profiles import CLIENTS
+from distil.shapes.replies import calls_of, items_of
+from distil.shapes.reply import Call
+from distil.shapes.respell import Json, encode, respell
+from distil.shapes.script import Placement, Rewrite, Script
+from distil.wire.api import HISTORY_FIELD, Api
+from distil.wire.http import Request
+
+_Rewrites = tuple[Rewrite, ...]
+_HISTORY_SLOT = "<the history goes here>"
+
+
+@dataclass(slots=True, eq=False)
+class Item:
+    """One element of the history array."""
+
+    value: Json
+    ours: bool
+    """The client wrote it, not the model."""
+    markable: bool
+    question: str = ""
+    results: tuple[str, ...] = ()
+    """The tools' outputs, on the first item of a round's results."""
+    spellings: dict[tuple[_Rewrites, int], bytes] = field(default_factory=dict)
+
+
+class Conversation:
+    def __init__(self, script: Script, setup: Setup, agent: Agent) -> None:
+        self.script = script
+        self.dialect = DIALECTS[script.api]
+        self.setup = setup
+        self.agent = agent
+        self.items: list[Item] = []
+        self.turn = 0
+        self.planned: Sequence[Action] = ()
+        self.calls: Sequence[Call] = ()
+        self.stored: tuple[str, int] | None = None
+        """The response that the server holds the history in, and how many items that is."""
+
+    def copy(self) -> Self:
+        twin = copy(self)
+        twin.items, twin.agent = list(self.items), copy(self.agent)
+        return twin
+
+    def item(self, value: Json, ours: bool = True, question: str = "", results: tuple[str, ...] = ()) -> Item:
+        return Item(value, ours, self.dialect.markable(value), question, results)
+
+    def ask(self, text: str, image: str = "") -> None:
+        self.items.append(self.item(self.dialect.question(text, image), question=text))
+
+    def remind(self, text: str) -> None:
+        if self.setup.model.system_messages:
+            self.items.append(self.item(self.dialect.system_message(text)))
+        else:
+            self.items.append(self.item(self.dialect.question(f"<system-reminder>{text}</system-reminder>")))
+
+    def answer_calls(self, instead: str | None = None) -> bool:
+        """Give each call that the reply held its result. False if it held none."""
+        if not self.calls:
+            return False
+        results = [self._result(index, call, instead) for index, call in enumerate(self.calls)]
+        texts = tuple(result.text for result in results)
+        for value in self.dialect.results(results, self.setup):
+            self.items.append(self.item(value, results=texts))
+            texts = ()
+        self.calls = ()
+        return True
+
+    def _result(self, index: int, call: Call, instead: str | None) -> Result:
+        if index >= len(self.planned) or self.planned[index].invocation[0] != call.name:
+            return Result(call, f"Error: no tool is named {call.name}.", failed=True)
+        action = self.planned[index]
+        return Result(call, action.output if instead is None else instead, action.failed, action.image)
+
+    def hear(self, answer: Json) -> None:
+        """Take in a reply as the target relayed it."""
+        api = self.script.api
+        said = [self.dialect.echo(value, self.setup) for value in items_of(api, answer)]
+        self.items += [self.item(value, ours=False) for value in said]
+        self.calls = calls_of(api, answer)
+        self.turn += 1
+        if self.setup.server_history and "id" in answer:
+            self.stored = answer["id"], len(self.items)
+
+    def request(self) -> Request:
+        script, setup = self.script, self.setup
+        rewrites = script.rewrites if (self.turn + 1) // 2 % 2 else ()
+        nonce = f"{self.turn:03x}" if Rewrite.NONCE in script.rewrites else "ad2"
+        previous, start = self.stored or ("", 0)
+        marks = self._marks()
+        head_marks = Marks(marks.tools, marks.system, top_level=marks.top_level)
+        before, after = _frame(script.api, setup, head_marks, rewrites, nonce, previous)
+        items = [self._spell(index, rewrites, marks) for index in range(start, len(self.items))]
+        separator = b", " if Rewrite.ESCAPING in rewrites else b","
+        return Request(
+            "POST", self.dialect.path(setup), self.headers(), before + separator.join(items) + after
+        )
+
+    def headers(self) -> dict[str, str]:
+        client = CLIENTS[self.setup.profile]
+        headers = {"content-type": "application/json", "user-agent": client.user_agent}
+        return (
+            headers
+            | self.dialect.headers(self.setup)
+            | dict.fromkeys(client.session_headers, self.setup.session)
+        )
+
+    def _marks(self) -> Marks:
+        placement = self.script.markers if self.setup.model.breakpoints else Placement.NONE
+        ours = [index for index, item in enumerate(self.items) if item.markable and item.ours]
+        models = [index for index, item in enumerate(self.items) if item.markable and not item.ours]
+        return place(placement, self.turn, ours, models)
+
+    def _spell(self, index: int, rewrites: _Rewrites, marks: Marks) -> bytes:
+        item = self.items[index]
+        marked = index in marks.items
+        if not marked and (spelled := item.spellings.get((rewrites, index))):
+            return spelled
+        value = self.dialect.flip(item.value) if Rewrite.STRING_BLOCK in rewrites else item.value
+        if marked:
+            value = self.dialect.mark(value, self.setup, marks.nested)
+        if rewrites:
+            value = respell(value, index, rewrites, self.dialect.nullable)
+        spelled = encode(value, rewrites)
+        if not marked:
+            item.spellings[rewrites, index] = spelled
+        return spelled
+
+
+@lru_cache(maxsize=32)
+def _frame(
+    api: Api, setup: Setup, marks: Marks, rewrites: _Rewrites, nonce: str, previous: str
+) -> list[bytes]:
+    """The bytes before and after the conversation's items."""
+    body = DIALECTS[api].fields(setup, marks, nonce)
+    if previous:
+        body |= {"previous_response_id": previous, "input": []}
+    body[HISTORY_FIELD[api]].append(_HISTORY_SLOT)
+    if Rewrite.KEY_ORDER in rewrites:
+        body = dict(reversed(body.items()))
+    return encode(body, rewrites).split(f'"{_HISTORY_SLOT}"'.encode())

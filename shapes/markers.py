@@ -1,0 +1,50 @@
+"""Where each placement puts its markers in one request."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from distil.shapes.script import Placement
+
+
+@dataclass(frozen=True, slots=True)
+class Marks:
+    tools: bool = False
+    system: bool = False
+    items: tuple[int, ...] = ()
+    nested: bool = False
+    """A tool result takes its marker inside its content."""
+    top_level: bool = False
+
+
+def place(placement: Placement, turn: int, ours: Sequence[int], models: Sequence[int]) -> Marks:
+    """`ours` and `models` are the indexes of the markable items that the client and the model wrote."""
+    newest = tuple(ours[-1:])
+    newest_two = tuple(sorted([*ours[-2:], *models[-1:]])[-2:])
+    odd_one_out = turn % 3 == 2
+    match placement:
+        case Placement.MOVING:
+            return Marks(system=True, items=newest)
+        case Placement.NONE:
+            return Marks()
+        case Placement.HEAD:
+            return Marks(items=tuple(ours[:1]))
+        case Placement.TWO_MOVING:
+            return Marks(system=True, items=newest_two)
+        case Placement.LAGGING:
+            return Marks(system=True, items=tuple(ours[-2:-1]))
+        case Placement.RETREATING:
+            return Marks(items=tuple(ours[-3:][:1]) if odd_one_out else newest)
+        case Placement.LEFT_OUT_ONCE:
+            return Marks() if odd_one_out else Marks(items=newest)
+        case Placement.TOOLS_ONLY:
+            return Marks(tools=True)
+        case Placement.SYSTEM_ONLY:
+            return Marks(system=True)
+        case Placement.ASSISTANT:
+            return Marks(system=True, items=tuple(models[-1:]))
+        case Placement.NESTED:
+            return Marks(items=newest, nested=True)
+        case Placement.TOP_LEVEL:
+            return Marks(top_level=True)
+        case Placement.ALL_FOUR:
+            return Marks(tools=True, system=True, items=tuple(ours[-2:]))

@@ -1,0 +1,47 @@
+"""The models that scripts name, and what a client has to know of each to write a valid request."""
+
+from dataclasses import dataclass
+
+from distil.shapes.script import ThinkingMode
+from distil.wire.api import Api
+
+_OFF, _BUDGETED, _ADAPTIVE = ThinkingMode
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    name: str
+    apis: tuple[Api, ...]
+    thinking: tuple[ThinkingMode, ...]
+    breakpoints: bool = False
+    """It takes cache markers."""
+    binds: bool = False
+    """Its thinking is signed against the prefix, so a client that edits history must drop the thinking."""
+    system_messages: bool = False
+    call_ids: bool = True
+    system_chars: int = 4_500
+    """Enough system text to pass its minimum for caching."""
+
+
+_CLAUDE, _GPT, _GEMINI = (Api.ANTHROPIC,), (Api.CHAT, Api.RESPONSES), (Api.GEMINI,)
+
+MODELS = {
+    model.name: model
+    for model in (
+        Model("claude-sonnet-4-6", _CLAUDE, (_OFF, _BUDGETED, _ADAPTIVE), breakpoints=True),
+        Model("claude-sonnet-4-5", _CLAUDE, (_OFF, _BUDGETED), breakpoints=True),
+        Model("claude-opus-5", _CLAUDE, (_OFF, _ADAPTIVE), breakpoints=True, system_messages=True),
+        Model("claude-opus-5-6", _CLAUDE, (_ADAPTIVE,), breakpoints=True, binds=True, system_messages=True),
+        Model("gpt-5.4", _GPT, (_OFF, _ADAPTIVE), system_messages=True),
+        Model("gpt-5.5", _GPT, (_OFF, _ADAPTIVE), system_messages=True, system_chars=10_000),
+        Model("gpt-5.6-sol", _GPT, (_OFF, _ADAPTIVE), breakpoints=True, system_messages=True),
+        Model("gpt-6.3-astra", _GPT, (_ADAPTIVE,), breakpoints=True, system_messages=True),
+        Model("gemini-2.5-flash", _GEMINI, (_OFF, _BUDGETED), call_ids=False, system_chars=10_000),
+        Model("gemini-3.8-flash", _GEMINI, (_ADAPTIVE,), system_chars=21_000),
+    )
+}
+
+
+def models_of(api: Api) -> list[Model]:
+    """The dullest first."""
+    return [model for model in MODELS.values() if api in model.apis]

@@ -1,0 +1,41 @@
+"""What a session asks of whoever runs it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from distil.shapes.reply import Reply
+from distil.shapes.respell import Json
+from distil.wire.http import Request
+
+
+@dataclass(frozen=True, slots=True)
+class Send:
+    request: Request
+    reply: Reply | None = None
+    """What the model says. None leaves it to the provider."""
+    hear: Callable[[Json], None] | None = None
+    """To be called with the answer that the client got, before the next move is taken."""
+    step: int = 0
+    """Which step of the script sends it, from 1; 0 is the opening question."""
+    conversation: str = ""
+    stamp: str = ""
+    """A word that this conversation's text holds, and no unrelated one's."""
+    expand: int | None = None
+    """Before its reply, the model asks for the original behind the stub this many from the newest."""
+    failure: int = 0
+    """The status that the provider fails the first attempt with."""
+    lingers: bool = False
+    """Its reply is still streaming until the next request has been answered."""
+
+
+@dataclass(frozen=True, slots=True)
+class Idle:
+    seconds: float
+
+
+@dataclass(frozen=True, slots=True)
+class Restart:
+    pass
+
+
+Move = Send | Idle | Restart

@@ -1,0 +1,71 @@
+"""What each real client sends."""
+
+from dataclasses import dataclass
+
+from distil.shapes.models import Model
+from distil.shapes.script import Placement, Profile
+from distil.shapes.toolkits import CodeModeToolkit, CodexToolkit, Toolkit
+from distil.wire.api import Api
+
+
+@dataclass(frozen=True, slots=True)
+class Client:
+    apis: tuple[Api, ...]
+    user_agent: str
+    toolkit: Toolkit
+    markers: Placement | None = None
+    """Its placement on Anthropic; None where its user chooses. No agent marks OpenAI requests."""
+    session_headers: tuple[str, ...] = ()
+
+
+CLIENTS = {
+    Profile.SDK: Client(tuple(Api), "distil-sdk-client/1", Toolkit()),
+    Profile.CLAUDE_CODE: Client(
+        (Api.ANTHROPIC,),
+        "claude-cli/2.1.358 (external, sdk-cli)",
+        Toolkit("Bash", "Grep", "Read", "Edit", "Write", "file_path", numbering="\t"),
+        Placement.MOVING,
+        ("x-claude-code-session-id",),
+    ),
+    Profile.CODEX: Client(
+        (Api.RESPONSES,), "codex_exec/0.177.4", CodexToolkit(), session_headers=("session-id", "thread-id")
+    ),
+    Profile.GEMINI_CLI: Client(
+        (Api.GEMINI,),
+        "GeminiCLI-tui/0.72.0",
+        Toolkit(
+            "run_shell_command",
+            "grep_search",
+            editor="replace",
+            path_field="file_path",
+            output_wrapper="<untrusted_context>\nOutput: {text}\n</untrusted_context>",
+            failure_wrapper="<untrusted_context>\nOutput: {text}\nExit Code: 1\n</untrusted_context>",
+        ),
+    ),
+    Profile.OPENCODE: Client(
+        (Api.ANTHROPIC, Api.CHAT, Api.RESPONSES),
+        "opencode/1.19.5",
+        Toolkit(
+            reader="read",
+            editor="edit",
+            writer="write",
+            path_field="filePath",
+            quote_fields=("oldString", "newString"),
+            numbering=": ",
+            read_wrapper="<path>{path}</path>\n<type>file</type>\n<content>\n{text}\n</content>",
+            failure_wrapper="{text}",
+        ),
+        Placement.TWO_MOVING,
+        ("x-opencode-session-id", "x-session-affinity"),
+    ),
+}
+
+_CODE_MODE = CodeModeToolkit()
+
+
+def toolkit_of(profile: Profile, model: Model) -> Toolkit:
+    return _CODE_MODE if profile is Profile.CODEX and model.breakpoints else CLIENTS[profile].toolkit
+
+
+def profiles_of(api: Api) -> list[Profile]:
+    return [profile for profile, client in CLIENTS.items() if api in client.apis]

@@ -1,0 +1,52 @@
+"""Respellings of one history item that change nothing the model reads."""
+
+import json
+from collections.abc import Collection
+from typing import Any
+
+from distil.shapes.script import Rewrite
+from distil.wire.jsonspans import dumps
+
+Json = dict[str, Any]
+
+_SEALED_FIELDS = {"signature", "encrypted_content", "data", "thoughtSignature"}
+_BLOCK_LISTS = ("content", "parts", "tool_calls")
+
+
+def respell(item: Json, position: int, rewrites: Collection[Rewrite], nullable: tuple[str, str]) -> Json:
+    """Stamp or reorder the envelopes of `item` and its blocks. Tool inputs and results are data, and stay."""
+    beside, null_field = nullable
+
+    def envelope(value: Json, index: int) -> Json:
+        # A provider may refuse a field added to sealed content.
+        if _SEALED_FIELDS.isdisjoint(value):
+            if Rewrite.INDEX in rewrites:
+                value = {**value, "index": index}
+            if Rewrite.NULLS in rewrites and beside in value:
+                value = {**value, null_field: value.get(null_field)}
+        return dict(reversed(value.items())) if Rewrite.KEY_ORDER in rewrites else value
+
+    blocks = {
+        field: [envelope(block, index) for index, block in enumerate(item[field])]
+        for field in _BLOCK_LISTS
+        if isinstance(item.get(field), list)
+    }
+    return envelope({**item, **blocks}, position)
+
+
+def as_blocks(content: str | list[Json], text_type: str) -> list[Json]:
+    return [{"type": text_type, "text": content}] if isinstance(content, str) else content
+
+
+def flipped(content: Any, text_type: str) -> Any:
+    """A string as one text block, and one text block as a string."""
+    if isinstance(content, str):
+        return as_blocks(content, text_type) if content else content
+    if isinstance(content, list) and len(content) == 1 and content[0].keys() == {"type", "text"}:
+        return content[0]["text"]
+    return content
+
+
+def encode(value: object, rewrites: Collection[Rewrite]) -> bytes:
+    """Compact UTF-8 as most clients send it, or spaced ASCII as Python's default has it."""
+    return json.dumps(value).encode() if Rewrite.ESCAPING in rewrites else dumps(value)

@@ -1,0 +1,123 @@
+"""Real edits that a client makes to its own history. They are the controls: the cache must miss."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from distil.shapes.conversation import Conversation
+from distil.shapes.models import models_of
+from distil.shapes.respell import Json
+from distil.shapes.script import Revision
+from distil.shapes.toolkits import ADDED
+from distil.wire.jsonspans import dumps, loads
+
+
+def _in_the_middle(text: str, addition: str) -> str:
+    cut = text.find(" ", len(text) // 2)
+    return text + addition if cut < 0 else text[:cut] + addition + text[cut:]
+
+
+_RESULT_EDITS: dict[Revision, Callable[[str], str]] = {
+    Revision.RESULT: lambda text: _in_the_middle(text, " amended"),
+    Revision.INDEX_IN_RESULT: lambda text: re.sub(r'("index": ?)\d+', r"\g<1>9999", text, count=1),
+    Revision.WHITESPACE: lambda text: text + "\n",
+    Revision.CLEARED: lambda text: "[cleared]",
+}
+_ARGUMENT_EDITS: dict[Revision, Callable[[Json], Json]] = {
+    Revision.ARGUMENT_ORDER: lambda arguments: dict(reversed(arguments.items())),
+    Revision.INDEX_ARGUMENT: lambda arguments: arguments | ({"index": 9999} if "index" in arguments else {}),
+}
+
+
+def revise(conversation: Conversation, revision: Revision) -> None:
+    """Edit the oldest place that `revision` applies to, if there is one."""
+    setup = conversation.setup
+    if revision is Revision.SYSTEM:
+        conversation.setup = replace(setup, system=setup.system.replace("Monday", "Tuesday"))
+    elif revision is Revision.TOOLS:
+        conversation.setup = replace(
+            setup, tools=(*(tool for tool in setup.tools if tool is not ADDED), ADDED)
+        )
+    else:
+        _revise_item(conversation, revision)
+    conversation.stored = None
+    if setup.model.binds:
+        drop_thinking(conversation)
+
+
+def _revise_item(conversation: Conversation, revision: Revision) -> None:
+    for index, item in enumerate(conversation.items):
+        value = item.value
+        if revision in _ARGUMENT_EDITS:
+            value = _edit_arguments(value, _ARGUMENT_EDITS[revision])
+        elif revision is Revision.QUESTION and item.question:
+            value = _swap(value, item.question, f"{item.question} Be brief.")
+        elif revision in _RESULT_EDITS and item.results and item.results[0]:
+            value = _swap(value, item.results[0], _RESULT_EDITS[revision](item.results[0]))
+        if dumps(value) != dumps(item.value):
+            conversation.items[index] = conversation.item(value, item.ours, item.question, item.results)
+            return
+
+
+def drop_thinking(conversation: Conversation) -> None:
+    conversation.stored = None
+    conversation.items = [
+        conversation.item(value, item.ours, item.question, item.results)
+        for item in conversation.items
+        if (value := conversation.dialect.without_thinking(item.value)) is not None
+    ]
+
+
+def summarise(conversation: Conversation, summary: str) -> None:
+    """Replace all but the newest round with `summary`, as agents do when the context fills."""
+    drop_thinking(conversation)
+    items = conversation.items
+    starts = [index for index in range(1, len(items)) if items[index - 1].ours and not items[index].ours]
+    conversation.items = []
+    conversation.ask(summary)
+    conversation.items += items[starts[-2:][0] :] if starts else []
+
+
+def change_parameters(conversation: Conversation, which: int) -> None:
+    setup = conversation.setup
+    match which % 4:
+        case 0:
+            conversation.setup = replace(setup, max_tokens=setup.max_tokens + 1_000)
+        case 1:
+            conversation.setup = replace(setup, tools_forbidden=True)
+        case 2:
+            conversation.setup = replace(setup, more_effort=not setup.more_effort)
+        case _:
+            alike = [
+                model
+                for model in models_of(conversation.script.api)
+                if model.name != setup.model.name
+                and setup.thinking in model.thinking
+                and (model.breakpoints, model.system_messages)
+                == (setup.model.breakpoints, setup.model.system_messages)
+            ]
+            if alike:
+                conversation.setup = replace(setup, model=alike[0])
+                drop_thinking(conversation)
+
+
+def _swap(value: Any, old: str, new: str) -> Any:
+    if isinstance(value, dict):
+        return {key: _swap(inner, old, new) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_swap(inner, old, new) for inner in value]
+    return new if value == old else value
+
+
+def _edit_arguments(value: Any, edit: Callable[[Json], Json], key: str = "") -> Any:
+    if key == "arguments" and isinstance(value, str):
+        edited = dumps(edit(loads(value.encode("utf-8", "surrogatepass"))))
+        return value if edited == dumps(loads(value.encode("utf-8", "surrogatepass"))) else edited.decode()
+    if isinstance(value, dict):
+        if key in ("input", "args"):
+            return edit(value)
+        return {name: _edit_arguments(inner, edit, name) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_edit_arguments(inner, edit) for inner in value]
+    return value

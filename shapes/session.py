@@ -1,0 +1,261 @@
+"""Plays a script as a client would: each request is built from the replies as they arrived."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from hashlib import sha256
+
+from msgspec import structs
+
+from distil.shapes import prose, revisions
+from distil.shapes.agent import Agent, Corpus
+from distil.shapes.conversation import Conversation
+from distil.shapes.dialects.base import Setup
+from distil.shapes.models import MODELS
+from distil.shapes.moves import Idle, Move, Restart, Send
+from distil.shapes.payload import Spice
+from distil.shapes.profiles import toolkit_of
+from distil.shapes.replies import render
+from distil.shapes.reply import Call, Part, Reply, Sealed, ServerSearch, Text, Thinking, Usage
+from distil.shapes.respell import Json
+from distil.shapes.script import EVENTS, Act, Profile, Revision, Script, Step, ThinkingMode
+from distil.shapes.toolkits import DEFERRED, private_tool
+from distil.wire.api import Api
+from distil.wire.http import Request
+from distil.wire.jsonspans import dumps
+
+_KEY = "sk-distil-dummy-1"
+_OTHER_KEY = "sk-distil-dummy-2"
+_FAILURES = (500, 429, 503)
+_THOUGHTS = {Spice.SURROGATE: " \ud83d", Spice.LETTERS: " e\u0301\u200b\u2028ﬁ", Spice.TERMINAL: " \r\n\t "}
+_NOTHING = Step(Act.QUESTION)
+
+
+class _Unanswered(Exception):
+    """The client got no reply to build on, so the session ends."""
+
+
+def play(script: Script, corpus: Corpus, stamp: str, model_name: str | None = None) -> Iterator[Move]:
+    """The moves of `script`. `stamp`, eight characters, makes this run's text unlike any other's."""
+    try:
+        yield from _Session(script, corpus, stamp, model_name).moves()
+    except _Unanswered:
+        return
+
+
+class _Session:
+    def __init__(self, script: Script, corpus: Corpus, stamp: str, model_name: str | None) -> None:
+        self.script, self.corpus, self.stamp = script, corpus, stamp
+        self.model = replace(MODELS[script.model], name=model_name or script.model)
+        self.step = 0
+        self.upcoming = _NOTHING
+        """The next step that adds to the main conversation. The reply before it has to lead into it."""
+        self.serial = 0
+        self.failure = 0
+        self.main = self._open(stamp)
+        self.sent: list[Conversation] = []
+        """The main conversation as it stood at each of its requests."""
+        self.heard = self.main
+        """And as it stood before its last request's additions."""
+        self.sibling: Conversation | None = None
+
+    def moves(self) -> Iterator[Move]:
+        steps = [
+            (number, structs.replace(step, payload=replace(step.payload, seed=step.payload.seed + again)))
+            for number, step in enumerate(self.script.steps, 1)
+            for again in range(step.repeat + 1)
+        ]
+        ahead = (step for _, step in steps if step.act not in EVENTS)
+        self.upcoming = next(ahead, _NOTHING)
+        yield from self._send_main()
+        for self.step, step in steps:
+            if step.act in EVENTS:
+                yield from self._event(step)
+                continue
+            if step.act is Act.COMPACTION and step.n % 3 == 2 and self.script.api is Api.RESPONSES:
+                yield self._compact()
+            self._advance(step)
+            self.upcoming = next(ahead, _NOTHING)
+            yield from self._send_main()
+
+    def _open(self, stamp: str, key: str = _KEY) -> Conversation:
+        script = self.script
+        toolkit = toolkit_of(script.profile, self.model)
+        deferred = (DEFERRED,) if script.profile is Profile.CLAUDE_CODE else ()
+        setup = Setup(
+            profile=script.profile,
+            model=self.model,
+            system=prose.system_text(stamp, 0 if script.short_head else self.model.system_chars),
+            tools=(*toolkit.tools[: 1 if script.short_head else None], *deferred, private_tool(stamp)),
+            thinking=script.thinking,
+            lifetime=script.lifetime,
+            streamed=script.streamed,
+            session=f"{stamp}-0000-4000-8000-{_digits(stamp)[:12]}",
+            key=key,
+            server_history=script.server_history and script.api is Api.RESPONSES,
+            server_tool=any(step.act is Act.SERVER_TOOL for step in script.steps),
+            server_compaction=any(_compacts_in_reply(step) for step in script.steps),
+        )
+        conversation = Conversation(script, setup, Agent(toolkit, self.corpus, stamp))
+        conversation.ask(prose.opening(stamp))
+        return conversation
+
+    def _advance(self, step: Step) -> None:
+        """Add to the main conversation what `step` has the client add."""
+        main = self.main
+        self.heard = main.copy()
+        main.setup = replace(main.setup, tools_forbidden=False) if main.setup.tools_forbidden else main.setup
+        answered = main.answer_calls()
+        if step.act is Act.REVISE:
+            revisions.revise(main, list(Revision)[step.n % len(Revision)])
+        elif step.act is Act.PARAMETERS:
+            revisions.change_parameters(main, step.n)
+        elif step.act is Act.COMPACTION and step.n % 3 == 0:
+            revisions.summarise(
+                main, f"A summary of the work on project {self.stamp} up to step {self.step}."
+            )
+        if not answered:
+            image = prose.picture(step.n) if step.act is Act.IMAGE else ""
+            main.ask(self._question(step.n), image)
+        if step.act is Act.SYSTEM:
+            main.remind(f"The working folder changed at step {self.step}.{step.payload.seed}.")
+
+    def _event(self, step: Step) -> Iterator[Move]:
+        match step.act:
+            case Act.RETRY | Act.REWIND:
+                back = 1 if step.act is Act.RETRY else min(step.n + 2, len(self.sent))
+                self.main = self.sent[-back]
+                del self.sent[-back:]
+                self.heard = self.main.copy()
+                yield from self._send_main()
+            case Act.FORK:
+                yield self._send(self._fork(step), "fork")
+            case Act.SIBLING:
+                yield from self._sibling(step)
+            case Act.CROWD:
+                for _ in range(step.n + 1):
+                    yield self._send(self._stranger(step, _KEY), f"other {self.serial}")
+            case Act.OVERLAP:
+                side = self.sent[-1].copy() if step.n else self._fork(step)
+                yield replace(self._send(side, "fork"), lingers=True)
+                yield Idle(step.n)
+            case Act.IDLE:
+                yield Idle(step.n)
+            case Act.RESTART:
+                yield Restart()
+            case Act.CREDENTIAL:
+                yield self._other_credential(step)
+            case _:
+                self.failure = _FAILURES[step.n % len(_FAILURES)]
+
+    def _fork(self, step: Step) -> Conversation:
+        retell = step.n % 2 and self.heard.calls
+        side = (self.heard if retell else self.main).copy()
+        other = replace(step.payload, seed=step.payload.seed + 500)
+        side.answer_calls((self.corpus.render(other, self.stamp, "") or "aborted") if retell else None)
+        side.ask(self._question(step.n + 5))
+        return side
+
+    def _sibling(self, step: Step) -> Iterator[Move]:
+        round_ = Step(Act.TOOL, payload=replace(step.payload, seed=step.payload.seed + 700 + self.step))
+        if self.sibling is None:
+            self.sibling = self._open(self.stamp)
+            yield from self._exchange(self.sibling, "sibling", round_)
+        if not self.sibling.answer_calls():
+            self.sibling.ask(self._question(step.n))
+        yield from self._exchange(self.sibling, "sibling", round_)
+
+    def _stranger(self, step: Step, key: str) -> Conversation:
+        """Another project's conversation, one tool round in."""
+        other = self._open(_digits(f"{self.stamp} {self.serial}")[:8], key)
+        reply = self._plan(other, Step(Act.TOOL, payload=step.payload))
+        other.hear(render(self.script.api, reply, self.model.name, Usage(0, 0, 0, 0, 0)))
+        other.stored = None
+        other.answer_calls()
+        return other
+
+    def _other_credential(self, step: Step) -> Send:
+        # Signatures and stored responses belong to the key that they were issued to.
+        if step.n % 2 or self.model.binds or self.script.server_history:
+            return replace(self._send(self._stranger(step, _OTHER_KEY), "other key"), expand=0)
+        side = self.sent[-1].copy()
+        side.setup = replace(side.setup, key=_OTHER_KEY)
+        return self._send(side, "other key")
+
+    def _compact(self) -> Send:
+        main = self.main
+        main.answer_calls()
+        body = dumps({"model": main.setup.model.name, "input": [item.value for item in main.items]})
+
+        def hear(answer: Json) -> None:
+            main.items = [main.item(value, ours="role" in value) for value in answer.get("output", ())]
+            main.stored = None
+
+        request = Request("POST", "/v1/responses/compact", main.headers(), body)
+        return Send(request, None, hear, self.step, "main", self.stamp)
+
+    def _send_main(self) -> Iterator[Move]:
+        self.sent.append(self.main.copy())
+        yield from self._exchange(self.main, "main", self.upcoming)
+
+    def _exchange(self, conversation: Conversation, name: str, upcoming: Step) -> Iterator[Move]:
+        """Send until answered, for a conversation that goes on."""
+        turn = conversation.turn
+        send = replace(self._send(conversation, name, upcoming), hear=conversation.hear)
+        if failure := self.failure:
+            self.failure = 0
+            yield replace(send, failure=failure)
+        if conversation.turn == turn:
+            yield send
+        if conversation.turn == turn:
+            raise _Unanswered
+
+    def _send(self, conversation: Conversation, name: str, upcoming: Step = _NOTHING) -> Send:
+        request = conversation.request()
+        reply = self._plan(conversation, upcoming)
+        expand = upcoming.n if upcoming.act is Act.EXPAND and not conversation.setup.tools_forbidden else None
+        return Send(request, reply, None, self.step, name, conversation.agent.stamp, expand)
+
+    def _plan(self, conversation: Conversation, step: Step) -> Reply:
+        """The reply that leads into `step`."""
+        self.serial += 1
+        serial = f"{conversation.agent.stamp}-{self.serial}"
+        conversation.planned = () if conversation.setup.tools_forbidden else conversation.agent.actions(step)
+        parts: list[Part] = []
+        if _compacts_in_reply(step):
+            parts.append(Sealed("compaction", f"What happened before step {serial}."))
+        if self.script.thinking is not ThinkingMode.OFF:
+            parts.append(self._thought(step, serial))
+        if step.act is Act.SERVER_TOOL:
+            parts.append(ServerSearch(self._topic(step.n)))
+        if step.act is Act.SEALED:
+            parts.append(Sealed("memory_checkpoint", f"Remembered at step {serial}."))
+        if not conversation.planned or step.payload.seed % 2 == 0:
+            parts.append(Text(prose.remark(serial)))
+        for index, action in enumerate(conversation.planned):
+            call_id = (
+                conversation.dialect.call_id(_digits(f"{serial} {index}")) if self.model.call_ids else ""
+            )
+            parts.append(Call(call_id, *action.invocation))
+        return Reply(tuple(parts), serial)
+
+    def _thought(self, step: Step, serial: str) -> Thinking:
+        if self.script.profile is Profile.CLAUDE_CODE and step.payload.spice not in _THOUGHTS:
+            return Thinking("")
+        text = (
+            f"At step {serial} the evidence points at {self._topic(self.serial)}, so I will look there next."
+        )
+        return Thinking(text + _THOUGHTS.get(step.payload.spice, ""), redacted=step.payload.seed % 8 == 5)
+
+    def _topic(self, n: int) -> str:
+        return self.corpus.topics[n % len(self.corpus.topics)]
+
+    def _question(self, n: int) -> str:
+        return prose.question(self._topic(n))
+
+
+def _compacts_in_reply(step: Step) -> bool:
+    return step.act is Act.COMPACTION and step.n % 3 == 1
+
+
+def _digits(text: str) -> str:
+    return sha256(text.encode()).hexdigest()
