@@ -1,0 +1,98 @@
+"""VCR cassettes in YAML or JSON: vcrpy's, with or without parsed bodies, and Ruby's, Betamax's and Go's."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any
+
+from distil.contract.recordings.encodings import decoded, from_base64, plain
+from distil.contract.recordings.rebuild import Json
+from distil.contract.recordings.recording import Contents, expecting
+from distil.wire import jsonspans
+from distil.wire.api import api_of
+from distil.wire.exchange import UNTIMED_STEP, Exchange, headers_of, request_of, seconds_of, status_of
+from distil.wire.exchange_log import Record
+
+_SORTED = "Its recorder may have sorted object keys, so a change of key order cannot be seen."
+
+
+def recognises(row: dict[str, Any]) -> bool:
+    return "interactions" in row or "http_interactions" in row
+
+
+def read_yaml(name: str, text: str) -> Contents:
+    from distil.contract.recordings import safe_yaml  # Importing PyYAML takes longer than reading most logs.
+
+    return read(name, iter([(1, safe_yaml.load(name, text))]))
+
+
+def read(name: str, records: Iterator[Record]) -> Contents:
+    calls: list[tuple[int, Json]] = []
+    for line, cassette in records:
+        with expecting(name, "the cassette", line):
+            interactions = list(cassette.get("interactions") or cassette.get("http_interactions") or ())
+        for number, interaction in enumerate(interactions, 1):
+            with expecting(name, f"interaction {number}"):
+                request = interaction["request"]
+                if request["method"].upper() == "POST" and api_of(_url(request)):
+                    calls.append((number, interaction))
+    parsed = [_is_parsed(interaction["request"]) for _, interaction in calls]
+    exchanges, times = [], []
+    for number, interaction in calls:
+        with expecting(name, f"interaction {number}"):
+            # A body kept as text beside ones that were parsed and sorted would look reordered.
+            exchanges.append(_exchange(interaction, number, sort_keys=any(parsed) and not all(parsed)))
+            times.append(_time(interaction))
+    stamps = [t for t in times if t is not None]
+    timed = len(stamps) == len(times)
+    return Contents(
+        (
+            replace(exchange, t=(stamps[index] if timed else 0) + index * UNTIMED_STEP)
+            for index, exchange in enumerate(exchanges)
+        ),
+        exact_bytes=not any(parsed),
+        timed=timed,
+        notes=(_SORTED,) if any(parsed) else (),
+    )
+
+
+def _url(request: Json) -> str:
+    url: str = request["url"] if "url" in request else request["uri"]
+    return url
+
+
+def _is_parsed(message: Json) -> bool:
+    body = message.get("body")
+    return "parsed_body" in message or (
+        isinstance(body, dict) and not body.keys() & {"string", "base64_string"}
+    )
+
+
+def _exchange(interaction: Json, number: int, *, sort_keys: bool) -> Exchange:
+    sent, answer = interaction["request"], interaction["response"]
+    body = _body(sent)
+    if not body:
+        raise ValueError("its request body is missing, or compressed with neither gzip nor deflate")
+    if sort_keys:
+        body = jsonspans.dumps(jsonspans.loads(body), sort_keys=True)
+    status = answer.get("status_code") or answer.get("code") or answer["status"]
+    status = status_of(status["code"] if isinstance(status, dict) else status)
+    request = plain(request_of("POST", _url(sent), sent.get("headers"), body))
+    return Exchange(0, request, status, _body(answer) or None, number)
+
+
+def _body(message: Json) -> bytes | None:
+    body = message.get("parsed_body", message.get("body", message.get("content")))
+    if isinstance(body, dict) and not _is_parsed(message):
+        body = from_base64(body["base64_string"]) if body.get("base64_string") else body.get("string")
+    return None if body is None else decoded(body, headers_of(message.get("headers")))
+
+
+def _time(interaction: Json) -> float | None:
+    """When it was recorded, or else the date on the provider's answer."""
+    stamp = interaction.get("recorded_at") or headers_of(interaction["response"].get("headers")).get("date")
+    try:
+        date = parsedate_tz(str(stamp))
+        return mktime_tz(date) if date else seconds_of(stamp)
+    except ValueError:
+        return None  # Recorders blank out dates to keep cassettes stable.

@@ -1,0 +1,148 @@
+"""Codex rollouts: the items of one thread, in the order in which they joined its `input`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from distil.contract.recordings.rebuild import Json, body_of, ending_in, feed, known, post, usage_reply
+from distil.contract.recordings.recording import Contents
+from distil.wire import jsonspans
+from distil.wire.api import Api
+from distil.wire.exchange import Exchange, seconds_of
+from distil.wire.exchange_log import Record
+
+_NOTE = "Requests that failed or asked for a compaction are not in it, nor are most request parameters."
+_NEVER_SENT = ("ghost_snapshot", "other")
+
+
+def recognises(row: dict[str, Any]) -> bool:
+    return "payload" in row and row.get("type") in (
+        "session_meta",
+        "response_item",
+        "turn_context",
+        "event_msg",
+    )
+
+
+@dataclass(slots=True)
+class _Call:
+    line: int
+    t: float
+    items: list[bytes]
+    """Shared with other calls, and only ever added to."""
+    count: int
+    context: Json
+    reply: bytes | None = None
+
+
+class _Rollout:
+    def __init__(self) -> None:
+        self.calls: list[_Call] = []
+        self.meta: Json = {}
+        self.kinds: set[str] = set()
+        self._context: Json = {}
+        self._items: list[bytes] = []
+        self._turn_starts: list[int] = []
+        self._last_input_at = 0.0
+        self._answering = False
+        self._totals: object = None
+
+    def take(self, line: int, row: Json) -> None:
+        kind, payload = row["type"], row.get("payload", {})
+        if kind == "event_msg":
+            kind = payload["type"]
+        match kind:
+            case "session_meta" if not self.meta:  # A fork repeats its parent's after its own.
+                self.meta = {**payload, "id": str(payload["id"])}
+            case "turn_context":
+                self._context = known(model=payload["model"], effort=payload.get("effort"))
+            case "task_started":
+                self._turn_starts.append(len(self._items))
+            case "response_item":
+                self._take_item(line, payload, seconds_of(row["timestamp"]))
+            case "token_usage_record":
+                self._take_usage(payload.get("usage"))
+            case "token_count" if "token_usage_record" not in self.kinds and payload.get("info"):
+                if payload["info"].get("total_token_usage") != self._totals:  # Otherwise a repeat.
+                    self._totals = payload["info"].get("total_token_usage")
+                    self._take_usage(payload["info"].get("last_token_usage"))
+            case "compacted":
+                summary = {
+                    "role": "user",
+                    "content": [{"type": "input_text", "text": payload.get("message")}],
+                }
+                self._restart([_spelled(item) for item in payload.get("replacement_history") or [summary]])
+                self._turn_starts = []
+            case "thread_rolled_back" if 0 < payload["num_turns"] <= len(self._turn_starts):
+                self._restart(self._items[: self._turn_starts[-payload["num_turns"]]])
+                del self._turn_starts[-payload["num_turns"] :]
+        self.kinds.add(kind)
+
+    def _restart(self, items: list[bytes]) -> None:
+        self._items, self._answering = items, False
+
+    def _take_item(self, line: int, item: Json, t: float) -> None:
+        kind = item["type"]
+        if kind in _NEVER_SENT:
+            return
+        from_model = kind == "reasoning" or kind.endswith("_call") or item.get("role") == "assistant"
+        if from_model and not self._answering and self._items:
+            self.calls.append(_Call(line, self._last_input_at, self._items, len(self._items), self._context))
+        if not from_model:
+            self._last_input_at = t
+        self._answering = from_model
+        self.kinds.add(kind)
+        self._items.append(_spelled(item))
+
+    def _take_usage(self, usage: Json | None) -> None:
+        self._answering = False
+        if usage and self.calls and self.calls[-1].reply is None:
+            self.calls[-1].reply = usage_reply(Api.RESPONSES, _native(usage))
+
+
+def _spelled(item: Json) -> bytes:
+    item.pop("internal_chat_message_metadata_passthrough", None)
+    return jsonspans.dumps(item)
+
+
+def _native(usage: Json) -> Json:
+    return known(
+        input_tokens=usage.get("input_tokens"),
+        input_tokens_details=known(
+            cached_tokens=usage.get("cached_input_tokens"),
+            cache_write_tokens=usage.get("cache_write_input_tokens"),
+        ),
+        output_tokens=usage.get("output_tokens"),
+        output_tokens_details=known(reasoning_tokens=usage.get("reasoning_output_tokens")),
+        total_tokens=usage.get("total_tokens"),
+    )
+
+
+def read(name: str, records: Iterator[Record]) -> Contents:
+    rollout = _Rollout()
+    cut = feed(name, records, rollout.take)
+    has_head = "additional_tools" in rollout.kinds
+    exchanges = ending_in(cut, _exchanges(rollout, has_head))
+    return Contents(exchanges, exact_bytes=False, has_head=has_head, notes=(_NOTE,))
+
+
+def _exchanges(rollout: _Rollout, has_head: bool) -> Iterator[Exchange]:
+    meta, calls = rollout.meta, rollout.calls
+    if meta.get("forked_from_id"):  # The history that it inherits was paid for in the parent's file.
+        calls = [call for call in calls if call.reply]
+    instructions = meta.get("base_instructions")
+    fixed = known(
+        instructions=instructions.get("text") if isinstance(instructions, dict) and not has_head else None,
+        prompt_cache_key=meta.get("session_id") or meta.get("id"),
+        store=False,
+    )
+    # An effort that is sometimes left to the default, or changed by an item, may not change on the wire.
+    with_effort = (
+        all("effort" in call.context for call in calls) and "configuration_update" not in rollout.kinds
+    )
+    headers = {"thread-id": meta["id"]} if meta else {}
+    for call in calls:
+        reasoning = {"effort": call.context["effort"]} if with_effort else None
+        fields = known(model=call.context.get("model"), **fixed, reasoning=reasoning)
+        request = post(Api.RESPONSES, body_of(fields, input=call.items[: call.count]), headers=headers)
+        yield Exchange(call.t, request, 200, call.reply, call.line)

@@ -1,0 +1,155 @@
+"""Gemini CLI sessions: an update log of messages, or in older releases one object that holds them all."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from distil.contract.recordings.rebuild import Json, body_of, ending_in, feed, known, post, usage_reply
+from distil.contract.recordings.recording import Contents, expecting
+from distil.wire import jsonspans
+from distil.wire.api import Api
+from distil.wire.exchange import Exchange, seconds_of
+from distil.wire.exchange_log import Record
+
+_NOTE = (
+    "Thought signatures, routing requests and what the client cuts from old tool results before sending "
+    "are not in it, so breaks that they cause cannot be seen."
+)
+_COUNTS = {
+    "input": "promptTokenCount",
+    "cached": "cachedContentTokenCount",
+    "output": "candidatesTokenCount",
+    "thoughts": "thoughtsTokenCount",
+    "tool": "toolUsePromptTokenCount",
+    "total": "totalTokenCount",
+}
+
+_Content = tuple[str, bytes]
+"""A role, and the JSON of its parts with no brackets."""
+
+
+def recognises(row: dict[str, Any]) -> bool:
+    return "sessionId" in row and "projectHash" in row
+
+
+@dataclass(eq=False, slots=True)
+class _Entry:
+    """One message as it stood at one time: an update replaces it and leaves earlier requests as they were."""
+
+    row: Json
+    said: list[_Content] = field(init=False)
+    results: list[_Content] = field(init=False)
+    """Older releases keep these with the calls alone."""
+    answers: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        row = self.row
+        parts = _parts(row.get("content")) if row["type"] in ("user", "gemini") else []
+        calls = row.get("toolCalls") or ()
+        if not any("functionCall" in part for part in parts):
+            parts += [
+                {"functionCall": known(id=c.get("id"), name=c["name"], args=c.get("args"))} for c in calls
+            ]
+        self.said = _content("user" if row["type"] == "user" else "model", parts)
+        self.results = _content("user", [part for call in calls for part in _parts(call.get("result"))])
+        self.answers = any("functionResponse" in part for part in parts)
+
+
+def _parts(content: Any) -> list[Json]:
+    listed = content if isinstance(content, list) else [content]
+    parts = [{"text": part} if isinstance(part, str) else part for part in listed if part]
+    return [part for part in parts if not part.get("thought")]
+
+
+def _content(role: str, parts: list[Json]) -> list[_Content]:
+    return [(role, jsonspans.dumps([_as_sent(part) for part in parts])[1:-1])] if parts else []
+
+
+def _as_sent(part: Json) -> Json:
+    """In one key order, whichever row it came from, and without the tool's name before the call's id."""
+    for kind in ("functionCall", "functionResponse"):
+        if call := part.get(kind):
+            sent_id = call["id"].removeprefix(f"{call['name']}__") if call.get("id") else None
+            return {
+                kind: {
+                    **known(id=sent_id),
+                    "name": call["name"],
+                    **{k: v for k, v in call.items() if k != "id"},
+                }
+            }
+    return part
+
+
+class _Session:
+    def __init__(self) -> None:
+        self.entries: dict[str, _Entry] = {}
+        self.calls: dict[str, tuple[int, list[_Entry]]] = {}
+        """By the id of the reply: its line, and what came before it."""
+        self.replies: dict[str, Json] = {}
+
+    def take(self, line: int, row: Json) -> None:
+        if "$rewindTo" in row:
+            ids = list(self.entries)
+            kept = ids[: ids.index(row["$rewindTo"])] if row["$rewindTo"] in self.entries else []
+            self.entries = {key: self.entries[key] for key in kept}
+        elif "$patch" in row:
+            self._patch(row["$patch"])
+        elif "id" in row:
+            self._put(line, row)
+        elif "messages" in (fields := row.get("$set", row)):
+            self.entries = {}
+            for message in fields["messages"]:
+                self._put(line, message)
+
+    def _put(self, line: int, row: Json) -> None:
+        key = row["id"]
+        if row["type"] == "gemini" and row.get("model"):  # With no model it is the client's own text.
+            self.replies[key] = {**self.replies.get(key, {}), **known(**row)}
+            if key not in self.calls:
+                self.calls[key] = (line, list(self.entries.values()))
+        self.entries[key] = _Entry(row)
+
+    def _patch(self, patch: Json) -> None:
+        for update in patch.get("updates", [patch]):
+            if update.get("id") in self.entries and "content" in update:
+                self.entries[update["id"]] = _Entry(
+                    {**self.entries[update["id"]].row, "content": update["content"]}
+                )
+        for key in patch.get("removeIds", ()):
+            self.entries.pop(key, None)
+        for key in patch.get("orderIds", ()):
+            if key in self.entries:
+                self.entries[key] = self.entries.pop(key)
+
+    def exchanges(self, name: str) -> Iterator[Exchange]:
+        for key, (line, history) in self.calls.items():
+            if not (contents := _contents(history)):
+                continue
+            with expecting(name, "the reply", line):
+                reply = self.replies[key]
+                tokens = reply.get("tokens") or {}
+                usage = known(**{native: tokens.get(stored) for stored, native in _COUNTS.items()})
+                request = post(Api.GEMINI, body_of({}, contents=contents), model=reply["model"])
+                asked = history[-1].row if history[-1].row["type"] == "user" else reply
+                t = seconds_of(asked["timestamp"])
+            yield Exchange(t, request, 200, usage_reply(Api.GEMINI, usage), line)
+
+
+def _contents(history: list[_Entry]) -> list[bytes]:
+    spoken = [entry for entry in history if entry.said]
+    merged: list[tuple[str, list[bytes]]] = []
+    for entry, following in zip(spoken, [*spoken[1:], None], strict=False):
+        for role, parts in entry.said + ([] if following and following.answers else entry.results):
+            if merged and merged[-1][0] == role:
+                merged[-1][1].append(parts)
+            else:
+                merged.append((role, [parts]))
+    return [b'{"parts":[%b],"role":"%b"}' % (b",".join(parts), role.encode()) for role, parts in merged]
+
+
+def read(name: str, records: Iterator[Record]) -> Contents:
+    session = _Session()
+    cut = feed(name, records, session.take)
+    return Contents(
+        ending_in(cut, session.exchanges(name)), exact_bytes=False, has_head=False, notes=(_NOTE,)
+    )

@@ -1,0 +1,153 @@
+"""OpenCode stores messages in a form of its own. These spell them, and their usage, as each API does."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from distil.contract.recordings.messages import text_block
+from distil.contract.recordings.rebuild import Json, known
+from distil.wire import jsonspans
+from distil.wire.api import Api
+
+
+def api_used(provider: str, model: str) -> Api:
+    if "claude" in model or "anthropic" in provider:
+        return Api.ANTHROPIC
+    if provider in ("openai", "azure"):
+        return Api.RESPONSES
+    return Api.GEMINI if provider.startswith("google") else Api.CHAT
+
+
+def spell(api: Api, role: str, parts: list[Json]) -> list[Json]:
+    """The messages or items for one stored message: what was said, then the results of its calls."""
+    sent = [part for part in parts if part["type"] != "text" or (part["text"] and not part.get("ignored"))]
+    return [message for message in _SPELLERS[api](role, sent) if _has_content(message)]
+
+
+def _has_content(message: Json) -> bool:
+    return message.get("content", message.get("parts")) != []
+
+
+def _metadata(part: Json, provider: str) -> Json:
+    found: Json = (part.get("metadata") or {}).get(provider, {})
+    return found
+
+
+def _calls(parts: list[Json]) -> Iterator[Json]:
+    return (part for part in parts if part["type"] == "tool")
+
+
+def _output(call: Json) -> Any:
+    state = call["state"]
+    return state.get("output", state.get("error", "[Tool execution was interrupted]"))
+
+
+def _arguments(call: Json) -> str:
+    return jsonspans.dumps(call["state"].get("input", {})).decode()
+
+
+def _anthropic(role: str, parts: list[Json]) -> Iterator[Json]:
+    yield {"role": role, "content": [block for part in parts if (block := _anthropic_block(part))]}
+    results = []
+    for call in _calls(parts):
+        files = [
+            block for file in call["state"].get("attachments") or () if (block := _anthropic_block(file))
+        ]
+        content = [text_block(_output(call)), *files] if files else _output(call)
+        failure = {} if call["state"]["status"] == "completed" else {"is_error": True}
+        results.append({"type": "tool_result", "tool_use_id": call["callID"], "content": content, **failure})
+    yield {"role": "user", "content": results}
+
+
+def _anthropic_block(part: Json) -> Json | None:
+    metadata = _metadata(part, "anthropic")
+    match part["type"]:
+        case "text":
+            return text_block(part["text"])
+        case "reasoning" if "signature" in metadata:
+            return {"type": "thinking", "thinking": part["text"], "signature": metadata["signature"]}
+        case "reasoning" if "redactedData" in metadata:
+            return {"type": "redacted_thinking", "data": metadata["redactedData"]}
+        case "tool":
+            call = {"type": "tool_use", "id": part["callID"], "name": part["tool"]}
+            return {**call, "input": part["state"].get("input", {}), **known(caller=metadata.get("caller"))}
+        case "file" if part["url"].startswith("data:") and part["mime"] != "text/plain":
+            source = {"type": "base64", "media_type": part["mime"], "data": part["url"].partition(",")[2]}
+            return {"type": "image" if part["mime"].startswith("image/") else "document", "source": source}
+    return None
+
+
+def _chat(role: str, parts: list[Json]) -> Iterator[Json]:
+    text, reasoning = (
+        "".join(p["text"] for p in parts if p["type"] == kind) for kind in ("text", "reasoning")
+    )
+    calls = [
+        {
+            "id": call["callID"],
+            "type": "function",
+            "function": {"name": call["tool"], "arguments": _arguments(call)},
+        }
+        for call in _calls(parts)
+    ]
+    if text or calls:
+        yield known(role=role, content=text, reasoning_content=reasoning or None, tool_calls=calls or None)
+    for call in _calls(parts):
+        yield {"role": "tool", "tool_call_id": call["callID"], "content": _output(call)}
+
+
+def _responses(role: str, parts: list[Json]) -> Iterator[Json]:
+    for part in parts:
+        if part["type"] == "text":
+            kind = "input_text" if role == "user" else "output_text"
+            yield {"role": role, "content": [{"type": kind, "text": part["text"]}]}
+        elif part["type"] == "tool":
+            call = {"type": "function_call", "call_id": part["callID"], "name": part["tool"]}
+            yield {**call, "arguments": _arguments(part)}
+        elif encrypted := _metadata(part, "openai").get("reasoningEncryptedContent"):
+            summary = [{"type": "summary_text", "text": part["text"]}] if part["text"] else []
+            yield {"type": "reasoning", "encrypted_content": encrypted, "summary": summary}
+    for call in _calls(parts):
+        yield {"type": "function_call_output", "call_id": call["callID"], "output": _output(call)}
+
+
+def _gemini(role: str, parts: list[Json]) -> Iterator[Json]:
+    said = []
+    for part in parts:
+        signature = known(thoughtSignature=_metadata(part, "google").get("thoughtSignature"))
+        if part["type"] == "text":
+            said.append({"text": part["text"], **signature})
+        elif part["type"] == "tool":
+            said.append(
+                {"functionCall": {"name": part["tool"], "args": part["state"].get("input", {})}, **signature}
+            )
+    yield {"role": "user" if role == "user" else "model", "parts": said}
+    results = [{"name": call["tool"], "response": {"content": _output(call)}} for call in _calls(parts)]
+    yield {"role": "user", "parts": [{"functionResponse": result} for result in results]}
+
+
+_SPELLERS: dict[Api, Callable[[str, list[Json]], Iterator[Json]]] = {
+    Api.ANTHROPIC: _anthropic,
+    Api.CHAT: _chat,
+    Api.RESPONSES: _responses,
+    Api.GEMINI: _gemini,
+}
+
+
+def native_usage(api: Api, tokens: Json) -> Json | None:
+    """OpenCode counts cached input apart from the rest, and reasoning apart from output."""
+    cache = tokens.get("cache") or {}
+    fresh, read, written = tokens.get("input"), cache.get("read"), cache.get("write")
+    if not (fresh or read or written):
+        return None  # It starts a reply with zeros, which stay if no usage comes.
+    prompt = (fresh or 0) + (read or 0) + (written or 0)
+    output = None if tokens.get("output") is None else tokens["output"] + (tokens.get("reasoning") or 0)
+    details = known(cached_tokens=read, cache_write_tokens=written)
+    match api:
+        case Api.ANTHROPIC:
+            cached = known(cache_read_input_tokens=read, cache_creation_input_tokens=written)
+            return known(input_tokens=fresh, **cached, output_tokens=output)
+        case Api.CHAT:
+            return known(prompt_tokens=prompt, prompt_tokens_details=details, completion_tokens=output)
+        case Api.RESPONSES:
+            return known(input_tokens=prompt, input_tokens_details=details, output_tokens=output)
+        case Api.GEMINI:
+            return known(promptTokenCount=prompt, cachedContentTokenCount=read, candidatesTokenCount=output)

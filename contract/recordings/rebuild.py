@@ -1,0 +1,75 @@
+"""Puts requests together from parts that are each serialised once, and replies from reported usage."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+from urllib.parse import quote
+
+from distil.contract.recordings.recording import expecting
+from distil.wire import jsonspans
+from distil.wire.api import Api
+from distil.wire.exchange import Exchange
+from distil.wire.exchange_log import CutShort, Record
+from distil.wire.http import Request
+
+Json = dict[str, Any]
+
+_PATHS = {Api.ANTHROPIC: "/v1/messages", Api.CHAT: "/v1/chat/completions", Api.RESPONSES: "/v1/responses"}
+_EMPTY_REPLIES: dict[Api, Json] = {
+    Api.ANTHROPIC: {"type": "message", "role": "assistant", "content": []},
+    Api.CHAT: {"object": "chat.completion", "choices": []},
+    Api.RESPONSES: {"object": "response", "output": []},
+    Api.GEMINI: {"candidates": []},
+}
+
+
+def post(
+    api: Api,
+    body: bytes,
+    *,
+    model: str = "",
+    streamed: bool = False,
+    headers: Mapping[str, str] | None = None,
+) -> Request:
+    method = "streamGenerateContent?alt=sse" if streamed else "generateContent"
+    path = (
+        _PATHS.get(api) or f"/v1beta/models/{quote(model.removeprefix('models/'), errors='replace')}:{method}"
+    )
+    return Request("POST", path, {"content-type": "application/json", **(headers or {})}, body)
+
+
+def body_of(fields: Json, **arrays: Iterable[bytes]) -> bytes:
+    """An object of `fields`, then of arrays whose elements are JSON already."""
+    pieces = [jsonspans.dumps(fields)[:-1]]
+    for key, elements in arrays.items():
+        comma = b"," if fields or len(pieces) > 1 else b""
+        pieces += (b'%b"%b":[' % (comma, key.encode()), b",".join(elements), b"]")
+    return b"".join([*pieces, b"}"])
+
+
+def usage_reply(api: Api, usage: Json | None) -> bytes | None:
+    """A reply in the API's own form that holds the reported usage and nothing else."""
+    if not usage:
+        return None
+    return jsonspans.dumps({**_EMPTY_REPLIES[api], "usageMetadata" if api is Api.GEMINI else "usage": usage})
+
+
+def known(**counts: object) -> Json:
+    """The counts that were reported: one that is missing must not become 0."""
+    return {name: count for name, count in counts.items() if count is not None and count != {}}
+
+
+def feed(name: str, records: Iterable[Record], take: Callable[[int, Json], None]) -> CutShort | None:
+    """Gives every row to `take`. A cut last line is returned, to be raised after the exchanges before it."""
+    try:
+        for line, row in records:
+            with expecting(name, "the row", line):
+                take(line, row)
+    except CutShort as cut:
+        return cut
+    return None
+
+
+def ending_in(cut: CutShort | None, exchanges: Iterable[Exchange]) -> Iterator[Exchange]:
+    yield from exchanges
+    if cut:
+        raise cut

@@ -1,0 +1,104 @@
+"""What every reader returns: the exchanges, and what their format leaves unknown."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Self
+
+from distil.wire.errors import InputError
+from distil.wire.exchange import Exchange
+from distil.wire.exchange_log import Source
+
+
+class Format(StrEnum):
+    EXCHANGE_LOG = "exchange log"
+    BODIES = "request bodies"
+    HAR = "HAR"
+    CASSETTE = "VCR cassette"
+    CLAUDE_CODE = "Claude Code transcript"
+    CODEX = "Codex transcript"
+    GEMINI_CLI = "Gemini CLI transcript"
+    OPENCODE = "OpenCode transcript"
+
+
+class NotARecording(InputError):
+    """The file is of some other kind, or holds no requests. In a folder it is passed over."""
+
+
+@dataclass(frozen=True, slots=True)
+class Contents:
+    """What a reader made of a file."""
+
+    exchanges: Iterator[Exchange]
+    exact_bytes: bool = True
+    """Bodies are spelled as they were sent, so `wire` findings mean something."""
+    timed: bool = True
+    """Otherwise `t` gives the order alone."""
+    has_head: bool = True
+    """Bodies hold the system text and the tools. Without them, sizes and modelled bills are too low."""
+    has_markers: bool = True
+    """Otherwise cache markers stand where the client is known to put them."""
+    notes: tuple[str, ...] = ()
+    """Limits that no flag states."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Recording(Contents):
+    """An open file. Reading `exchanges` to its end closes it, as does `with`.
+
+    `exchanges` may raise InputError part way, or CutShort after the last whole exchange.
+    """
+
+    name: str
+    format: Format
+    source: Source = field(repr=False)
+
+    @property
+    def size(self) -> int | None:
+        """Bytes on disk; None for a pipe."""
+        return self.source.size
+
+    @property
+    def position(self) -> int:
+        return self.source.position
+
+    @property
+    def limits(self) -> tuple[str, ...]:
+        """What the file does not hold, and so cannot be judged, as sentences."""
+        flagged = (
+            (self.timed, "It holds no times, so expiry and cache lifetimes cannot be judged."),
+            (self.exact_bytes, "It does not keep the bytes as sent, so JSON spelling cannot be judged."),
+            (
+                self.has_head,
+                "It lacks the system text or the tool definitions, so changes to them cannot be judged "
+                "and modelled sizes are too low.",
+            ),
+            (
+                self.has_markers,
+                "It holds no cache markers, so they are assumed to be where the client puts them.",
+            ),
+        )
+        return (*(sentence for held, sentence in flagged if not held), *self.notes)
+
+    def close(self) -> None:
+        self.source.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+@contextmanager
+def expecting(name: str, what: str, line: int | None = None) -> Iterator[None]:
+    """Readers index other programs' JSON directly; this names the place where it had another shape."""
+    try:
+        yield
+    except KeyError as error:
+        raise InputError(name, f"{what} has no {error.args[0]!r:.40}", line) from None
+    except ValueError as error:
+        raise InputError(name, f"{what}: {error}", line) from None
+    except (TypeError, AttributeError, IndexError, OverflowError, RecursionError):
+        raise InputError(name, f"{what} has a field of the wrong type", line) from None

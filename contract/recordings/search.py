@@ -1,0 +1,54 @@
+"""Finds the recordings among a user's paths."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NoReturn
+
+from distil.contract.recordings.formats import open_recording
+from distil.contract.recordings.recording import NotARecording
+from distil.wire.errors import InputError
+
+_OTHER_PEOPLES_FOLDERS = {".git", ".venv", "node_modules", "site-packages", "__pycache__"}
+_SUFFIXES = {".jsonl", ".ndjson", ".json", ".har", ".yaml", ".yml", ".db", ".sqlite"}
+
+
+def find_recordings(paths: Iterable[Path | str]) -> list[Path]:
+    """Each file named, with its subagents' transcripts, and the recordings under each folder, once each."""
+    found: dict[str, Path] = {}
+    for path in map(Path, paths):
+        if str(path) == "-":
+            files = [path]
+        elif path.is_dir():
+            files = list(_under(path))
+            if not files:
+                raise InputError(path, "the folder holds no recordings")
+        else:
+            subagents = path.parent / path.name.partition(".jsonl")[0] / "subagents"
+            files = [path, *(_under(subagents) if subagents.is_dir() else ())]
+        for file in files:
+            found.setdefault(os.path.realpath(file), file)
+    return list(found.values())
+
+
+def _under(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder, onerror=_unreadable):
+        folders[:] = sorted(set(folders) - _OTHER_PEOPLES_FOLDERS)
+        files = (Path(parent, name) for name in sorted(names))
+        yield from (file for file in files if file.is_file() and _is_recording(file))
+
+
+def _unreadable(error: OSError) -> NoReturn:
+    raise InputError(error.filename, f"cannot be read: {error.strerror}")
+
+
+def _is_recording(file: Path) -> bool:
+    try:
+        with open_recording(file) as recording:
+            next(recording.exchanges)
+    except NotARecording:
+        return False
+    except InputError:
+        # A damaged recording stays in, to be reported: passing over it would pass traffic unseen.
+        return Path(file.name.lower().removesuffix(".gz")).suffix in _SUFFIXES
+    return True
