@@ -2,6 +2,7 @@
 
 import json
 import pprint
+import re
 
 import pytest
 
@@ -28,6 +29,27 @@ def test_a_log_states_its_count_constants_and_ranges():
 )
 def test_an_unusual_log_line_stays_in_place(odd):
     assert f"lines]\n{odd}\n[… " in shrunk(samples.log(50) + odd + "\n" + samples.log(50, seed=1), 0.15)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "2026-05-01 10:00:N,120 - shop - INFO - job N done",
+        "May  1 10:00:N host shop[7]: job N done",
+        "time=2026-05-01T10:00:NZ level=info job N done",
+        "I0501 10:00:N.000001 7 main.go:9] job N done",
+        "INFO:shop: job N done",
+        "[worker-1] INFO job N done",
+        "17670000N.250 info job N done",
+        "web-1  | 10:00:N job N done",
+    ],
+)
+def test_the_common_log_formats_are_known(form):
+    rows = [
+        re.sub(r"N(?!F)", str(i), form) + "\n" + form.replace("job N done", "idle") for i in range(10, 60)
+    ]
+    text = re.sub(r"N(?!F)", "10", lines(*rows))
+    assert " job {10..59 each once} done]" in shrunk(text, 0.25)
 
 
 def test_every_server_error_stays():

@@ -15,7 +15,8 @@ _MOMENT = re.compile(
     r"""["'\[]?(?:(?P<sortable>\d{4}[-/]\d\d[-/]\d\d|\d\d:\d\d:\d\d)|\d\d/\w{3}/\d{4})"""
     r"""(?:[\dTZ :.+-]|,\d{3}\b){0,30}+["'\]:]?"""
 )
-_LETTERS = re.compile(r"\D*+")
+_NAME = re.compile(r"\D*+$|(?=[^A-Z]*+$).*[g-z][a-z]")  # Unlike a hash or an id.
+_KEY = re.compile(r""" ?\{?(?:"[^"]{1,40}+"|'[^']{1,40}+'): ?""")
 _ABSENT = frozenset(("", "null", "None", "NULL", "NA", "-"))
 _SEPARATORS = "|,=/"
 _WIDEST = 80
@@ -48,6 +49,8 @@ def describe(values: Sequence[str], standouts: set[int], separators: str = _SEPA
         return span
     if parts := _by_part(values, standouts, separators):
         return parts
+    if (key := _KEY.match(first)) and all(value.startswith(key[0]) for value in distinct) and separators:
+        return key[0] + describe([value[key.end() :] for value in values], standouts, "")
     if len(distinct) <= FEW and max(map(len, distinct)) <= _WIDEST:
         return _counts(values, standouts)
     return _mixed(values, distinct, standouts)
@@ -114,7 +117,7 @@ def _mixed(values: Sequence[str], distinct: set[str], standouts: set[int]) -> st
         present = describe([values[row] for row in rows], among)
         standouts.update(rows[row] for row in among)
         return f"{present} or empty×{len(values) - len(rows)}"
-    if 2 * sum(_LETTERS.fullmatch(value) is not None for value in values[:20]) > len(values[:20]):
+    if 2 * sum(_NAME.match(value) is not None for value in values[:20]) > len(values[:20]):
         return f"{{{listing(values, _NAMES_ROOM)}}}"
     if 2 * len(distinct) <= len(values):
         common = [f"{value[:_WIDEST]}×{count}" for value, count in Counter(values).most_common(3)]
