@@ -74,7 +74,7 @@ def parameters_of(
         yield assumed.beta_zone, BETA_HEADER, names
 
 
-def setting(fields: Mapping[str, Any], path: str) -> Any:
+def setting(fields: object, path: str) -> Any:
     """The value at a dotted path, or None."""
     value: Any = fields
     for key in path.split("."):

@@ -8,7 +8,7 @@ class Calibration:
     text: float = 1.0
     """Tokens per o200k token of text."""
     schema: float = 1.0
-    """The same for a tool's definition, as compact JSON."""
+    """The same for a tool's definition as compact JSON, its descriptions aside."""
     sealed: float = 0.0
     """Tokens per character of the signature or ciphertext that stands for hidden reasoning."""
     block: int = 0
@@ -22,6 +22,8 @@ class Calibration:
     """The provider's own instructions on using tools."""
     chat_tools: int = 0
     """What they grow by on Chat Completions."""
+    deferred: int = 0
+    """What they grow by when some tools are deferred."""
     forced: int = 0
     """What they grow by when the model has to call one."""
     thinking: int = 0
@@ -32,11 +34,25 @@ class Calibration:
     """An image or a file, whatever its size."""
 
 
-CLAUDE_4 = Calibration(text=1.12, schema=1.1, block=3, call=25, tools=313, closing=3)
-CLAUDE_4_5 = Calibration(text=1.12, schema=1.1, block=3, call=25, tools=500, closing=3)
-CLAUDE_4_7 = Calibration(text=1.45, schema=1.4, block=3, call=25, tools=300, closing=2)
-GPT_4 = Calibration(block=4, call=4, closing=3)
-GPT_5 = Calibration(block=4, call=4, closing=3)
-GEMINI_2_0 = Calibration(text=1.05, block=1, call=5)
-GEMINI_2_5 = Calibration(text=1.05, block=1, call=5)
-GEMINI_3 = Calibration(text=1.05, block=1, call=5)
+BUILT_IN_TOOLS = {
+    "web_search": 1700,
+    "web_fetch": 500,
+    "code_execution": 1750,
+    "memory": 1050,
+    "advisor": 770,
+}
+"""The instructions that Anthropic writes for each of its own tools."""
+
+# Fitted to real usage by tests/provider/calibrate.py.
+CLAUDE_4 = Calibration(text=1.12, schema=1.5, block=3, call=28, tools=313, thinking=28, closing=3)
+CLAUDE_4_5 = Calibration(
+    text=1.12, schema=1.51, block=4, call=29, tools=492, deferred=11, forced=96, thinking=28, closing=3
+)
+CLAUDE_4_7 = Calibration(
+    text=1.4, schema=1.9, block=2, call=28, opening=4, tools=300, deferred=100, closing=2
+)
+GPT_4 = Calibration(schema=0.13, block=4, call=9, tool=4, tools=11, chat_tools=8, closing=3, media=500)
+GPT_5 = Calibration(schema=0.67, block=3, call=29, tool=2, chat_tools=82, closing=3, media=500)
+GEMINI_2_0 = Calibration(text=1.05, schema=0.09, call=1, tool=1, media=260)
+GEMINI_2_5 = Calibration(text=1.05, schema=0.81, call=13, opening=1, media=260)
+GEMINI_3 = Calibration(text=1.05, schema=0.64, call=28, opening=1)

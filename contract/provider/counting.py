@@ -1,12 +1,13 @@
 """A prompt's size in the provider's tokens. An estimate: only OpenAI publishes its vocabulary."""
 
+import re
 from collections.abc import Mapping
 from itertools import accumulate
 from typing import Any
 
 from distil.contract.prompt.drafts import as_text
 from distil.contract.prompt.model import Block, Kind, Prompt
-from distil.contract.provider.calibration import Calibration
+from distil.contract.provider.calibration import BUILT_IN_TOOLS, Calibration
 from distil.contract.provider.facts import facts_for
 from distil.wire.api import Api
 from distil.wire.tokens import count
@@ -14,6 +15,8 @@ from distil.wire.tokens import count
 _MOST_KEPT = 200_000
 _BINARY = ("image", "image_url", "input_image", "file", "input_file", "input_audio")
 _FORMATS = ("output_config.format", "response_format", "text.format")
+_DESCRIPTION = re.compile(r'"description":"((?:[^"\\]++|\\.)*+)"')
+_DATED_TYPE = re.compile(r'"type":"([a-z_]+)_20\d{6}"')
 
 _sizes: dict[Calibration, dict[int, int]] = {}
 
@@ -40,8 +43,9 @@ def _preamble(prompt: Prompt, calibration: Calibration) -> int:
     """What the provider writes ahead of the client's blocks."""
     parameters = prompt.parameters
     tokens = calibration.opening
-    if prompt.items.get("tools"):
+    if tools := prompt.items.get("tools"):
         tokens += calibration.tools + (calibration.chat_tools if prompt.api is Api.CHAT else 0)
+        tokens += 0 if all(tool.rendered for tool in tools) else calibration.deferred
     if parameters.get("tool_choice.type") in ("any", "tool"):
         tokens += calibration.forced
     if "thinking.budget_tokens" in parameters:
@@ -54,11 +58,20 @@ def _preamble(prompt: Prompt, calibration: Calibration) -> int:
 
 def _size(block: Block, calibration: Calibration) -> int:
     if block.kind is Kind.TOOL:
-        return max(1, round(count(block.text) * calibration.schema) + calibration.tool)
+        return max(1, _tool(block, calibration))
     tokens = count(block.text) * calibration.text + sum(_media(part, calibration) for part in block.media)
     if block.kind in (Kind.CALL, Kind.RESULT):
         return round(tokens) + calibration.call + (count(block.name) if block.name else 0)
     return round(max(tokens, len(block.seal) * calibration.sealed)) + calibration.block
+
+
+def _tool(block: Block, calibration: Calibration) -> int:
+    """Each provider respells a schema in its own way, and leaves its descriptions as they are."""
+    prose = sum(map(count, _DESCRIPTION.findall(block.text)))
+    structure = count(_DESCRIPTION.sub('"description":""', block.text))
+    kind = _DATED_TYPE.search(block.text)
+    built_in = BUILT_IN_TOOLS.get(kind[1], 0) if kind else 0
+    return round(prose * calibration.text + structure * calibration.schema) + calibration.tool + built_in
 
 
 def _media(part: Mapping[str, Any], calibration: Calibration) -> float:

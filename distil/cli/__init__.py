@@ -11,6 +11,7 @@ from distil.wire.errors import CannotJudge
 COMMANDS = {
     "validate": "Check a target against the cache contract: the CI gate.",
     "replay": "Run saved failures or recorded requests through a target.",
+    "mock": "Serve the provider model over HTTP, to test any client against.",
 }
 
 

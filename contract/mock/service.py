@@ -1,0 +1,135 @@
+"""The mock's request handler: the provider's paths, and the controls under `/_mock/`."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+
+from distil.contract.mock.clock import SettableClock
+from distil.contract.mock.improvise import improvise
+from distil.contract.mock.script import Turn, turns_of
+from distil.contract.prompt.canonical import an_object
+from distil.contract.prompt.model import Prompt
+from distil.contract.prompt.reader import PromptReader
+from distil.contract.provider.endpoints import speaker
+from distil.contract.provider.errors import error_response, refusal_response
+from distil.contract.provider.facts import facts_for
+from distil.contract.provider.limits import BODY_LIMITS, too_large
+from distil.contract.provider.model import Provider
+from distil.contract.provider.outcome import Outcome
+from distil.contract.provider.settings import Settings
+from distil.contract.targets import loopback
+from distil.wire.http import Clock, Request, Response
+from distil.wire.jsonspans import loads
+
+CONTROLS = "/_mock/"
+NOTE_HEADER = "x-distil-note"
+_MOST_QUEUED = 100_000
+
+
+class Mock:
+    """`run` goes into every id and signature, so that no two runs issue the same one."""
+
+    def __init__(self, clock: Clock, run: str = "", settings: Settings | None = None) -> None:
+        self.clock = SettableClock(clock)
+        self._run = run
+        self._provider = Provider(settings or Settings(), PromptReader())
+        self._queue: list[Turn] = []
+        self._totals: Counter[str] = Counter()
+        self._cost_usd = 0.0
+        self._served = 0
+        self._lock = threading.Lock()
+
+    def handle(self, request: Request) -> Response:
+        with self._lock:
+            return self._control(request) if request.path.startswith(CONTROLS) else self._serve(request)
+
+    @staticmethod
+    def refuse_unread(request: Request) -> Response:
+        """The answer to a body that is past every provider's limit."""
+        api = speaker(request)
+        refusal = too_large(api, BODY_LIMITS[api] + 1)
+        assert refusal is not None
+        return refusal_response(api, refusal)
+
+    def _serve(self, request: Request) -> Response:
+        prompt = self._prompt(request)
+        if prompt is None:
+            return self._provider.serve(request, self.clock()).response
+        due = next((at for at, turn in enumerate(self._queue) if _awaits(turn, request)), None)
+        turn = improvise(prompt) if due is None else self._queue[due]
+        if due is not None and turn.status:
+            del self._queue[due]
+            return error_response(prompt.api, turn.status, turn.text or "A scripted error.")
+        self._served += 1
+        served = self._provider.serve(
+            request, self.clock(), turn.reply(prompt.api, f"{self._run}-{self._served}")
+        )
+        assert served.outcome is not None
+        self._count(served.outcome)
+        if due is not None and not served.outcome.refusal:
+            del self._queue[due]
+        response, note = served.response, facts_for(prompt.api, prompt.model).note
+        noted = {NOTE_HEADER: note.encode("ascii", "backslashreplace").decode()[:300]} if note else {}
+        return Response(response.status, {**response.headers, **noted}, response.chunks)
+
+    def _prompt(self, request: Request) -> Prompt | None:
+        """None for all that the provider answers with no reply, its refusals to read included."""
+        if not too_large(speaker(request), len(request.body)):
+            with suppress(ValueError):
+                return self._provider.reader.read(request)
+        return None
+
+    def _count(self, outcome: Outcome) -> None:
+        usage = outcome.usage
+        self._cost_usd += outcome.cost_usd
+        self._totals.update(
+            requests=1,
+            refused=int(outcome.refusal is not None),
+            input_tokens=usage.prompt or 0,
+            read_tokens=usage.read or 0,
+            written_tokens=usage.written or 0,
+        )
+
+    def _control(self, request: Request) -> Response:
+        controls: dict[str, Callable[[bytes], object]] = {
+            "GET clock": lambda _: self.clock.state(),
+            "POST clock": self._set_clock,
+            "GET replies": lambda _: {"queued": len(self._queue)},
+            "POST replies": self._enqueue,
+            "GET bill": lambda _: self._bill(),
+            "POST reset": lambda _: self._reset(),
+        }
+        control = controls.get(f"{request.method} {request.path.removeprefix(CONTROLS).partition('?')[0]}")
+        if control is None:
+            return loopback.error_response(404, f"the controls under {CONTROLS} are: {', '.join(controls)}")
+        try:
+            return loopback.json_response(200, control(request.body))
+        except ValueError as error:
+            return loopback.error_response(400, str(error))
+
+    def _set_clock(self, body: bytes) -> object:
+        self.clock.change(an_object(loads(body), "the body"))
+        return self.clock.state()
+
+    def _enqueue(self, body: bytes) -> object:
+        turns = turns_of(loads(body))
+        if len(self._queue) + len(turns) > _MOST_QUEUED:
+            raise ValueError(f"at most {_MOST_QUEUED} replies can wait")
+        self._queue += turns
+        return {"queued": len(self._queue)}
+
+    def _bill(self) -> object:
+        names = ("requests", "refused", "input_tokens", "read_tokens", "written_tokens")
+        return {name: self._totals[name] for name in names} | {"modelled_input_usd": round(self._cost_usd, 8)}
+
+    def _reset(self) -> object:
+        self._provider = Provider(self._provider.settings, self._provider.reader)
+        self._queue.clear()
+        self._totals.clear()
+        self._cost_usd = 0.0
+        return {}
+
+
+def _awaits(turn: Turn, request: Request) -> bool:
+    return turn.when.encode(errors="backslashreplace") in request.body

@@ -1,0 +1,45 @@
+"""`distil mock`: the provider model over HTTP."""
+
+import secrets
+import signal
+import threading
+import time
+
+import click
+
+from distil.contract.mock.service import Mock
+from distil.contract.provider.settings import Settings
+from distil.contract.targets import loopback
+
+
+@click.command("mock")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8900, show_default=True, help="0 picks a free one."
+)
+@click.option(
+    "--clock", type=float, metavar="SECONDS", help="Start with the clock stopped at this Unix time."
+)
+@click.option("--refuse-index", is_flag=True, help="Refuse `index` fields on messages and blocks.")
+def command(port: int, clock: float | None, refuse_index: bool) -> None:
+    """Serve a model of the Anthropic, OpenAI and Gemini APIs on loopback.
+
+    It caches, signs, refuses and reports usage as they do. Token counts and dollars are modelled.
+
+    \b
+    POST /_mock/clock    {"advance": 400}, {"now": 1800000000} or {"frozen": true}
+    POST /_mock/replies  [{"text": "Hi"}, {"calls": [{"name": "Read", "arguments": {}}]}, {"status": 529}]
+    GET  /_mock/bill     the totals so far
+    POST /_mock/reset    forget the caches, the queued replies and the bill
+    """
+    mock = Mock(time.time, secrets.token_hex(8), Settings(refuse_index=refuse_index))
+    if clock is not None:
+        try:
+            mock.clock.change({"now": clock, "frozen": True})
+        except ValueError:
+            raise click.BadParameter("it must be a Unix time in seconds", param_hint="--clock") from None
+    stopped = threading.Event()
+    for each in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(each, lambda *_: stopped.set())
+    with loopback.serve(mock.handle, port, too_large=mock.refuse_unread) as bound:
+        click.echo(f"The mock provider is listening on http://{loopback.HOST}:{bound}")
+        stopped.wait()
