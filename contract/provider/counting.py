@@ -60,9 +60,10 @@ def _size(block: Block, calibration: Calibration) -> int:
     if block.kind is Kind.TOOL:
         return max(1, _tool(block, calibration))
     tokens = count(block.text) * calibration.text + sum(_media(part, calibration) for part in block.media)
+    hidden = max(0, len(block.seal) - calibration.seal_framing) * calibration.sealed
     if block.kind in (Kind.CALL, Kind.RESULT):
-        return round(tokens) + calibration.call + (count(block.name) if block.name else 0)
-    return round(max(tokens, len(block.seal) * calibration.sealed)) + calibration.block
+        return round(tokens + hidden) + calibration.call + count(block.name)
+    return round(max(tokens, hidden) if block.kind is Kind.THINKING else tokens) + calibration.block
 
 
 def _tool(block: Block, calibration: Calibration) -> int:

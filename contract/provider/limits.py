@@ -1,10 +1,13 @@
 """How large a request may be."""
 
+from distil.contract.prompt.model import Prompt
+from distil.contract.provider.facts import Facts
 from distil.contract.provider.outcome import Refusal
 from distil.wire.api import Api
 
 BODY_LIMITS = {Api.ANTHROPIC: 32 << 20, Api.CHAT: 512 << 20, Api.RESPONSES: 512 << 20, Api.GEMINI: 20 << 20}
 """In bytes. Gemini's is the one that its errors have named; the current figure is not published."""
+_MOST_CHARACTERS_PER_TOKEN = 12
 
 
 def too_large(api: Api, size: int) -> Refusal | None:
@@ -13,6 +16,14 @@ def too_large(api: Api, size: int) -> Refusal | None:
         return None
     status = 400 if api is Api.GEMINI else 413
     return Refusal(status, "too_large", f"Request payload size exceeds the limit: {limit} bytes.")
+
+
+def far_too_long(prompt: Prompt, size: int, facts: Facts) -> Refusal | None:
+    """Refuse text that cannot fit without the minutes that counting it could take."""
+    most = facts.context_tokens * _MOST_CHARACTERS_PER_TOKEN
+    if size <= most or (characters := sum(len(block.text) for block in prompt.blocks)) <= most:
+        return None
+    return too_long(prompt.api, characters // 4, facts.context_tokens)
 
 
 def too_long(api: Api, tokens: int, window: int) -> Refusal:

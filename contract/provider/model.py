@@ -16,7 +16,7 @@ from distil.contract.provider.errors import json_response, refusal_response
 from distil.contract.provider.explicit import ExplicitCaches
 from distil.contract.provider.facts import Caching, Facts, facts_for
 from distil.contract.provider.held import Earlier, Responses
-from distil.contract.provider.limits import too_large, too_long
+from distil.contract.provider.limits import far_too_long, too_large, too_long
 from distil.contract.provider.outcome import Outcome, Refusal, Served
 from distil.contract.provider.rules import first_fault
 from distil.contract.provider.rules.anthropic import dotted
@@ -86,6 +86,8 @@ class Provider:
         if outcome.refusal:
             return Served(refusal_response(api, outcome.refusal), prompt, outcome)
         answer = render(api, reply, prompt.model, outcome.usage)
+        if api is Api.ANTHROPIC and _only_warms(prompt):
+            answer["stop_reason"] = "max_tokens"
         if outcome.dropped:
             answer["input_transformations"] = _transformations(prompt, outcome.dropped)
         with_usage = setting(prompt.fields, "stream_options.include_usage") is True
@@ -148,9 +150,8 @@ class Provider:
         return Earlier(whole=not prompt.fields.get("cachedContent"))
 
     def _fault(self, request: Request, prompt: Prompt, facts: Facts, whole: bool) -> Refusal | None:
-        fault = too_large(prompt.api, len(request.body)) or first_fault(
-            request, prompt, facts, self.settings, whole=whole
-        )
+        fault = too_large(prompt.api, len(request.body)) or far_too_long(prompt, len(request.body), facts)
+        fault = fault or first_fault(request, prompt, facts, self.settings, whole=whole)
         if fault is None and prompt.api is Api.RESPONSES:
             return next(self._responses.faults(prompt), None)
         return fault
@@ -182,7 +183,7 @@ def _only_warms(prompt: Prompt) -> bool:
     fields = prompt.fields
     if prompt.api is Api.ANTHROPIC:
         return fields.get("max_tokens") == 0
-    return setting(fields, "prompt_cache_options.prewarm") is True
+    return setting(fields, "prompt_cache_options.prewarm") is True or fields.get("generate") is False
 
 
 def _transformations(prompt: Prompt, dropped: Sequence[int]) -> list[dict[str, Any]]:

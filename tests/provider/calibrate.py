@@ -18,14 +18,17 @@ STEPS = {"schema": 0.01, "sealed": 0.01} | dict.fromkeys(
     ("block", "call", "tool", "opening", "tools", "chat_tools", "deferred", "forced", "thinking"), 1
 )
 ZERO = {field.name: 0 for field in fields(Calibration)}
-UNITS = {name: Calibration(**{**ZERO, name: 1000}) for name in ZERO} | {"": Calibration(**ZERO)}
 
 
 def features(prompt):
-    """A count is linear in the calibration: this is what each of its numbers is multiplied by."""
+    """A count is all but linear in the calibration: this is what each of its numbers is multiplied by."""
     facts = facts_for(prompt.api, prompt.model)
-    totals = {name: view_of(prompt, facts, Settings(calibration=unit)).total for name, unit in UNITS.items()}
-    return {name: (totals[name] - totals[""]) / 1000 for name in ZERO}, totals[""]
+    framing = facts.calibration.seal_framing
+    units = {name: Calibration(**{**ZERO, name: 1000, "seal_framing": framing}) for name in ZERO}
+    totals = {name: view_of(prompt, facts, Settings(calibration=unit)).total for name, unit in units.items()}
+    return {name: (total - totals["seal_framing"]) / 1000 for name, total in totals.items()}, totals[
+        "seal_framing"
+    ]
 
 
 def fit(start, samples):

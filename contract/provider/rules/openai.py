@@ -15,12 +15,13 @@ def chat_faults(prompt: Prompt) -> Iterator[Refusal]:
         yield Refusal(
             400, "message_count", "Invalid 'messages': empty array.", "messages", code="empty_array"
         )
+    asked: dict[str, None] = {}
     waiting: dict[str, None] = {}
     asked_at = 0
     for at, item in enumerate(prompt.history):
         last = item.blocks[-1]
         if last.type == "tool":
-            if last.call_id not in waiting:
+            if last.call_id not in asked:
                 message = (
                     "Invalid parameter: messages with role 'tool' must be a response to a preceeding "
                     "message with 'tool_calls'."
@@ -29,8 +30,9 @@ def chat_faults(prompt: Prompt) -> Iterator[Refusal]:
             waiting.pop(last.call_id, None)
         elif waiting:
             break
-        elif last.kind is Kind.CALL:
-            waiting, asked_at = {block.call_id: None for block in item.blocks if block.kind is Kind.CALL}, at
+        elif asked or last.kind is Kind.CALL:
+            asked = {block.call_id: None for block in item.blocks if block.kind is Kind.CALL}
+            waiting, asked_at = dict(asked), at
     if waiting:
         yield _unanswered(waiting, asked_at)
 
