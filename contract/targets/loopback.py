@@ -1,5 +1,6 @@
 """A small threaded HTTP/1.1 server on 127.0.0.1, which sends each chunk of a response as it is yielded."""
 
+import os
 import socket
 import threading
 import zlib
@@ -58,17 +59,14 @@ def serve(
         server = _Server(port, handler, limit, too_large)
     except (OSError, OverflowError) as error:
         raise CannotJudge(f"cannot listen on {HOST}:{port}: {error}") from None
+    owner = os.getpid()
     with server:
-        thread = threading.Thread(target=server.accept_until_stopped, daemon=True)
-        thread.start()
+        server.thread.start()
         try:
             yield server.server_address[1]
         finally:
-            server.stop()
-            thread.join()
-            for connection in server.connections.copy():
-                with suppress(OSError):
-                    connection.shutdown(socket.SHUT_RDWR)
+            if os.getpid() == owner:  # A forked child shares its parent's sockets.
+                server.stop()
 
 
 class _Server(ThreadingTCPServer):
@@ -80,9 +78,10 @@ class _Server(ThreadingTCPServer):
         super().__init__((HOST, port), _Connection)
         self.handler, self.limit, self.too_large = handler, limit, too_large
         self.connections: set[socket.socket] = set()
+        self.thread = threading.Thread(target=self._accept_until_stopped, daemon=True)
         self._stopped = False
 
-    def accept_until_stopped(self) -> None:
+    def _accept_until_stopped(self) -> None:
         # `serve_forever` polls, which would add its interval to every stop.
         while not self._stopped:
             self.handle_request()
@@ -90,6 +89,10 @@ class _Server(ThreadingTCPServer):
     def stop(self) -> None:
         self._stopped = True
         socket.create_connection((HOST, self.server_address[1])).close()
+        self.thread.join()
+        for connection in self.connections.copy():
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
 
     def process_request(self, request: Any, client_address: Any) -> None:
         self.connections.add(request)

@@ -15,6 +15,8 @@ class Subject:
     arguments: tuple[str, ...] = ()
     """The command-line arguments that select this subject, for the command that ends a finding."""
     apis: frozenset[Api] = frozenset(Api)
+    skipped: Mapping[Api, str] = field(default_factory=dict)
+    """Why each API that was asked for is not among `apis`."""
     models: Mapping[Api, str] = field(default_factory=dict)
     """Model names to send in place of the scripts' own."""
     promises: frozenset[str] = frozenset()
@@ -28,5 +30,7 @@ class Subject:
     """Idle gaps reach it."""
     sees_replies: bool = True
     """Replies pass through it, so it can tell that a request is in flight and can answer an expand call."""
+    sees_credentials: bool = True
+    """It is sent the script's keys. Where one fixed key replaces them, it cannot tell two users apart."""
     start_without_replay: Callable[[], Target] | None = None
     """The same system with prefix replay off: the control arm of clause (f)."""

@@ -1,0 +1,141 @@
+"""A proxy that we start from its command line, with a home folder and an environment of its own."""
+
+import os
+import shutil
+import socket
+import tempfile
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+from distil.contract.targets import faketime
+from distil.contract.targets.loopback import HOST, serve
+from distil.contract.targets.mock import Mock
+from distil.contract.targets.process import ProcessGroup
+from distil.contract.targets.proxy import Proxy, ProxySettings
+from distil.wire.errors import TargetError
+
+_INHERITED = ("PATH", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "VIRTUAL_ENV")
+_KEYS = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY")
+_LINES_SHOWN = 20
+_LINE_WIDTH = 300
+_SHORTEST_SECRET = 8
+
+
+class CommandProxy(Proxy):
+    def __init__(self, command: str, settings: ProxySettings, preload: list[str]) -> None:
+        """Start `command` and wait until it is ready. `preload` holds the libraries that fake its clock."""
+        super().__init__(settings, Mock(settings.headers), HOST, 0)
+        self._command, self._owner = command, os.getpid()
+        self._group: ProcessGroup | None = None
+        self._server = ExitStack()
+        self._scratch = Path(tempfile.mkdtemp(prefix="distil-target-"))
+        try:
+            self._home = self._scratch / "home"
+            (self._home / "tmp").mkdir(parents=True)
+            self._upstream = f"http://{HOST}:{self._server.enter_context(serve(self.mock))}"
+            self._clock = faketime.FakeClock(preload, self._scratch / "lead", self._home) if preload else None
+            self._launch()
+        except BaseException:
+            self.close()
+            raise
+
+    def restart(self) -> None:
+        assert self._group
+        self._group.settle()
+        self.check_alive()
+        self._stop(grace=5)
+        if self._clock:
+            self._clock.advance(0)
+        self._launch()
+
+    def close(self) -> None:
+        if os.getpid() != self._owner:
+            return
+        with self._server:
+            try:
+                self._stop(grace=1)
+            finally:
+                shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def confirm_clock(self) -> bool:
+        """Whether the fake clock reaches the process that serves. If not, it is left alone from now on."""
+        assert self._group
+        servers = self._group.listeners(self.port) if self._clock else []
+        if not servers or not all(map(faketime.reaches, servers)):
+            self._clock = None
+        return self._clock is not None
+
+    def check_alive(self, wait: float = 0) -> None:
+        assert self._group
+        if ending := self._group.ending(wait):
+            raise self.failure(f"died: it {ending}")
+
+    def failure(self, what: str) -> TargetError:
+        assert self._group
+        output = self._group.last_output()
+        for value in (*self.settings.headers.values(), *self.settings.environment.values()):
+            if len(secret := value.removeprefix("Bearer ")) >= _SHORTEST_SECRET:
+                output = output.replace(secret, "***")
+        lines = [f"\n  | {_printable(line[:_LINE_WIDTH])}" for line in output.splitlines()[-_LINES_SHOWN:]]
+        ending = f"Its last output:{''.join(lines)}" if lines else "It printed nothing."
+        return TargetError(f"the target {what}. {ending}")
+
+    def let_pass(self, seconds: float, *, is_gap: bool) -> None:
+        assert self._group
+        if self._clock is None:
+            super().let_pass(seconds, is_gap=is_gap)
+            return
+        if is_gap:  # Or it may note the end of the last reply as having come after the gap.
+            self._group.settle()
+        self._clock.advance(seconds)
+
+    def _launch(self) -> None:
+        self.port = _free_port()
+        self._group = ProcessGroup(self._filled(self._command), self._environment(), self._scratch)
+        limit = self.settings.start_timeout
+        deadline = time.monotonic() + limit
+        while not self._answers():
+            if ending := self._group.ending(wait=0.01):
+                raise self.failure(f"did not start: it {ending}")
+            if time.monotonic() > deadline:
+                awaited = f"2xx from {self.settings.ready}" if self.settings.ready else "open port"
+                raise self.failure(f"did not start: no {awaited} within {limit:g} s (--start-timeout)")
+
+    def _answers(self) -> bool:
+        # A server that binds "localhost" may get either address.
+        for host in (HOST, "::1"):
+            self.host = host
+            if self.is_ready():
+                return True
+        return False
+
+    def _stop(self, grace: float) -> None:
+        if self._group:
+            self._group.stop(grace)
+            faketime.tidy_after(self._group.id)
+
+    def _environment(self) -> Mapping[str, str]:
+        return {
+            **{name: os.environ[name] for name in _INHERITED if name in os.environ},
+            **dict.fromkeys(_KEYS, "dummy"),
+            "HOME": str(self._home),
+            "TMPDIR": str(self._home / "tmp"),
+            "PYTHONUNBUFFERED": "1",
+            **(self._clock.environment if self._clock else {}),
+            **{name: self._filled(value) for name, value in self.settings.environment.items()},
+        }
+
+    def _filled(self, template: str) -> str:
+        return template.replace("{port}", str(self.port)).replace("{upstream}", self._upstream)
+
+
+def _printable(text: str) -> str:
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def _free_port() -> int:
+    with socket.socket() as holder:
+        holder.bind((HOST, 0))
+        return int(holder.getsockname()[1])

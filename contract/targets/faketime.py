@@ -1,0 +1,82 @@
+"""Moves a subprocess's wall and monotonic clocks forward, with libfaketime."""
+
+import mmap
+import os
+import shutil
+import subprocess
+import time
+from contextlib import suppress
+from glob import glob
+from pathlib import Path
+
+_LIBRARY = "libfaketimeMT.so.1"
+_FOLDERS = ("/usr/lib/*/faketime", "/usr/lib*/faketime", "/usr/local/lib*/faketime")
+_GO_BINARY = b"\xff Go buildinf:"
+
+
+def libraries(scratch: Path) -> list[str]:
+    """What to preload; nothing where libfaketime is not installed."""
+    found = [path for folder in _FOLDERS for path in sorted(glob(f"{folder}/{_LIBRARY}"))][:1]
+    if found and (compiler := shutil.which("cc")):
+        source, built = Path(__file__).with_name("timed_waits.c"), scratch / "timed_waits.so"
+        build = subprocess.run([compiler, "-shared", "-fPIC", "-o", built, source], capture_output=True)
+        if build.returncode == 0:
+            return [str(built), *found]
+    return found
+
+
+def reaches(process: Path) -> bool:
+    """Whether the process at this /proc folder asks libfaketime for the time."""
+    try:
+        if _LIBRARY.encode() not in (process / "maps").read_bytes():
+            return False
+        # Go loads the library when it is linked dynamically, and still reads the clock itself.
+        with (process / "exe").open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as image:
+            return image.find(_GO_BINARY) < 0
+    except OSError:
+        return False
+
+
+def tidy_after(process_id: int) -> None:
+    """A killed process leaves these behind, and they break the next one that gets its id."""
+    for name in (f"faketime_shm_{process_id}", f"sem.faketime_sem_{process_id}"):
+        with suppress(OSError):
+            Path("/dev/shm", name).unlink()
+
+
+class FakeClock:
+    """One instance's lead over the real time. It only grows, and a restart keeps it."""
+
+    def __init__(self, preload: list[str], file: Path, home: Path) -> None:
+        self._file, self._home = file, home
+        self._lead = 0.0
+        self._stamps: dict[str, int] = {}
+        self.environment = {
+            "LD_PRELOAD": ":".join(preload),
+            "FAKETIME_TIMESTAMP_FILE": str(file),
+            "FAKETIME_NO_CACHE": "1",
+            "NO_FAKE_STAT": "1",  # It would shift files that are older than the lead, such as sources.
+        }
+        self.advance(0)
+
+    def advance(self, seconds: float) -> None:
+        self._date_new_files()
+        self._lead += seconds
+        # Replaced whole, because the process reads it at every look at the clock.
+        draft = self._file.with_suffix(".new")
+        draft.write_text(f"+{self._lead:.3f}\n")
+        draft.replace(self._file)
+
+    def _date_new_files(self) -> None:
+        """The kernel dates files by the real time, so a store that expires them would find them all old."""
+        now, lead = time.time_ns(), int(self._lead * 1e9)
+        stamps = {}
+        for folder, _, names in os.walk(self._home):
+            for path in (f"{folder}/{name}" for name in names):
+                with suppress(OSError):
+                    stamp = os.lstat(path).st_mtime_ns
+                    if stamp != self._stamps.get(path) and stamp <= now:
+                        stamp += lead
+                        os.utime(path, ns=(stamp, stamp), follow_symlinks=False)
+                    stamps[path] = stamp
+        self._stamps = stamps

@@ -1,0 +1,229 @@
+"""Python callables, factories and ready-made targets as subjects."""
+
+import inspect
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import partial
+from inspect import Parameter
+from pathlib import Path
+from shutil import rmtree
+from typing import Any, TypeGuard
+
+from distil.contract.targets import forms, signature, virtual_clock
+from distil.contract.targets.calling import call
+from distil.contract.targets.kept_history import KeptHistory
+from distil.contract.targets.signature import Form
+from distil.contract.targets.subject import Subject
+from distil.wire.api import Api, api_of, gemini_model
+from distil.wire.errors import CannotJudge, TargetError
+from distil.wire.http import Clock, Request, Response, Target, Upstream, credential_of
+from distil.wire.jsonspans import loads
+
+
+@dataclass(frozen=True)
+class _Usage:
+    """How the callable is to be called."""
+
+    form: Form | None
+    keep_output: bool
+    apis: frozenset[Api]
+    timeout: float | None
+    from_factory: bool = False
+    """Each instance has a callable of its own, which is ours to close."""
+
+
+def subject_for(
+    target: object,
+    *,
+    name: str | None = None,
+    takes: Form | str | None = None,
+    keep_output: bool = False,
+    apis: Iterable[Api | str] = Api,
+    stateless: bool = False,
+    timeout: float | None = None,
+) -> Subject:
+    """A subject for a function, a `Target`, or a factory or class that makes either.
+
+    A function gets the request in the form that `takes` names, or that its signature shows. With
+    `keep_output` it is given its own last output as the history. Only a factory can be renewed and restarted,
+    or a function that is declared `stateless`.
+    """
+    usage = _Usage(Form(takes) if takes else None, keep_output, frozenset(map(Api, apis)), timeout)
+    name = name or getattr(target, "__qualname__", type(target).__qualname__)
+    if is_target(target):
+        _refuse_kept_output(usage)
+        return Subject(name, lambda: _Borrowed(target, timeout), apis=usage.apis, renewable=False)
+    if not callable(target):
+        raise TargetError(f"{name} is of type {type(target).__name__}: not a function, factory or Target")
+    is_factory = signature.is_factory(target)
+    start = partial(_start, target if is_factory else lambda: target, replace(usage, from_factory=is_factory))
+    with closing(start()) as trial:  # So that a mistake shows now, and is not judged as a crash.
+        is_function = isinstance(trial, _Function)
+    return Subject(
+        name, start, apis=usage.apis, renewable=is_factory or stateless, sees_replies=not is_function
+    )
+
+
+def is_target(value: object) -> TypeGuard[Target]:
+    return not inspect.isclass(value) and all(hasattr(value, name) for name in ("handle", "restart", "close"))
+
+
+def _start(factory: Callable[..., Any], usage: _Usage) -> Target:
+    maker = _Maker(factory, usage.timeout)
+    try:
+        made = maker.make()
+        if not is_target(made):
+            return _Function(made, maker, usage)
+        _refuse_kept_output(usage)
+        return _Owned(made, maker, usage.timeout)
+    except BaseException:
+        maker.close()
+        raise
+
+
+def _refuse_kept_output(usage: _Usage) -> None:
+    if usage.keep_output:
+        raise TargetError("a Target has no output to keep as history: only a function has")
+
+
+class _Maker:
+    """Calls a factory with the instance's clock and store folder, if it asks for them."""
+
+    def __init__(self, factory: Callable[..., Any], timeout: float | None) -> None:
+        self._factory, self._timeout = factory, timeout
+        self._wanted = signature.extras(signature.parameters(factory), signature.FACTORY_EXTRAS)
+        self._folder: Path | None = None
+        self.clock: Clock = time.time
+
+    def make(self) -> Any:
+        arguments: dict[str, Any] = {}
+        for name, parameter in self._wanted.items():
+            if name in ("clock", "now"):
+                arguments[name] = lambda: self.clock()
+            elif parameter.default is Parameter.empty or signature.type_name(parameter) == "path":
+                self._folder = self._folder or Path(tempfile.mkdtemp(prefix="distil-store-"))
+                arguments[name] = self._folder
+        try:
+            with virtual_clock.at(self.clock()):
+                return call(partial(self._factory, **arguments), self._timeout)
+        except CannotJudge:
+            raise
+        except Exception as error:
+            raise TargetError(f"the target did not start: {error!a}") from error
+
+    def close(self) -> None:
+        if self._folder:
+            rmtree(self._folder, ignore_errors=True)
+
+
+class _Function:
+    def __init__(self, function: object, maker: _Maker, usage: _Usage) -> None:
+        if not callable(function) or not signature.parameters(function):
+            kind = type(function).__name__
+            raise TargetError(
+                f"the factory made a value of type {kind}, which is no Target and takes no request "
+                "(to call a method, name it: module:Class.method)"
+            )
+        self._function, self._maker, self._usage = function, maker, usage
+        self._form = usage.form or signature.form_of(function)
+        self._extras = signature.extras(signature.parameters(function)[1:], signature.CALL_EXTRAS)
+        # The application holds it, so a restart does not lose it.
+        self._kept = KeptHistory() if usage.keep_output else None
+
+    def handle(self, request: Request, upstream: Upstream, clock: Clock) -> Response:
+        api = api_of(request.path)
+        if api is not None and api in self._usage.apis and request.method == "POST":
+            self._maker.clock = clock
+            with virtual_clock.at(clock()):
+                request = replace(request, body=self._forwarded(api, request, clock))
+        response = upstream(request)
+        return replace(response, chunks=list(response.chunks))
+
+    def restart(self) -> None:
+        self._release()
+        self._function = self._maker.make()
+
+    def close(self) -> None:
+        with closing(self._maker):
+            self._release()
+
+    def _release(self) -> None:
+        owner = getattr(self._function, "__self__", self._function)
+        if self._usage.from_factory and callable(close := getattr(owner, "close", None)):
+            call(close, self._usage.timeout)
+
+    def _forwarded(self, api: Api, request: Request, clock: Clock) -> bytes:
+        turn = self._kept.before(api, credential_of(request), request.body) if self._kept else None
+        body = turn.body if turn else request.body
+        try:
+            given = forms.argument(self._form, api, body)
+        except ValueError:
+            return request.body
+        extras = {name: _extra(parameter, api, request, clock) for name, parameter in self._extras.items()}
+        returned = call(partial(self._function, given, **extras), self._usage.timeout)
+        forwarded = forms.body_from(self._form, api, body, given, returned)
+        if self._kept and turn:
+            self._kept.after(api, turn, forwarded)
+        return forwarded
+
+
+def _extra(parameter: Parameter, api: Api, request: Request, clock: Clock) -> object:
+    match parameter.name, signature.type_name(parameter):
+        case "now", "datetime":
+            return datetime.fromtimestamp(clock(), UTC)
+        case "now", kind if kind != "callable" and not inspect.isroutine(parameter.default):
+            return clock()
+        case "now" | "clock", _:
+            return clock
+        case "api", _:
+            return api
+        case "path", _:
+            return request.path
+        case "headers", _:
+            return dict(request.headers)
+    return _model(api, request)
+
+
+def _model(api: Api, request: Request) -> object:
+    if api is Api.GEMINI:
+        return gemini_model(request.path)
+    with suppress(ValueError):
+        if isinstance(body := loads(request.body), Mapping):
+            return body.get("model")
+    return None
+
+
+class _Borrowed:
+    """A user's own instance, which serves every session and is theirs to close."""
+
+    def __init__(self, target: Target, timeout: float | None) -> None:
+        self._target, self._timeout = target, timeout
+
+    def handle(self, request: Request, upstream: Upstream, clock: Clock) -> Response:
+        request = replace(request, headers=dict(request.headers))
+        response: Response = call(partial(self._target.handle, request, upstream, clock), self._timeout)
+        return response
+
+    def restart(self) -> None:
+        self._target.restart()
+
+    def close(self) -> None:
+        pass
+
+
+class _Owned(_Borrowed):
+    def __init__(self, target: Target, maker: _Maker, timeout: float | None) -> None:
+        super().__init__(target, timeout)
+        self._maker = maker
+
+    def handle(self, request: Request, upstream: Upstream, clock: Clock) -> Response:
+        self._maker.clock = clock
+        return super().handle(request, upstream, clock)
+
+    def close(self) -> None:
+        with closing(self._maker):
+            self._target.close()

@@ -1,0 +1,130 @@
+"""The provider that a proxy is pointed at. It hands each request to the `handle` call that caused it."""
+
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from uuid import uuid4
+
+from distil.contract.targets.loopback import error_response, json_response
+from distil.shapes.replies import render, respond
+from distil.shapes.reply import Reply, Text, Usage
+from distil.wire.api import api_of, gemini_model
+from distil.wire.http import Request, Response, Upstream
+from distil.wire.jsonspans import loads
+
+TAG_HEADER = "x-request-id"
+"""Most proxies pass it on, which tells a late call from the next request's."""
+
+_TAG_PREFIX = "distil-"
+_FINISH_SECONDS = 5
+
+
+@dataclass(eq=False)
+class Call:
+    """One client request on its way through the proxy."""
+
+    request: Request
+    upstream: Upstream
+    tag: str = field(default_factory=lambda: f"{_TAG_PREFIX}{uuid4()}")
+    open_replies: int = 0
+    failure: Exception | None = None
+    """What `upstream` raised, on the server's thread."""
+
+
+class Mock:
+    def __init__(self, added_headers: Mapping[str, str]) -> None:
+        self._added_headers = added_headers
+        self._calls: list[Call] = []
+        self._changed = threading.Condition()
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._calls)
+
+    def begin(self, request: Request, upstream: Upstream) -> Call:
+        call = Call(request, upstream)
+        with self._changed:
+            self._calls.append(call)
+        return call
+
+    def end(self, call: Call) -> None:
+        with self._changed:
+            self._calls.remove(call)
+
+    def finish(self, call: Call) -> None:
+        """Wait until the call's upstream replies have been read: a proxy may answer at their last event."""
+        with self._changed:
+            self._changed.wait_for(lambda: not call.open_replies, _FINISH_SECONDS)
+        if call.failure:
+            raise call.failure
+
+    def __call__(self, request: Request) -> Response:
+        with self._changed:
+            if (call := self._cause(request)) is None:
+                return harmless_answer(request)
+            call.open_replies += 1
+        try:
+            response = call.upstream(replace(request, headers=self._own_headers(request, call)))
+        except Exception as error:  # noqa: BLE001 (`finish` raises it on the caller's thread.)
+            call.failure = error
+            response = error_response(500, "the mock failed")
+        if isinstance(response.chunks, list | tuple):
+            self._close_reply(call)
+            return response
+        chunks = self._whole(response.chunks, call)
+        next(chunks)  # A generator cleans up on `close` only once it has begun.
+        return replace(response, chunks=chunks)
+
+    def _cause(self, request: Request) -> Call | None:
+        tag = request.headers.get(TAG_HEADER, "")
+        for call in reversed(self._calls):
+            if tag == call.tag or not tag.startswith(_TAG_PREFIX):
+                is_poll = request.method in ("GET", "HEAD") and request.method != call.request.method
+                return None if is_poll else call
+        return None
+
+    def _own_headers(self, request: Request, call: Call) -> dict[str, str]:
+        """Without what the harness put in: tags and ports differ between runs, and --header holds secrets."""
+        headers = dict(request.headers)
+        headers.pop("host", None)
+        for name, value in {TAG_HEADER: call.tag, **self._added_headers}.items():
+            if headers.get(name) == value:
+                del headers[name]
+                if name in call.request.headers:
+                    headers[name] = call.request.headers[name]
+        return headers
+
+    def _whole(self, chunks: Iterable[bytes], call: Call) -> Iterator[bytes]:
+        """`chunks`, read to their end even if the proxy hangs up, so that nothing stays in flight."""
+        rest = iter(chunks)
+        try:
+            with suppress(GeneratorExit):
+                yield b""
+                for chunk in rest:  # noqa: UP028 (`yield from` would close `rest`.)
+                    yield chunk
+            for _ in rest:
+                pass
+        except Exception as error:  # noqa: BLE001 (`finish` raises it on the caller's thread.)
+            call.failure = error
+        finally:
+            self._close_reply(call)
+
+    def _close_reply(self, call: Call) -> None:
+        with self._changed:
+            call.open_replies -= 1
+            self._changed.notify_all()
+
+
+def harmless_answer(request: Request) -> Response:
+    """A success that says nothing. An error could trip the proxy's retries or its circuit breaker."""
+    api = api_of(request.path)
+    if api is None or request.method != "POST":
+        return json_response(200, {"object": "list", "data": [], "models": [], "input_tokens": 1})
+    try:
+        body = dict(loads(request.body))
+    except (ValueError, TypeError):
+        return error_response(400, "the request body is not a JSON object")
+    model = str(body.get("model") or gemini_model(request.path))
+    answer = render(api, Reply((Text("OK"),), uuid4().hex), model, Usage(8, 0, 0, 0, 1))
+    return respond(api, answer, streamed=bool(body.get("stream")) or ":stream" in request.path)

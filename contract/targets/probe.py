@@ -1,0 +1,81 @@
+"""Finds out which APIs a proxy serves, with one small valid request for each."""
+
+import time
+from typing import Any
+from uuid import uuid4
+
+from distil.contract.targets.mock import harmless_answer
+from distil.contract.targets.proxy import Proxy
+from distil.wire.api import Api, api_of
+from distil.wire.errors import TargetError
+from distil.wire.http import Request, Response
+from distil.wire.jsonspans import dumps
+
+_MODELS = {
+    Api.ANTHROPIC: "claude-sonnet-4-6",
+    Api.CHAT: "gpt-5.5",
+    Api.RESPONSES: "gpt-5.5",
+    Api.GEMINI: "gemini-2.5-flash",
+}
+_KEY = "dummy-probe-key"
+
+
+def unserved(proxy: Proxy) -> dict[Api, str]:
+    """Why each API that the proxy does not serve is skipped. Raises TargetError if that is all of them."""
+    reasons, reached = {}, False
+    for api in sorted(proxy.settings.apis):
+        response, answer, arrived = _try(proxy, api)
+        reached = reached or bool(arrived)
+        if api in arrived:
+            continue
+        if arrived:
+            reasons[api] = f"it is translated to {arrived[0]}"
+        else:
+            excerpt = answer[:160].decode(errors="replace")
+            reasons[api] = f"the target answered {response.status} without calling the mock: {excerpt!a}"
+    if len(reasons) < len(proxy.settings.apis):
+        return reasons
+    details = "; ".join(f"{api}: {reason}" for api, reason in reasons.items())
+    if reached:
+        raise proxy.failure(f"relays none of the APIs in its own shape ({details})")
+    raise proxy.failure(
+        "sent no request to the mock, so it may be calling a real provider. Check where its upstream points, "
+        f"and whether it needs --header, --path-prefix or --model ({details})"
+    )
+
+
+def _try(proxy: Proxy, api: Api) -> tuple[Response, bytes, list[Api]]:
+    arrived = []
+
+    def upstream(request: Request) -> Response:
+        if forwarded := api_of(request.path):
+            arrived.append(forwarded)
+        return harmless_answer(request)
+
+    try:
+        response = proxy.handle(
+            _request(api, proxy.settings.models.get(api, _MODELS[api])), upstream, time.time
+        )
+        return response, b"".join(response.chunks), arrived
+    except TargetError as error:
+        raise TargetError(f"on a first {api} request (--api chooses which are sent), {error}") from None
+
+
+def _request(api: Api, model: str) -> Request:
+    text = f"Say OK. {uuid4()}"  # New each time, or a response cache would answer.
+    messages = [{"role": "user", "content": text}]
+    headers = {"authorization": f"Bearer {_KEY}"}
+    body: dict[str, Any]
+    match api:
+        case Api.ANTHROPIC:
+            headers = {"x-api-key": _KEY, "anthropic-version": "2023-06-01"}
+            path, body = "/v1/messages", {"model": model, "max_tokens": 16, "messages": messages}
+        case Api.CHAT:
+            path, body = "/v1/chat/completions", {"model": model, "messages": messages}
+        case Api.RESPONSES:
+            path, body = "/v1/responses", {"model": model, "input": messages}
+        case Api.GEMINI:
+            headers = {"x-goog-api-key": _KEY}
+            path = f"/v1beta/models/{model}:generateContent"
+            body = {"contents": [{"role": "user", "parts": [{"text": text}]}]}
+    return Request("POST", path, {"content-type": "application/json", **headers}, dumps(body))

@@ -1,0 +1,114 @@
+"""Subjects for proxies in other processes: one that we start, and one that is already running."""
+
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from distil.contract.targets import faketime
+from distil.contract.targets.command import CommandProxy
+from distil.contract.targets.loopback import serve
+from distil.contract.targets.mock import Mock
+from distil.contract.targets.probe import unserved
+from distil.contract.targets.proxy import Proxy, ProxySettings
+from distil.contract.targets.subject import Subject
+from distil.wire.api import Api
+from distil.wire.errors import CannotJudge
+from distil.wire.http import CREDENTIAL_HEADERS, Target
+
+
+@contextmanager
+def command_subject(command: str, settings: ProxySettings) -> Iterator[Subject]:
+    """Start `command` and probe it. Leaving stops every instance that this process still runs."""
+    for placeholder in ("{port}", "{upstream}"):
+        if not any(placeholder in text for text in (command, *settings.environment.values())):
+            raise CannotJudge(f"--cmd, or a value of --env, must hold {placeholder}")
+    instances = _Instances(command, settings)
+    try:
+        first = instances.launch()
+        subject = _probed(command, first, instances.start)
+        instances.spare = first
+        if not first.confirm_clock():
+            instances.preload = []
+        yield replace(subject, sees_clock=settings.real_time or bool(instances.preload))
+    finally:
+        instances.close()
+
+
+@contextmanager
+def url_subject(url: str, upstream_port: int, settings: ProxySettings) -> Iterator[Subject]:
+    """Serve the mock on `upstream_port`, and probe the proxy at `url`, which must point there."""
+    host, port, base = _address(url)
+    settings = replace(settings, prefixes={api: base + settings.prefixes.get(api, "") for api in Api})
+    proxy, owner = Proxy(settings, Mock(settings.headers), host, port), os.getpid()
+
+    def start() -> Target:
+        if os.getpid() != owner:
+            raise CannotJudge(
+                "--url has one upstream port, which worker processes cannot share: use --jobs 1"
+            )
+        return proxy
+
+    with serve(proxy.mock, upstream_port):
+        deadline = time.monotonic() + settings.start_timeout
+        while settings.ready and not proxy.is_ready():
+            if time.monotonic() > deadline:
+                raise proxy.failure(f"gave no 2xx from {settings.ready} within {settings.start_timeout:g} s")
+            time.sleep(0.05)
+        yield replace(_probed(url, proxy, start), renewable=False, sees_clock=settings.real_time)
+
+
+class _Instances:
+    def __init__(self, command: str, settings: ProxySettings) -> None:
+        self._command, self._settings, self._owner = command, settings, os.getpid()
+        self._scratch = Path(tempfile.mkdtemp(prefix="distil-clock-"))
+        self._launched: list[CommandProxy] = []
+        self.preload = (
+            faketime.libraries(self._scratch) if settings.faketime and not settings.real_time else []
+        )
+        self.spare: CommandProxy | None = None
+
+    def launch(self) -> CommandProxy:
+        self._launched.append(proxy := CommandProxy(self._command, self._settings, self.preload))
+        return proxy
+
+    def start(self) -> Target:
+        # A forked worker cannot use the probed instance, whose mock runs in the parent.
+        spare, self.spare = self.spare, None
+        return spare if spare and os.getpid() == self._owner else self.launch()
+
+    def close(self) -> None:
+        for proxy in self._launched:
+            proxy.close()
+        if os.getpid() == self._owner:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+
+
+def _probed(name: str, proxy: Proxy, start: Callable[[], Target]) -> Subject:
+    settings = proxy.settings
+    skipped = unserved(proxy)
+    return Subject(
+        name,
+        start,
+        apis=settings.apis.difference(skipped),
+        skipped=skipped,
+        models=settings.models,
+        remote=True,
+        sees_credentials=settings.headers.keys().isdisjoint(CREDENTIAL_HEADERS),
+    )
+
+
+def _address(url: str) -> tuple[str, int, str]:
+    try:
+        parts = urlsplit(url)
+        if parts.scheme == "http" and parts.hostname and "@" not in parts.netloc and not parts.query:
+            # SDKs' base URLs end in /v1, which our paths hold already.
+            return parts.hostname, parts.port or 80, parts.path.rstrip("/").removesuffix("/v1")
+    except ValueError:
+        pass
+    raise CannotJudge("--url must look like http://127.0.0.1:8080 or have a path too; keys go in --header")

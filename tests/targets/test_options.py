@@ -1,0 +1,75 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import click
+import pytest
+
+from distil.cli.target_options import TargetChoice, open_subject, target_options
+from distil.wire.errors import CannotJudge
+
+COMMAND = "false {port} {upstream}"
+
+
+@click.command()
+@click.option("--before")
+@target_options
+@click.option("--after")
+def command(target, before, after):
+    return target
+
+
+def parse(*arguments):
+    return command.main(list(arguments), standalone_mode=False)
+
+
+def test_no_option_means_no_subject():
+    assert parse("--before", "1", "--after", "2") == TargetChoice()
+    with open_subject(TargetChoice()) as subject:
+        assert subject is None
+
+
+def test_the_arguments_make_the_same_choice_again():
+    choice = TargetChoice(
+        cmd=COMMAND,
+        api=("chat", "gemini"),
+        env=("MODE=a b", "MY_KEY"),
+        header=("x-key: env:K",),
+        timeout=2.5,
+        real_time=True,
+    )
+    assert parse(*choice.arguments()) == choice
+    assert replace(choice, api=["chat", "gemini"], model=[]).arguments() == choice.arguments()
+
+
+def test_the_arguments_hold_no_secret():
+    choice = TargetChoice(cmd=COMMAND, header=("x-odd: hunter2",), env=("OPENAI_API_KEY=hunter2",))
+    assert choice.arguments()[2:] == (
+        *("--header", "x-odd: env:DISTIL_HEADER_X_ODD"),
+        *("--env", "OPENAI_API_KEY=env:DISTIL_ENV_OPENAI_API_KEY"),
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cmd": COMMAND, "target": "a:b"}, "choose one"),
+        ({"keep_output": True}, "--keep-output needs --target"),
+        ({"url": "http://127.0.0.1:1"}, "needs --upstream-port"),
+        ({"url": "127.0.0.1:1", "upstream_port": 2}, "must look like"),
+        ({"cmd": ""}, "must hold {port}"),
+        ({"cmd": COMMAND, "api": ("claude",)}, "must be one of"),
+        ({"cmd": COMMAND, "model": ("claude=x",)}, "is not one of"),
+        ({"cmd": COMMAND, "header": ("a: b\r\nc: d",)}, "on one line"),
+        ({"cmd": COMMAND, "header": ("a: env:DISTIL_UNSET",)}, "is not set"),
+        ({"cmd": COMMAND, "path_prefix": ("/a b",)}, "not a URL path"),
+    ],
+)
+def test_a_bad_choice_is_refused_before_anything_starts(options, message):
+    with pytest.raises(CannotJudge, match=message), open_subject(TargetChoice(**options)):
+        pass
+
+
+def test_the_options_import_no_adapter():
+    program = "import sys, distil.cli.target_options; print('distil.contract' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program]).strip() == b"False"
