@@ -1,0 +1,26 @@
+"""What one request hands on to those that extend it. A fork inherits from the request that it forks from."""
+
+import msgspec
+
+from distil.compressor.history import History
+from distil.compressor.records import Records
+from distil.compressor.replay import Blocked
+
+
+class Branch(msgspec.Struct, omit_defaults=True):
+    blocked: Blocked = {}
+
+
+_DECODER = msgspec.msgpack.Decoder(Branch)
+
+
+def inherited(history: History, records: Records) -> tuple[int, Branch]:
+    """The length of the longest earlier request that this one extends, and its state."""
+    for length in range(len(history.nodes), 0, -1):
+        if record := records.use(b"b" + history.nodes[length - 1].key + records.scope):
+            return length, _DECODER.decode(record)
+    return 0, Branch()
+
+
+def hand_on(branch: Branch, history: History, records: Records) -> None:
+    records.put(b"b" + history.tip.key + records.scope, msgspec.msgpack.encode(branch))

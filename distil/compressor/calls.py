@@ -1,0 +1,92 @@
+"""What a tool call says about its result: which files it reads, and which text it quotes."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from distil.compressor import exact
+
+EXPAND = "distil_expand"
+
+_READ_TOOL = re.compile(r"(?i)(?:^|[_.])(?:read|view|open|cat)|file_?contents?|get_?file")
+_PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "target_file", "filename", "file")
+_COMMAND_KEYS = ("command", "cmd", "script", "input")
+_PAGER = re.compile(r"(?<![\w./-])(?:cat|bat|sed|nl|head|tail|awk|less|more|Get-Content)\s([^|;&\n]{1,500})")
+_SCRIPTED = re.compile(r"""\b(?:cmd|command)["']?\s*:\s*(["'`])((?:\\.|(?!\1)[^\\]){1,2000})""")
+_OPERAND = re.compile(r"(?<!\S)(?![-+\d]+(?!\S)|-|\d*>)[\w./~*@\\-]+(?!\S)")
+_LOG = re.compile(r"(?i)\.(?:log(?:\.\d+)?|out|jsonl|ndjson)$")
+_DATA = re.compile(r"(?i)\.(?:json|csv|tsv|lock)$")
+_CONFIG = re.compile(r"(?i)package\.json|config|settings|manifest|composer|schema|rc\.json")
+_QUOTE_KEYS = frozenset({"old_string", "oldString", "old_str", "old_text", "oldText"})
+_PATCH = "*** Begin Patch"
+_PATCH_LITERAL = re.compile(r'"\*\*\* Begin Patch(?:[^"\\]|\\.)*+"')
+_HUNK = re.compile(r"(?m)(?:^[-+ ].*\n?)+")
+
+
+@dataclass(frozen=True)
+class Call:
+    id: str
+    name: str
+    given: Any
+    """The arguments as they were sent: an object, JSON in a string, or free text."""
+    by_program: bool = False
+    """Made by code that the provider runs, which parses the result."""
+
+    @cached_property
+    def arguments(self) -> exact.Object:
+        """Free text stands under `input`."""
+        value = self.given
+        if isinstance(value, str) and value.lstrip().startswith("{"):
+            with suppress(ValueError):
+                value = exact.loads(exact.encode(value))
+        return value if isinstance(value, dict) else {"input": value}
+
+    @cached_property
+    def reads(self) -> frozenset[str]:
+        """The names of the files that it shows and an edit may quote: no logs, and no bulk data."""
+        if _READ_TOOL.search(self.name) or self.arguments.get("command") == "view":
+            paths = [exact.string(self.arguments, *_PATH_KEYS) or self.name]
+        else:
+            paths = [path for path in self._paged() if _CONFIG.search(path) or not _DATA.search(path)]
+        return frozenset(re.split(r"[/\\]", path)[-1] for path in paths if not _LOG.search(path))
+
+    @cached_property
+    def quotes(self) -> tuple[str, ...]:
+        """The text that an edit expects to find in a file."""
+        return tuple(quote for quote in _quotes(self.arguments, "") if quote.strip())
+
+    def _paged(self) -> Iterator[str]:
+        given = next((self.arguments[key] for key in _COMMAND_KEYS if key in self.arguments), "")
+        script = " ".join(map(str, given)) if isinstance(given, list) else str(given)
+        if _PATCH in script:
+            return
+        for command in [found[2] for found in _SCRIPTED.finditer(script)] or [script]:
+            for operands in _PAGER.findall(command):
+                yield from _OPERAND.findall(re.sub(r"""\\?["']""", " ", operands))
+
+
+def _quotes(value: object, key: str) -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _quotes(inner, name)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _quotes(inner, key)
+    elif isinstance(value, str):
+        if key in _QUOTE_KEYS:
+            yield value
+        elif key == "diff" or _PATCH in value:
+            yield from _patch_quotes(value)
+
+
+def _patch_quotes(text: str) -> Iterator[str]:
+    """Each hunk's context and removed lines. In Codex's code mode the patch is a JavaScript string."""
+    patches = [text]
+    with suppress(ValueError):
+        patches = [exact.loads(exact.encode(literal)) for literal in _PATCH_LITERAL.findall(text)] or patches
+    for patch in patches:
+        for hunk in _HUNK.findall(patch):
+            yield "\n".join(line[1:] for line in hunk.split("\n") if line.startswith(("-", " ")))

@@ -1,0 +1,61 @@
+"""When two spellings of an item are the same item.
+
+Ignored on envelopes (messages, blocks, calls): markers, `index`, null fields, key order, and a string against
+one text block. Ignored everywhere: escapes and whitespace. Tool payloads and schemas are compared exactly.
+"""
+
+from typing import Any, NamedTuple
+
+from distil.compressor import exact
+from distil.compressor.exact import Object
+
+Path = tuple[str | int, ...]
+"""Where a value stands in an item, as if every string content were one text block."""
+
+MARKERS = ("cache_control", "prompt_cache_breakpoint")
+_TEXT_TYPES = ("text", "input_text", "output_text")
+_BLOCK_LISTS = frozenset(
+    {"content", "output", "parts", "tool_calls", "summary", "tools", "functionDeclarations"}
+)
+_ENVELOPES = frozenset(
+    {"function", "custom", "source", "caller", "image_url", "functionCall", "functionResponse", "inlineData"}
+    | {"function_call", "function_response", "inline_data"}
+)
+
+
+class Mark(NamedTuple):
+    """One cache marker."""
+
+    path: Path
+    name: str
+    value: bytes
+    block_type: str
+    """The type that a string takes when it must become a block to carry this."""
+
+    @property
+    def is_null(self) -> bool:
+        return self.value == b"null"
+
+
+def canonical(value: Any, marks: list[Mark], path: Path = ()) -> Any:
+    """`value` in one spelling, in which a text block has no `type`. Its markers are moved to `marks`."""
+    if not isinstance(value, dict):
+        return value
+    kind = exact.string(value, "type")
+    holds_blocks = not path or kind == "tool_result"
+    result: Object = {}
+    for key in sorted(value):
+        inner = value[key]
+        if key in MARKERS:
+            marks.append(Mark(path, key, exact.dumps(inner), kind))
+        elif inner is None or key == "index" or (key == "type" and kind in _TEXT_TYPES):
+            continue
+        elif holds_blocks and key in _BLOCK_LISTS and isinstance(inner, str):
+            result[key] = [{"text": inner}]
+        elif holds_blocks and key in _BLOCK_LISTS and isinstance(inner, list):
+            result[key] = [canonical(each, marks, (*path, key, n)) for n, each in enumerate(inner)]
+        elif key in _ENVELOPES and isinstance(inner, dict):
+            result[key] = {name: inner[name] for name in sorted(inner) if inner[name] is not None}
+        else:
+            result[key] = inner
+    return result

@@ -1,0 +1,124 @@
+"""Cold-point eviction: once Anthropic holds no entry of a conversation, its old results can shrink for free.
+
+All requests that share any result share their first one, so one record under that result's key knows when any
+of them last touched the cache, in whichever process and on whichever branch.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import msgspec
+
+from distil.compressor import handles, quotes
+from distil.compressor.calls import EXPAND
+from distil.compressor.canonical import Mark
+from distil.compressor.digests.source import is_code
+from distil.compressor.forms import Forms
+from distil.compressor.history import Slot
+from distil.compressor.listing import Listing
+from distil.compressor.records import Records
+from distil.compressor.store import LIVE_SECONDS
+
+MARGIN_SECONDS = 15
+_LIFETIMES = {b'"5m"': 300, b'"1h"': 3600}
+_FRESH_TURNS = 2
+_SMALLEST = 400
+_STUB = "<<distil evicted older tool output ({lines} lines); distil_expand handle={handle} recovers it>>"
+
+
+class _Warmth(msgspec.Struct, array_like=True):
+    used: float
+    lifetime: float = 0
+    """The longest ever asked for: a read renews an entry for its own."""
+    in_flight: int = 0
+    bound: bool = False
+    """A signature may cover these results, on this branch or another."""
+    revision: int = 0
+
+
+_DECODER = msgspec.msgpack.Decoder(_Warmth)
+
+
+def lifetime_of(marks: Iterable[Mark]) -> float:
+    """One that we do not know is taken to be very long."""
+    asked = (mark.value for mark in marks if b'"ttl"' in mark.value and b'"ttl":null' not in mark.value)
+    known = (next((s for ttl, s in _LIFETIMES.items() if ttl in value), LIVE_SECONDS) for value in asked)
+    return max(known, default=300)
+
+
+@dataclass(slots=True)
+class ColdPoint:
+    records: Records
+    may_evict: bool
+    binds: bool
+    key: bytes = b""
+    """Empty unless this request is counted as in flight."""
+    is_cold: bool = False
+    _warmth: _Warmth | None = None
+
+    def revision_of(self, first: Slot) -> int:
+        """A cold point starts a new revision, which tells every process to read the forms again."""
+        now, key = self.records.now, b"c" + first.key
+        record = self.records.use(key)
+        warmth = _DECODER.decode(record) if record else _Warmth(now)
+        if warmth.bound:
+            return warmth.revision
+        idle = now - warmth.used
+        if idle > LIVE_SECONDS:
+            # A process that was killed never says that its replies have ended.
+            warmth.in_flight = 0
+        expired = idle > warmth.lifetime + MARGIN_SECONDS and not warmth.in_flight
+        self.is_cold = expired and self.may_evict and not self.binds
+        warmth.revision += self.is_cold
+        self.key, self._warmth = key, warmth
+        return warmth.revision
+
+    def take_off(self, lifetime: float) -> None:
+        if warmth := self._warmth:
+            warmth.used = max(warmth.used, self.records.now)
+            warmth.lifetime = max(warmth.lifetime, lifetime)
+            warmth.in_flight += 1
+            warmth.bound = self.binds
+            self.records.put(self.key, msgspec.msgpack.encode(warmth))
+
+
+def land(key: bytes, records: Records) -> None:
+    if record := records.get(key):
+        warmth = _DECODER.decode(record)
+        warmth.used = max(warmth.used, records.now)
+        warmth.in_flight = max(0, warmth.in_flight - 1)
+        records.put(key, msgspec.msgpack.encode(warmth))
+
+
+def _is_source(text: str) -> bool:
+    """For source that came through a tool which we do not know as a reader."""
+    lines = [line for line in Listing.of(text).source.split("\n", 200)[:200] if line.strip()]
+    return 3 * sum(map(is_code, lines)) > len(lines)
+
+
+def evict(forms: Forms) -> None:
+    history = forms.history
+    quoted = [quote for node in history.nodes for quote in node.quotes]
+    turns = [index for index, node in enumerate(history.nodes) if any(not slot.fixed for slot in node.slots)]
+    expanded = {
+        call.arguments.get("handle")
+        for node in history.nodes
+        for call in node.open_calls
+        if call.name == EXPAND and isinstance(call.arguments.get("handle"), str)
+    }
+    for index in turns[:-_FRESH_TURNS]:
+        for slot in history.nodes[index].slots:
+            if (
+                slot.fixed
+                or len(slot.shown) < _SMALLEST
+                or slot.handle in expanded
+                or (slot.call and slot.call.reads)
+            ):
+                continue
+            original = history.original(index, slot)
+            if not _is_source(original) and not any(quotes.holds(original, quote) for quote in quoted):
+                handle = handles.handle_for(original, forms.records)
+                lines = len(original.splitlines())
+                stub = _STUB.format(lines=lines, handle=handle)
+                forms.change(slot, original, handle, stub)
+                forms.report.done["cold_point"] += 1

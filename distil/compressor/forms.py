@@ -1,0 +1,70 @@
+"""A result's form is chosen once, from it and what precedes it, and read from the store ever after."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from distil.compressor import exact, handles
+from distil.compressor.history import History, Slot
+from distil.compressor.records import Records
+from distil.compressor.report import Report
+from distil.compressor.transforms import Earlier, Result, Transform
+
+_VERBATIM = b""
+
+
+@dataclass(frozen=True, slots=True)
+class Forms:
+    history: History
+    records: Records
+    report: Report
+    lossless: bool
+
+    def load(self, slot: Slot) -> bool:
+        """Whether it has a form already."""
+        record = self.records.use(b"f" + slot.key)
+        if record:
+            handle, _, shown = exact.decode(record).partition(" ")
+            slot.handle, slot.shown = handle, shown
+            self.records.touched.add(handles.key_of(handle, self.records.scope))
+        return record is not None
+
+    def choose(self, index: int, slot: Slot, transforms: tuple[Transform, ...]) -> None:
+        # A caller may keep our output as its history, so a stub is never digested again.
+        if transforms and slot.shown and not slot.fixed and not handles.named_in(slot.shown):
+            handle = handles.handle_for(slot.shown, self.records)
+            question = self.history.before(index).question
+            result = Result(
+                slot.shown, handle, slot.call, question, lambda: self._earlier(index, slot), self.lossless
+            )
+            text, acted = _run(transforms, result)
+            if acted and not (self.lossless and _run(transforms, replace(result, text=text))[1]):
+                self.report.done.update(acted)
+                self.change(slot, slot.shown, handle, text)
+                return
+        self.records.put(b"f" + slot.key, _VERBATIM)
+
+    def change(self, slot: Slot, original: str, handle: str, text: str) -> None:
+        if not self.lossless:
+            handles.keep(original, handle, self.records)
+            self.report.handles.append(handle)
+            if f"handle={handle}" not in text:
+                text = f"{text}\n{handles.recovery_note(handle)}"
+        self.report.bytes_shed += len(exact.encode(slot.shown)) - len(exact.encode(text))
+        slot.handle, slot.shown = handle, text
+        self.records.put(b"f" + slot.key, exact.encode(f"{handle} {text}"))
+
+    def _earlier(self, index: int, slot: Slot) -> Iterator[Earlier]:
+        for _, earlier in self.history.slots_before(index, slot):
+            if not earlier.handle:
+                yield Earlier(earlier.shown, earlier.call)
+
+
+def _run(transforms: tuple[Transform, ...], result: Result) -> tuple[str, list[str]]:
+    acted = []
+    for transform in transforms:
+        text = transform(result)
+        # Providers refuse blank text.
+        if text is not None and text.strip() and text != result.text:
+            acted.append(getattr(transform, "__name__", type(transform).__name__))
+            result = replace(result, text=text)
+    return result.text, acted

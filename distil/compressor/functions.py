@@ -1,0 +1,117 @@
+"""The pipeline as plain functions, for callers who send their own requests."""
+
+import os
+import time
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import msgspec
+
+from distil.compressor import coldpoint, exact, handles
+from distil.compressor.body import Body
+from distil.compressor.expand import definition
+from distil.compressor.pipeline import Pipeline
+from distil.compressor.records import Owner
+from distil.compressor.settings import Settings
+from distil.compressor.store import SqliteStore, Store, default_path
+from distil.wire import jsonspans
+from distil.wire.api import HISTORY_FIELD, Api
+
+Given = TypeVar("Given", bytes, dict[str, Any], list[Any])
+
+_DEFAULTS = Settings()
+_OWNER = Owner.of("", "")
+
+
+class Compress:
+    """Takes a request body, as bytes or a dict, or its bare history, and returns the same type."""
+
+    def __init__(self, api: Api) -> None:
+        self.api = api
+
+    def __call__(
+        self,
+        request: Given,
+        *,
+        store: Store | None = None,
+        now: float | None = None,
+        settings: Settings = _DEFAULTS,
+        model: str = "",
+    ) -> Given:
+        """`model` names the model where the request does not. Unreadable bytes come back as they are."""
+        pipeline = pipeline_for(store, settings)
+        now = time.time() if now is None else now
+        if isinstance(request, bytes):
+            return self._compress(request, pipeline, now, model)
+        if isinstance(request, dict):
+            return cast(Given, jsonspans.loads(self._compress(_serialised(request), pipeline, now, model)))
+        if not isinstance(request, list):
+            raise TypeError(
+                f"expected a request body as bytes or a dict, or a list, not {type(request).__name__}"
+            )
+        name = HISTORY_FIELD[self.api]
+        return cast(
+            Given, jsonspans.loads(self._compress(_serialised({name: request}), pipeline, now, model))[name]
+        )
+
+    def _compress(self, raw: bytes, pipeline: Pipeline, now: float, model: str) -> bytes:
+        try:
+            body = Body(self.api, raw, model)
+        except ValueError:
+            return raw
+        plan = pipeline.plan(body, _OWNER, now)
+        if plan.flight:
+            pipeline.transact(_OWNER, now, lambda records: coldpoint.land(plan.flight, records))
+        return plan.body
+
+
+compress_messages = Compress(Api.ANTHROPIC)
+compress_chat_completions = Compress(Api.CHAT)
+compress_responses_input = Compress(Api.RESPONSES)
+compress_generate_request = Compress(Api.GEMINI)
+
+
+def expand(handle: str, *, store: Store | None = None) -> str:
+    """The original behind a handle in what these functions returned. Raises KeyError where there is none."""
+    pipeline = pipeline_for(store, _DEFAULTS)
+    text = pipeline.transact(_OWNER, time.time(), lambda records: handles.original(handle, records))
+    if text is None:
+        raise KeyError(f"nothing is stored under the handle {handle!r}")
+    return text
+
+
+def expand_tool(api: str) -> dict[str, Any]:
+    """The `distil_expand` tool, to send from a conversation's first request on and answer with `expand`."""
+    return definition(Api(api))
+
+
+def pipeline_for(store: Store | None = None, settings: Settings = _DEFAULTS) -> Pipeline:
+    """The pipeline that these functions use, for its `failures` and its `restart()`."""
+    chosen: Any = store or _shared_store(default_path(os.environ), os.getpid())
+    return _pipeline(chosen, settings)
+
+
+@lru_cache(maxsize=8)
+def _pipeline(store: Store, settings: Settings) -> Pipeline:
+    return Pipeline(settings, store, answers=False)
+
+
+@lru_cache(maxsize=2)
+def _shared_store(path: Path, _process: int) -> SqliteStore:
+    """One for each process, because a connection must not cross a fork."""
+    return SqliteStore(path)
+
+
+def _serialised(value: object) -> bytes:
+    plain = msgspec.to_builtins(value, enc_hook=_dump_model)
+    raw = exact.dumps(plain)
+    # The fast encoder writes infinity as null.
+    return exact.dumps_slowly(plain) if b"null" in raw and jsonspans.loads(raw) != plain else raw
+
+
+def _dump_model(value: Any) -> Any:
+    """Histories often hold the SDKs' own reply objects."""
+    if not hasattr(value, "model_dump"):
+        raise TypeError(f"a {type(value).__name__} cannot be sent as JSON")
+    return value.model_dump(mode="json", by_alias=True, exclude_none=True)

@@ -1,0 +1,46 @@
+"""Content-addressed handles, and the originals behind them."""
+
+import re
+from hashlib import sha256
+
+from distil.compressor import exact
+from distil.compressor.calls import EXPAND
+from distil.compressor.records import Records
+from distil.compressor.store import SqliteStore
+
+_DIGITS = 12
+_IN_STUB = re.compile(rf"handle=([0-9a-f]{{{_DIGITS},64}})")
+
+
+def key_of(handle: str, scope: bytes) -> bytes:
+    return b"o%b:%b" % (exact.encode(handle), scope)
+
+
+def handle_for(text: str, records: Records) -> str:
+    """A short hash, or the whole one where the short one already names another text."""
+    data = exact.encode(text)
+    whole = sha256(data).hexdigest()
+    return whole[:_DIGITS] if records.get(key_of(whole[:_DIGITS], records.scope)) in (None, data) else whole
+
+
+def keep(text: str, handle: str, records: Records) -> None:
+    records.first(key_of(handle, records.scope), exact.encode(text))
+
+
+def original(handle: str, records: Records) -> str | None:
+    data = records.use(key_of(handle.strip().lower().removeprefix("handle="), records.scope))
+    return None if data is None else exact.decode(data)
+
+
+def originals(handle: str, store: SqliteStore) -> set[str]:
+    """What a handle names under any credential. For the owner of the file, who can read it anyway."""
+    return set(map(exact.decode, store.starting_with(key_of(handle, b""))))
+
+
+def named_in(text: str) -> list[str]:
+    """The handles of the stubs in a text."""
+    return _IN_STUB.findall(text) if EXPAND in text else []
+
+
+def recovery_note(handle: str) -> str:
+    return f"[{EXPAND} handle={handle} returns the original]"

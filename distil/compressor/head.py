@@ -1,0 +1,106 @@
+"""The tools and the system text: replayed like the history, and never rewritten."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from distil.compressor import exact
+from distil.compressor.body import Body
+from distil.compressor.calls import EXPAND
+from distil.compressor.canonical import Mark
+from distil.compressor.items import Item
+from distil.compressor.replay import Replay, Wire
+from distil.wire.jsonspans import elements, splice
+
+_SYSTEM_FIELDS = ("system", "instructions", "systemInstruction", "system_instruction")
+_RUN_BY_PROVIDER = (
+    "web_search",
+    "web_fetch",
+    "code_",
+    "tool_search",
+    "file_search",
+    "image_generation",
+    "mcp",
+)
+_DECLARATIONS = ("functionDeclarations", "function_declarations")
+_AS_MESSAGE = b'{"content":'
+
+
+class Tools(NamedTuple):
+    total: int = 0
+    run_by_client: int = 0
+    deferred: int = 0
+    has_expand: bool = False
+
+
+class _Field(NamedTuple):
+    form: bytes
+    marks: tuple[Mark, ...]
+    tools: Tools = Tools()
+
+
+@dataclass(slots=True)
+class Head:
+    fields: dict[str, bytes] = field(default_factory=dict)
+    marks: list[Mark] = field(default_factory=list)
+    tools: Tools = field(default_factory=Tools)
+
+
+def replay_head(body: Body, replay: Replay) -> Head:
+    head = Head()
+    for name in ("tools", *_SYSTEM_FIELDS):
+        raw = body.field(name)
+        if raw is None or raw[0] not in b'"[{':
+            continue
+        sent = _replay_field(name, raw, replay)
+        head.fields[name] = sent.form
+        head.marks += sent.marks
+        if name == "tools":
+            head.tools = sent.tools
+    return head
+
+
+def _replay_field(name: str, raw: bytes, replay: Replay) -> _Field:
+    if raw.startswith(b"{"):
+        return _replay_item(name, Item(raw, replay.records.memory), replay)
+    if raw.startswith(b"[") and (name == "tools" or len(elements(raw)) != 1):
+        return _replay_list(name, raw, replay)
+    # As a message's content, a string and one block are the same.
+    sent = _replay_item(name, Item(b"%b%b}" % (_AS_MESSAGE, raw), replay.records.memory), replay)
+    return sent._replace(form=sent.form[len(_AS_MESSAGE) : -1])
+
+
+def _replay_list(name: str, raw: bytes, replay: Replay) -> _Field:
+    records = replay.records
+    key = b"l" + exact.fingerprint(raw) + name.encode() + records.scope
+    sent: _Field | None = records.recall(key)
+    if sent is None:
+        spans = elements(raw)
+        items = [Item(raw[start:end], records.memory) for start, end in spans]
+        parts = [_replay_item(name, item, replay) for item in items]
+        form = splice(raw, zip(spans, (part.form for part in parts), strict=True))
+        sent = _Field(
+            form, tuple(mark for part in parts for mark in part.marks), _census([i.value for i in items])
+        )
+        records.remember(key, sent, len(form))
+    return sent
+
+
+def _replay_item(name: str, item: Item, replay: Replay) -> _Field:
+    records = replay.records
+    key = name.encode() + item.spelling.identity
+    wire: Wire | None = records.recall(key + records.scope) if replay.enabled else None
+    if wire is None:
+        wire = replay.wire(key, item)
+        records.remember(key + records.scope, wire, len(wire.form))
+    return _Field(bytes(replay.dress(key, item, wire)), item.spelling.marks)
+
+
+def _census(tools: list[exact.Object]) -> Tools:
+    declared = [each for tool in tools for key in _DECLARATIONS for each in exact.objects(tool.get(key))]
+    declared += [
+        exact.child(tool, "function") or tool
+        for tool in tools
+        if ("name" in tool or "type" in tool) and not exact.string(tool, "type").startswith(_RUN_BY_PROVIDER)
+    ]
+    deferred = sum(tool.get("defer_loading") is True for tool in tools)
+    return Tools(len(tools), len(declared), deferred, any(tool.get("name") == EXPAND for tool in declared))

@@ -1,0 +1,179 @@
+"""A request's history as a path of nodes. Conversations that begin alike share nodes: no id is needed.
+
+Two hash chains run along the path. `Node.key` covers canonically equal items and finds their bytes.
+`Node.chain` also ignores what a thinking signature ignores (key order in calls, thinking left out), and moves
+block by block; it finds the form chosen for each result.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from hashlib import sha256
+
+from distil.compressor import exact
+from distil.compressor.blocks import Answer, Block, Role
+from distil.compressor.calls import EXPAND, Call
+from distil.compressor.canonical import Path
+from distil.compressor.items import Item
+from distil.compressor.records import Records
+from distil.compressor.replay import Wire
+from distil.compressor.report import BYTES_PER_TOKEN
+from distil.compressor.splices import locate
+from distil.wire.api import Api
+
+_INJECTED = re.compile(r"\s*<[a-z_-]+>")
+_QUESTION_LENGTH = 2000
+
+
+@dataclass(slots=True, eq=False)
+class Slot:
+    """One text of a tool's result."""
+
+    key: bytes
+    path: Path
+    call: Call | None
+    shown: str
+    """What the model reads."""
+    fixed: bool
+    """Must go out as it came."""
+    is_text: bool
+    handle: str = ""
+    """Empty while `shown` is the original."""
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    key: bytes
+    chain: bytes
+    role: Role = Role.SYSTEM
+    question: str = ""
+    open_calls: tuple[Call, ...] = ()
+    """Of the latest model turn."""
+    slots: list[Slot] = field(default_factory=list)
+    quotes: tuple[str, ...] = ()
+    signature: str = ""
+    """Of its first thinking block."""
+    opaque: list[tuple[str, int]] = field(default_factory=list)
+    is_compaction: bool = False
+    declares_tools: bool = False
+    revision: int = 0
+    wire: Wire | None = None
+    foreign: bool = False
+    """Its signature was made without our tool."""
+    rescues: dict[bytes, str] | None = None
+
+
+@dataclass(slots=True)
+class History:
+    api: Api
+    root: Node
+    items: list[Item]
+    nodes: list[Node] = field(default_factory=list)
+    built: list[int] = field(default_factory=list)
+    """The nodes that were not in memory. Only these may be changed."""
+
+    @property
+    def tip(self) -> Node:
+        return self.before(len(self.nodes))
+
+    def before(self, index: int) -> Node:
+        return self.nodes[index - 1] if index else self.root
+
+    def slots_before(self, index: int, slot: Slot | None = None) -> Iterator[tuple[int, Slot]]:
+        """Newest first, back to the last compaction, with those ahead of `slot` in its own item."""
+        if slot:
+            own = self.nodes[index].slots
+            yield from ((index, each) for each in reversed(own[: own.index(slot)]))
+        for earlier in reversed(range(index)):
+            node = self.nodes[earlier]
+            if node.is_compaction:
+                return
+            yield from ((earlier, each) for each in reversed(node.slots))
+
+    def original(self, index: int, slot: Slot) -> str:
+        if not slot.handle:
+            return slot.shown
+        raw = bytes(self.items[index].raw)
+        start, end = locate(raw, slot.path)
+        return str(exact.loads(raw[start:end])) if slot.is_text else raw[start:end].decode()
+
+
+def walk(
+    api: Api, root: bytes, items: list[Item], records: Records, revision_of: Callable[[Slot], int]
+) -> History:
+    """`revision_of` is asked once, about the first result. Nodes of another revision are built again."""
+    history = History(api, Node(root, root), items)
+    node, revision, suffix = history.root, -1, b"n" + records.scope
+    for index, item in enumerate(items):
+        parent = node
+        key = sha256(parent.key + item.spelling.identity).digest()[:16]
+        known = records.recall(key + suffix)
+        node = known or _build(api, key, parent, item, records.scope)
+        if revision < 0 and node.slots:
+            revision = revision_of(node.slots[0])
+        if known and (node.slots or node.quotes) and node.revision != revision:
+            known, node = None, _build(api, key, parent, item, records.scope)
+        if not known:
+            node.revision = revision
+            history.built.append(index)
+        history.nodes.append(node)
+    return history
+
+
+def remember(history: History, index: int, records: Records) -> None:
+    node = history.nodes[index]
+    size = len(node.wire.form) if node.wire else 0
+    size += (
+        len(history.items[index].raw) if node.role is Role.MODEL else sum(len(s.shown) for s in node.slots)
+    )
+    records.remember(node.key + b"n" + records.scope, node, size)
+
+
+def _build(api: Api, key: bytes, parent: Node, item: Item, scope: bytes) -> Node:
+    role = item.spelling.role
+    new_turn = role is Role.MODEL and parent.role is not Role.MODEL
+    node = Node(key, parent.chain, role, parent.question, () if new_turn else parent.open_calls)
+    node.declares_tools = item.value.get("type") == "additional_tools" and bool(item.value.get("tools"))
+    answered = 0
+    for block in item.blocks(api):
+        if block.opaque:
+            size = len(block.signature) + len(exact.string(block.value, "thinking", "content"))
+            node.opaque.append((block.opaque, size // BYTES_PER_TOKEN))
+            node.is_compaction |= block.opaque == "compaction"
+        if block.opaque == "thinking":
+            node.signature = node.signature or block.signature
+            continue
+        link = sha256(node.chain + role.value.encode())
+        link.update(exact.dumps(block.value, sort_keys=block.answer is None))
+        node.chain = link.digest()[:16]
+        if block.answer:
+            node.slots += _slots(node, block.answer, answered, item, scope)
+            answered += 1
+        else:
+            _note(node, block)
+    return node
+
+
+def _note(node: Node, block: Block) -> None:
+    if block.call:
+        node.open_calls += (block.call,)
+        node.quotes += block.call.quotes
+    elif block.text and node.role is Role.USER and not _INJECTED.match(block.text):
+        node.question = block.text[-_QUESTION_LENGTH:]
+
+
+def _slots(node: Node, answer: Answer, rank: int, item: Item, scope: bytes) -> Iterator[Slot]:
+    call = _call_answered(answer, rank, node.open_calls)
+    fixed = item.hidden or (call is not None and (call.by_program or call.name.endswith(EXPAND)))
+    for n, (path, text) in enumerate(answer.texts):
+        shown = text
+        if shown is None:
+            raw = bytes(item.raw)
+            shown = raw[slice(*locate(raw, path))].decode()
+        yield Slot(b"%b%d%b" % (node.chain, n, scope), path, call, shown, fixed, text is not None)
+
+
+def _call_answered(answer: Answer, rank: int, calls: tuple[Call, ...]) -> Call | None:
+    """Gemini's results may have no id, and then come in the order of the calls."""
+    named = [call for call in calls if call.id == answer.call_id] if answer.call_id else []
+    return named[0] if len(named) == 1 else calls[rank] if answer.name and rank < len(calls) else None

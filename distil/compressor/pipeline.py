@@ -1,0 +1,80 @@
+"""The one pipeline behind every entry point, and the one place where it fails open."""
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from distil.compressor import exact
+from distil.compressor.body import Body
+from distil.compressor.plan import Plan, Planner
+from distil.compressor.records import Conflict, Owner, Records, State
+from distil.compressor.report import ReplayStop, Report
+from distil.compressor.settings import Settings
+from distil.compressor.store import Store, StoreError
+
+_T = TypeVar("_T")
+_ATTEMPTS = 20
+
+
+class Pipeline:
+    """Thread-safe. It opens no socket and reads no clock; its store is all that it waits for."""
+
+    def __init__(self, settings: Settings, store: Store, *, answers: bool = True) -> None:
+        """Without `answers` the caller never shows it a reply, so it adds no tool."""
+        self.settings = settings
+        self.failures = 0
+        self.last_failure: Exception | None = None
+        self._answers = answers
+        self._state = State(store)
+        self._lock = threading.Lock()
+
+    def plan(self, body: Body, owner: Owner, now: float, rounds: Sequence[exact.Object] = ()) -> Plan:
+        """After a failure it sends old forms and chooses no new one; after two, the client's own body."""
+        failure = ""
+        for frozen in (False, True):
+            try:
+                plan = self._plan(body, owner, now, rounds, frozen=frozen)
+                break
+            except Exception as error:  # noqa: BLE001
+                self.failures += not frozen
+                self.last_failure, failure = error, type(error).__name__
+        else:
+            size = len(body.raw)
+            plan = Plan(body.raw, Report(body.api, body.model, bytes_in=size, bytes_out=size))
+        plan.report.failed_open = failure
+        return plan
+
+    def transact(
+        self, owner: Owner, now: float, work: Callable[[Records], _T], *, tolerant: bool = True
+    ) -> _T:
+        """Run `work` and commit what it wrote, again if another process wrote first."""
+        with self._lock:
+            for _ in range(_ATTEMPTS):
+                records = Records(self._state, owner, now, tolerant=tolerant)
+                result = work(records)
+                try:
+                    records.commit()
+                except Conflict:
+                    continue
+                return result
+        raise StoreError("other processes kept writing the same records")
+
+    def forget(self) -> None:
+        """Drop all that is in memory, but for what the store has yet to take."""
+        with self._lock:
+            self._state.memory.clear()
+
+    def restart(self) -> None:
+        with self._lock:
+            self._state = State(self._state.store)
+
+    def _plan(
+        self, body: Body, owner: Owner, now: float, rounds: Sequence[exact.Object], *, frozen: bool
+    ) -> Plan:
+        def work(records: Records) -> tuple[Plan, Records]:
+            return Planner(body, self.settings, records, self._answers, frozen).plan(rounds), records
+
+        plan, records = self.transact(owner, now, work, tolerant=frozen)
+        if not records.saved:
+            plan.report.replay_stop = ReplayStop.UNTRACKED
+        return plan

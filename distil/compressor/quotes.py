@@ -1,0 +1,50 @@
+"""The quote guard: a result goes back to its original when an edit quotes it and no forwarded result can.
+
+Restoring an original only adds text, so a rescue loses no other quote. It holds for the requests that
+contain the edit; a fork from before the edit keeps the form that the provider has cached for it.
+"""
+
+import re
+
+from distil.compressor.history import History, Slot
+from distil.compressor.listing import Listing
+
+_NEVER_ESCAPED = re.compile(r"[\w =.,()]+", re.ASCII)
+
+
+def rescued(history: History) -> tuple[dict[bytes, str], int]:
+    """The originals to restore, by slot key, and how many of them were found just now."""
+    originals: dict[bytes, str] = {}
+    found = 0
+    for index, node in enumerate(history.nodes):
+        if not node.quotes:
+            continue
+        if node.rescues is None:
+            rescues: dict[bytes, str] = {}
+            for quote in node.quotes:
+                rescues |= _rescue(quote, history, index, originals | rescues)
+            node.rescues = rescues
+            found += len(rescues)
+        originals |= node.rescues
+    return originals, found
+
+
+def holds(text: str, quote: str) -> bool:
+    """Line numbers and JSON escapes aside."""
+    if quote in text:
+        return True
+    probe = max(_NEVER_ESCAPED.findall(quote), key=len, default="")
+    return probe in text and quote in Listing.of(text).source
+
+
+def _rescue(quote: str, history: History, index: int, originals: dict[bytes, str]) -> dict[bytes, str]:
+    changed: list[tuple[int, Slot]] = []
+    for earlier, slot in history.slots_before(index):
+        if holds(originals.get(slot.key, slot.shown), quote):
+            return {}
+        if slot.handle and slot.is_text:
+            changed.append((earlier, slot))
+    for earlier, slot in changed:
+        if holds(original := history.original(earlier, slot), quote):
+            return {slot.key: original}
+    return {}

@@ -1,0 +1,137 @@
+"""One request's reads and writes, committed together or not at all.
+
+A key is a letter for its kind, a content hash and its owner:
+
+    o  an original, by handle        f  the form chosen for a result     w  an item's bytes as sent
+    h  hidden expand rounds          b  the state of a branch            c  how warm a conversation is
+    s  a signature seen in a reply   t  a prefix that was sent whole
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from distil.compressor import exact
+from distil.compressor.memory import Memory
+from distil.compressor.store import Store, StoreError, Write
+
+_RECALL_SECONDS = 3000
+_UNSAVED_BYTES = 32 << 20
+_SMALL_RECORD = 64
+
+
+class Conflict(Exception):
+    """Another process wrote first, so the work must be done again from what it wrote."""
+
+
+class Owner(NamedTuple):
+    """Whose records these are. Both are hashes."""
+
+    tenant: bytes
+    scope: bytes
+    """The tenant and the credential."""
+
+    @classmethod
+    def of(cls, tenant: str, credential: str) -> "Owner":
+        hashed = exact.fingerprint(b"tenant:" + exact.encode(tenant))
+        return cls(hashed, exact.fingerprint(hashed + exact.encode(credential)))
+
+
+@dataclass
+class State:
+    """Everything that outlasts a request."""
+
+    store: Store
+    memory: Memory = field(default_factory=Memory)
+    unsaved: dict[bytes, Write] = field(default_factory=dict)
+    """What was sent while the store took no writes."""
+    unsaved_bytes: int = 0
+
+    def postpone(self, write: Write) -> None:
+        size = len(write.value or b"")
+        if size <= _SMALL_RECORD or self.unsaved_bytes + size <= _UNSAVED_BYTES:
+            earlier = self.unsaved.get(write.key, write)
+            self.unsaved[write.key] = write._replace(expected=earlier.expected)
+            self.unsaved_bytes += size
+
+    def catch_up(self, now: float) -> None:
+        while self.unsaved:
+            write = next(iter(self.unsaved.values()))
+            if not self.store.commit([write], (), now):
+                self.memory.clear()
+            del self.unsaved[write.key]
+        self.unsaved_bytes = 0
+
+
+class Records:
+    """With `tolerant`, a store that fails is worked around instead of reported."""
+
+    def __init__(self, state: State, owner: Owner, now: float, *, tolerant: bool = False) -> None:
+        self.memory = state.memory
+        self.tenant, self.scope = owner
+        self.now = now
+        self.saved = True
+        self.touched: set[bytes] = set()
+        self._state = state
+        self._tolerant = tolerant
+        self._read: dict[bytes, bytes | None] = {}
+        self._written: dict[bytes, bytes | None] = {}
+        self._remembered: list[tuple[bytes, object, int]] = []
+
+    def get(self, key: bytes) -> bytes | None:
+        if key in self._written:
+            return self._written[key]
+        if key not in self._read:
+            self._read[key] = self._fetch(key)
+        return self._read[key]
+
+    def use(self, key: bytes) -> bytes | None:
+        """Read a record that this conversation needs kept."""
+        value = self.get(key)
+        if value is not None and key not in self._written:
+            self.touched.add(key)
+        return value
+
+    def put(self, key: bytes, value: bytes | None) -> None:
+        if self.get(key) != value:
+            self._written[key] = value
+
+    def first(self, key: bytes, value: bytes) -> bytes:
+        """The value that was written first."""
+        found = self.use(key)
+        if found is None:
+            self._written[key] = found = value
+        return found
+
+    def recall(self, key: bytes) -> Any:
+        """What was remembered lately. Reading it afresh now and then is what keeps its records live."""
+        found = self.memory.get(key)
+        return found[0] if found and (self.now - found[1] < _RECALL_SECONDS or self._tolerant) else None
+
+    def remember(self, key: bytes, value: object, size: int = 0) -> None:
+        """Keep something in memory once the records that it rests on are committed."""
+        self._remembered.append((key, value, size))
+
+    def commit(self) -> None:
+        writes = [Write(key, value, self._read[key]) for key, value in self._written.items()]
+        try:
+            self._state.catch_up(self.now)
+            if (writes or self.touched) and not self._state.store.commit(writes, self.touched, self.now):
+                raise Conflict
+        except StoreError:
+            if not self._tolerant:
+                raise
+            self.saved = False
+            for write in writes:
+                self._state.postpone(write)
+        for key, value, size in self._remembered:
+            self.memory.put(key, (value, self.now), size)
+
+    def _fetch(self, key: bytes) -> bytes | None:
+        if key in self._state.unsaved:
+            return self._state.unsaved[key].value
+        try:
+            return self._state.store.get(key)
+        except StoreError:
+            if self._tolerant:
+                return None
+            raise

@@ -1,0 +1,85 @@
+"""The bytes of one upstream reply on their way to the client. What need not change keeps its bytes."""
+
+from contextlib import suppress
+from typing import Any
+
+from distil.compressor import exact
+from distil.compressor.exact import Object
+from distil.compressor.replies import Reply
+from distil.wire import sse
+from distil.wire.api import Api
+
+
+class Relay:
+    def __init__(self, reply: Reply, *, streamed: bool, refused: bool = False) -> None:
+        """With `refused`, the body is an error that must end a stream which is already under way."""
+        self.reply = reply
+        self.streamed = streamed
+        self.refused = refused
+        self._parser = sse.Parser()
+        self._chunks: list[bytes] = []
+        self._whole: Any = None
+        self._waiting: list[tuple[sse.Event, Object | None]] = []
+        self._tail = b""
+
+    def feed(self, chunk: bytes) -> bytes:
+        if not self.streamed:
+            self._chunks.append(chunk)
+            return b""
+        return b"".join([self._relay(event) for event in self._parser.feed(chunk)])
+
+    def finish(self) -> None:
+        """Read what is left, now that the upstream reply has ended."""
+        if self.streamed:
+            self._tail = self._parser.unfinished
+        else:
+            self._whole = _parsed(b"".join(self._chunks))
+            is_array = self.reply.api is Api.GEMINI and exact.objects(self._whole)
+            if not self.refused and (isinstance(self._whole, dict) or is_array):
+                self.reply.read(self._whole)
+        if self.reply.altered:
+            self.reply.assemble()
+
+    def rest(self, *, last: bool) -> bytes:
+        """`last` says that no other round follows."""
+        if self.refused:
+            said = exact.child(self._whole, "error") if isinstance(self._whole, dict) else {}
+            event = self.reply.error_event(
+                said or {"type": "api_error", "message": "the provider gave an error"}
+            )
+            return sse.frame(exact.dumps(event), event.get("type"))
+        if self.streamed:
+            return b"".join(self._closing(*each, last=last) for each in self._waiting) + (
+                self._tail if last else b""
+            )
+        if not last:
+            return b""
+        rewritten = self.reply.altered and self.reply.complete
+        return exact.dumps(self.reply.joined(self._whole)) if rewritten else b"".join(self._chunks)
+
+    def _relay(self, event: sse.Event) -> bytes:
+        value = _parsed(event.data)
+        if not isinstance(value, dict):
+            if not self._waiting:
+                return event.raw
+            self._waiting.append((event, None))
+            return b""
+        shown = self.reply.relay(value)
+        if shown is None:
+            return b""
+        if self.reply.altered and self.reply.is_closing(shown):
+            self._waiting.append((event, shown))
+            return b""
+        return event.raw if shown is value else sse.frame(exact.dumps(shown), event.name)
+
+    def _closing(self, event: sse.Event, value: Object | None, *, last: bool) -> bytes:
+        if value is None:
+            return event.raw if last else b""
+        shown = self.reply.closing(value, last=last)
+        return b"" if shown is None else sse.frame(exact.dumps(shown), event.name)
+
+
+def _parsed(data: bytes | None) -> Any:
+    with suppress(ValueError, RecursionError):
+        return exact.loads(data or b"")
+    return None

@@ -1,0 +1,87 @@
+"""Prefix replay: an item goes out with the bytes that it had before, and the client's current markers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from distil.compressor import exact, splices
+from distil.compressor.canonical import Path
+from distil.compressor.items import Item
+from distil.compressor.records import Records
+
+Blocked = dict[bytes, list[tuple[Path, str]]]
+"""For each item, the strings in it that went out as a block, and that block's type."""
+
+_HASH = 16
+_VERBATIM = bytes(_HASH)
+
+
+class Text(NamedTuple):
+    path: Path
+    shown: str
+    changed: bool
+
+
+class Wire(NamedTuple):
+    form: bytes
+    """Without markers."""
+    spelled: bytes
+    """The hash of the client's bytes that it was made from."""
+    untouched: bool
+
+
+@dataclass(slots=True)
+class Replay:
+    records: Records
+    enabled: bool
+    blocked: Blocked = field(default_factory=dict)
+    first_sent: list[bytes] = field(default_factory=list)
+    """The records that this request created."""
+    unblocked: bool = False
+    """Whether a string became a block in this request."""
+    reformed: bool = False
+    """Whether an item that was sent before has another text now."""
+
+    def wire(self, key: bytes, item: Item, texts: Sequence[Text] = ()) -> Wire:
+        stamps = [exact.fingerprint(exact.encode(t.shown)) if t.changed else _VERBATIM for t in texts]
+        changed = {text.path: text.shown for text in texts if text.changed}
+        record_key = b"w" + key + self.records.scope
+        record = self.records.use(record_key) if self.enabled else None
+        if record is None:
+            form = splices.with_texts(item.bare, changed)
+            if self.enabled:
+                self.records.put(record_key, b"".join((item.spelling.bare, *stamps, form)))
+                self.first_sent.append(record_key)
+            return Wire(form, item.spelling.bare, not changed)
+        stale = {
+            text.path: text.shown
+            for n, (text, stamp) in enumerate(zip(texts, stamps, strict=True), 1)
+            if record[n * _HASH : (n + 1) * _HASH] != stamp
+        }
+        form = splices.with_texts(record[(len(texts) + 1) * _HASH :], stale)
+        return Wire(form, record[:_HASH], not changed and not stale)
+
+    def dress(
+        self, key: bytes, item: Item, wire: Wire, texts: Mapping[Path, str] | None = None
+    ) -> bytes | memoryview:
+        """The bytes to send now, with `texts` in place of those in `wire`."""
+        marks = item.spelling.marks
+        if not (marks or texts or key in self.blocked):
+            return wire.form
+        kept = [mark for mark in marks if not mark.is_null]
+        as_client_has_it = wire.untouched and wire.spelled == item.spelling.bare and len(kept) == len(marks)
+        if as_client_has_it and not texts and key not in self.blocked:
+            return item.raw
+        form = splices.with_texts(wire.form, texts or {})
+        for path, block_type in self.blocked.get(key, ()):
+            form = splices.as_block(form, path, block_type)
+        for mark in kept if wire.spelled != item.spelling.bare else ():
+            form = self.as_block(key, form, mark.path, mark.block_type)
+        return splices.with_marks(form, kept)
+
+    def as_block(self, key: bytes, form: bytes, path: Path, block_type: str) -> bytes:
+        block = splices.as_block(form, path, block_type)
+        if block is not form:
+            self.blocked.setdefault(key, []).append((path, block_type))
+            self.unblocked = True
+        return block

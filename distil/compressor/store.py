@@ -1,0 +1,172 @@
+"""The durable store: a small protocol, and SQLite behind it."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from distil.wire.errors import InputError
+
+LIVE_SECONDS = 25 * 3600
+"""A record written or touched this recently belongs to a live conversation. No cache entry lasts longer."""
+
+_VERSION = 1
+_APPLICATION = 0x6473746C
+_SWEEP_SECONDS = 60
+
+
+class StoreError(Exception):
+    """The store is full or cannot be reached."""
+
+
+class Write(NamedTuple):
+    key: bytes
+    value: bytes | None
+    """None deletes."""
+    expected: bytes | None = None
+    """What the key must hold now. None, for no record, makes the first write win."""
+
+
+class Store(Protocol):
+    """Opaque records, shared by threads and processes. Both methods raise StoreError."""
+
+    def get(self, key: bytes) -> bytes | None: ...
+
+    def commit(self, writes: Sequence[Write], touched: Collection[bytes], now: float) -> bool:
+        """Make all the writes, or none and return False if any key does not hold what was expected.
+
+        What is written or touched must be kept for LIVE_SECONDS, and then for as long as there is room.
+        """
+
+    def close(self) -> None: ...
+
+
+def default_path(environ: Mapping[str, str]) -> Path:
+    state = environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
+    return Path(environ.get("DISTIL_STORE") or Path(state, "distil", "store.sqlite"))
+
+
+class SqliteStore:
+    """Without a path it is private, and lasts as long as this object."""
+
+    def __init__(self, path: str | os.PathLike[str] | None = None, *, max_bytes: int = 1 << 30) -> None:
+        self._max_bytes = max_bytes
+        self._room = 0
+        self._swept = float("-inf")
+        self._lock = threading.Lock()
+        try:
+            self._db = _connect(None if path is None else Path(path))
+        except (OSError, sqlite3.Error) as error:
+            raise InputError(path, f"cannot open the store: {error}") from error
+
+    def get(self, key: bytes) -> bytes | None:
+        try:
+            with self._lock:
+                return self._get(key)
+        except sqlite3.Error as error:
+            raise StoreError(str(error)) from error
+
+    def starting_with(self, prefix: bytes) -> list[bytes]:
+        """The values of all keys that begin so."""
+        query = "SELECT value FROM records WHERE key BETWEEN ? AND ?"
+        with self._lock:
+            return [value for (value,) in self._db.execute(query, (prefix, prefix + b"\xff" * 64))]
+
+    def commit(self, writes: Sequence[Write], touched: Collection[bytes], now: float) -> bool:
+        with self._transaction() as db:
+            if any(self._get(key) != expected for key, _, expected in writes):
+                return False
+            if touched:
+                db.executemany("UPDATE records SET used = ? WHERE key = ?", [(now, key) for key in touched])
+            fits = self._make_room(
+                sum(len(w.key) + len(w.value or b"") for w in writes if w.expected is None), now
+            )
+            for key, value, _ in writes if fits else ():
+                if value is None:
+                    db.execute("DELETE FROM records WHERE key = ?", (key,))
+                else:
+                    db.execute("REPLACE INTO records VALUES (?, ?, ?)", (key, now, value))
+        if not fits:
+            raise StoreError("the store is full of live conversations")
+        return True
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with self._lock, self._db:
+                self._db.execute("BEGIN IMMEDIATE")
+                yield self._db
+        except sqlite3.Error as error:
+            raise StoreError(str(error)) from error
+
+    def _get(self, key: bytes) -> bytes | None:
+        row = self._db.execute("SELECT value FROM records WHERE key = ?", (key,)).fetchone()
+        return row[0] if row else None
+
+    def _make_room(self, size: int, now: float) -> bool:
+        if size > self._room:
+            if self._free() < size and abs(now - self._swept) > _SWEEP_SECONDS:
+                self._sweep(size + self._max_bytes // 10, now)
+            free = self._free()
+            if size > free:
+                return False
+            # Other processes write too, so measure again long before the room is used up.
+            self._room = max(size, free // 64)
+        self._room -= size
+        return True
+
+    def _free(self) -> int:
+        pages, unused, size = (
+            int(self._db.execute(f"PRAGMA {name}").fetchone()[0])
+            for name in ("page_count", "freelist_count", "page_size")
+        )
+        return self._max_bytes - (pages - unused) * size
+
+    def _sweep(self, wanted: int, now: float) -> None:
+        """Delete the longest unused records, and none that is live."""
+        query = (
+            "SELECT used, sum(length(key) + length(value)) FROM records WHERE used < ? GROUP BY 1 ORDER BY 1"
+        )
+        for used, size in self._db.execute(query, (now - LIVE_SECONDS,)).fetchall():
+            wanted -= size
+            if wanted <= 0:
+                self._db.execute("DELETE FROM records WHERE used <= ?", (used,))
+                return
+        self._db.execute("DELETE FROM records WHERE used < ?", (now - LIVE_SECONDS,))
+        self._swept = now
+
+
+def _connect(path: Path | None) -> sqlite3.Connection:
+    if path is not None:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # SQLite gives its side files the mode of this one.
+        path.touch(mode=0o600)
+    db = sqlite3.connect(path or ":memory:", timeout=10, isolation_level=None, check_same_thread=False)
+    if db.execute("PRAGMA user_version").fetchone()[0] == 0:
+        _create(db)
+    application, version = (
+        db.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
+    )
+    if (application, version) != (_APPLICATION, _VERSION):
+        db.close()
+        raise sqlite3.DatabaseError(f"it is not a distil store of version {_VERSION}")
+    if path is not None:
+        path.chmod(0o600)
+        db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+    return db
+
+
+def _create(db: sqlite3.Connection) -> None:
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        if db.execute("SELECT 1 FROM sqlite_master").fetchone() is None:
+            db.execute("CREATE TABLE records (key BLOB PRIMARY KEY, used REAL NOT NULL, value BLOB NOT NULL)")
+            db.execute(f"PRAGMA application_id = {_APPLICATION}")
+            db.execute(f"PRAGMA user_version = {_VERSION}")

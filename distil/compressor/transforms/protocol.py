@@ -1,0 +1,36 @@
+"""What a transform is given, and what it returns."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from distil.compressor.calls import Call
+
+
+class Earlier(NamedTuple):
+    """A result that the model can see in full, higher up in the same conversation."""
+
+    text: str
+    call: Call | None
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """One text of a tool's result, and what precedes it. Nothing that follows it is visible."""
+
+    text: str
+    """As the transforms before this one left it."""
+    handle: str
+    """Names the original, whatever has been done to it."""
+    call: Call | None = None
+    """None where the provider holds the history."""
+    question: str = ""
+    """What the user last said before it."""
+    earlier: Callable[[], Iterator[Earlier]] = lambda: iter(())
+    """Newest first."""
+    lossless: bool = False
+    """Nothing may be dropped, because nothing can be expanded."""
+
+
+Transform = Callable[[Result], str | None]
+"""A pure function that returns the text to send instead, or None to leave it. It runs once a result."""

@@ -1,0 +1,183 @@
+"""One client request, from its arrival to the end of its reply, with no I/O.
+
+A driver, sync or async, does this:
+
+    turn = Turn(pipeline, request, now)
+    try:
+        while turn.request:
+            response = send(turn.request)
+            turn.begin(response.status, response.headers)
+            for chunk in response.chunks:
+                write(turn.feed(chunk))
+            write(turn.end(now))
+    finally:
+        turn.close(now)
+
+`turn.head` holds the status and headers for the client. It is set before any bytes are returned.
+"""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from distil.compressor import coldpoint, exact, expand, hidden, signatures
+from distil.compressor.body import Body
+from distil.compressor.hidden import Hidden
+from distil.compressor.parts import call_in
+from distil.compressor.pipeline import Pipeline
+from distil.compressor.plan import Plan
+from distil.compressor.records import Owner, Records
+from distil.compressor.relay import Relay
+from distil.compressor.replies import REPLIES, Reply
+from distil.compressor.report import Report
+from distil.compressor.store import StoreError
+from distil.wire.api import Api, api_of, gemini_model
+from distil.wire.http import Request, credential_of
+from distil.wire.jsonspans import loads
+
+MOST_ROUNDS = 8
+"""After this many expand rounds in one reply, the reply ends."""
+
+_REFUSED = (400, 422)
+
+
+class Turn:
+    def __init__(self, pipeline: Pipeline, request: Request, now: float, *, tenant: str = "") -> None:
+        self.request: Request | None = request
+        """What to send upstream next; None once the reply has ended."""
+        self.head: tuple[int, Mapping[str, str]] | None = None
+        self.report = Report(bytes_in=len(request.body), bytes_out=len(request.body))
+        self._pipeline = pipeline
+        self._client = request
+        self._owner = Owner.of(tenant, credential_of(request))
+        self._body = _body_of(request)
+        self._plans: list[Plan] = []
+        self._hidden = Hidden()
+        self._relay: Relay | None = None
+        self._reply: Reply | None = None
+        self._response: tuple[int, Mapping[str, str]] = (0, {})
+        if self._body:
+            self._forward(pipeline.plan(self._body, self._owner, now))
+            self.report = self._plans[0].report
+
+    def begin(self, status: int, headers: Mapping[str, str]) -> None:
+        self._response, self.report.status = (status, headers), status
+        readable = status == 200 and headers.get("content-encoding", "identity") == "identity"
+        if self._body and readable:
+            reply = REPLIES[self._body.api](intercepts=self.report.expand_offered, previous=self._reply)
+            self._reply, self._relay = (
+                reply,
+                Relay(reply, streamed="json" not in headers.get("content-type", "")),
+            )
+        elif self._reply and self.head:
+            self._relay = Relay(self._reply, streamed=False, refused=True)
+        else:
+            self._relay, self.head = None, (status, headers)
+        if self._relay and self._relay.streamed and not self.head:
+            self.head = (status, _without_length(headers))
+
+    def feed(self, chunk: bytes) -> bytes:
+        return self._relay.feed(chunk) if self._relay else chunk
+
+    def end(self, now: float) -> bytes:
+        self.request = None
+        relay = self._relay
+        if relay is None:
+            return b""
+        relay.finish()
+        if not relay.refused:
+            self._take_in(relay.reply, now)
+        if self.request is None:
+            self.head = self.head or (self._response[0], _without_length(self._response[1]))
+            self.close(now)
+        return relay.rest(last=self.request is None)
+
+    def close(self, now: float) -> None:
+        """Call it however the reply ended. More calls do nothing."""
+        self.request = None
+        plans, self._plans = self._plans, []
+        if not plans or not plans[0].mode:
+            return
+        refused = self.report.status in _REFUSED and plans[-1].first_sent
+        with suppress(StoreError):
+            self._pipeline.transact(self._owner, now, lambda records: self._settle(plans, records))
+        if refused:
+            self._pipeline.forget()
+
+    def _forward(self, plan: Plan) -> None:
+        self._plans.append(plan)
+        # The reply must be readable, to find our tool's calls and the provider's usage in it.
+        headers = {**self._client.headers, "accept-encoding": "identity"}
+        if "content-length" in headers:
+            headers["content-length"] = str(len(plan.body))
+        if len(self._plans) > 1:
+            headers.pop("idempotency-key", None)
+        self.request = Request(self._client.method, self._client.path, headers, plan.body)
+
+    def _take_in(self, reply: Reply, now: float) -> None:
+        if reply.usage:
+            self.report.usage.append(_plain(reply.usage))
+        if not (reply.hides and self._body):
+            return
+        api = reply.api
+        calls = [
+            (place, part, call) for place, part in enumerate(reply.parts) if (call := call_in(api, part))
+        ]
+        ours = [(rank, *each) for rank, each in enumerate(calls) if reply.is_hidden(each[1])]
+        results = self._pipeline.transact(
+            self._owner, now, lambda records: [expand.result_of(api, call, records) for *_, call in ours]
+        )
+        self.report.expand_calls += len(ours)
+        if reply.calls_client:
+            self._hidden.open = [
+                (p, r, part, result) for (r, p, part, _), result in zip(ours, results, strict=True)
+            ]
+            self._hidden.length = len(reply.own_shown)
+        elif ours:
+            self._hidden.closed.append((reply.parts, results))
+            if reply.complete and len(self._hidden.closed) < MOST_ROUNDS:
+                rounds = results if self._body.value("conversation") else self._hidden.closed_items(api)
+                plan = self._pipeline.plan(self._body, self._owner, now, rounds)
+                self.report.failed_open = self.report.failed_open or plan.report.failed_open
+                self.report.bytes_shed += plan.report.bytes_shed
+                if plan.mode:
+                    self._forward(plan)
+
+    def _settle(self, plans: list[Plan], records: Records) -> None:
+        for plan in plans:
+            if plan.flight:
+                coldpoint.land(plan.flight, records)
+        if self.report.status in _REFUSED:
+            # The spelling may be what was refused, and the client must be able to mend it.
+            for key in plans[-1].first_sent:
+                records.put(key, None)
+        reply, first = self._reply, plans[0]
+        if reply is None or self._body is None:
+            return
+        reply.assemble()
+        if reply.api is Api.ANTHROPIC:
+            for part in reply.shown:
+                if signature := exact.string(part, "signature", "data"):
+                    signatures.witness(signature, first.mode, records, foreign=first.foreign)
+        if self._hidden.closed or self._hidden.open:
+            held_as = [name for name in (reply.id, self._body.held_by_provider) if name]
+            hidden.save(self._hidden, reply.api, reply.shown, first.chain, held_as, records)
+
+
+def _body_of(request: Request) -> Body | None:
+    api = api_of(request.path) if request.method == "POST" else None
+    if api is None:
+        return None
+    try:
+        return Body(api, request.body, gemini_model(request.path) if api is Api.GEMINI else "")
+    except ValueError:
+        return None
+
+
+def _without_length(headers: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in headers.items() if name != "content-length"}
+
+
+def _plain(usage: exact.Object) -> dict[str, Any]:
+    plain: dict[str, Any] = loads(exact.dumps(usage))
+    return plain
