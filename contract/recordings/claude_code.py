@@ -4,6 +4,7 @@ An `api-request` row lists its messages by hash. Each hash is given one message,
 rebuilt requests can differ only where their hashes do. Older transcripts have the conversation alone.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -12,13 +13,12 @@ from distil.contract.recordings.claude_code_rows import Prompt, Tree, Turn
 from distil.contract.recordings.messages import Message
 from distil.contract.recordings.rebuild import Json, body_of, ending_in, feed, known, post, usage_reply
 from distil.contract.recordings.recording import Contents, expecting
-from distil.wire import jsonspans
 from distil.wire.api import Api
 from distil.wire.exchange import Exchange, seconds_of
 from distil.wire.exchange_log import Record
 
 _UNKNOWN_MESSAGE = {"role": "user", "content": "[not in the transcript]"}
-_LISTED = "Side requests, such as those for titles, are not in it."
+_LISTED = "Requests for compactions and titles are not in it."
 _UNLISTED = (
     "Requests are inferred from the conversation, so parameters, side requests and what the client "
     "changed before sending cannot be judged."
@@ -42,12 +42,13 @@ class _Transcript:
         self.listed: dict[str, _Listed] = {}
         self.shapes: dict[str, dict[str, list[Message]]] = {}
         self.by_hash: dict[str, Message] = {}
-        self._hashes: dict[str, list[str]] = {}
+        self._hashes: dict[str | None, list[str]] = {}
+        self._extensions: Counter[str | None] = Counter()
 
     def take(self, line: int, row: Json) -> None:
         match row.get("type"):
-            case "api-request":
-                self.listed.setdefault(row["id"], _Listed(line, row, self.tree.latest()))
+            case "api-request" if row["id"] not in self.listed:
+                self._list(line, row)
             case "api-request-blob":
                 self.by_hash.setdefault(row["hash"], Message(row["message"]))
             case "api-request-shape":
@@ -56,33 +57,47 @@ class _Transcript:
                     for part in ("system", "tools")
                     if row["shape"].get(part)
                 }
-            case _ if "uuid" in row:
+            case _ if "uuid" in row and "parentUuid" in row:
                 self.tree.add(line, row)
 
-    def exchanges(self, name: str) -> Iterator[Exchange]:
-        calls: list[tuple[int, _Listed | None, Turn | None]] = []
-        answers: dict[str, Turn] = {}
-        for turn in self.tree.turns.values():
-            if (asked := str(turn.row.get("requestRef"))) in self.listed:
-                answers[asked] = turn
-            elif not self.listed and turn.row["message"].get("model") != "<synthetic>":
-                calls.append((turn.line, None, turn))
-        calls += [(listed.line, listed, answers.get(key)) for key, listed in self.listed.items()]
-        marker = _lifetime(self.tree)
-        for line, listed, answer in calls:
-            with expecting(name, "the request", line):
-                exchange = self._listed(listed, answer) if listed else answer and _inferred(answer, marker)
-            if exchange:
-                yield exchange
+    def _list(self, line: int, row: Json) -> None:
+        if row["keep"] and row["base"] not in self.listed:
+            return  # Its earlier messages are unknown; `left_out` counts it.
+        self._extensions[row.get("base")] += 1
+        self.listed[row["id"]] = _Listed(line, row, self.tree.latest())
 
-    def _listed(self, listed: _Listed, answer: Turn | None) -> Exchange:
+    def replies(self) -> list[Turn]:
+        return [
+            turn for turn in self.tree.turns.values() if turn.row["message"].get("model") != "<synthetic>"
+        ]
+
+    def left_out(self) -> int:
+        """Replies with no `api-request` row. Inferring those would set guessed requests beside known ones."""
+        return sum(str(turn.row.get("requestRef")) not in self.listed for turn in self.replies())
+
+    def exchanges(self, name: str) -> Iterator[Exchange]:
+        answers = {str(turn.row.get("requestRef")): turn for turn in self.replies()}
+        for key, listed in self.listed.items():
+            with expecting(name, "the request", listed.line):
+                exchange = self._exchange(listed, answers.get(key))
+            yield exchange
+
+    def _hashes_of(self, row: Json) -> list[str]:
+        base = row.get("base")
+        hashes: list[str] = self._hashes.get(base, [])[: row["keep"]] + row["tail"]
+        self._extensions[base] -= 1
+        if not self._extensions[base]:
+            self._hashes.pop(base, None)
+        if self._extensions[row["id"]]:
+            self._hashes[row["id"]] = hashes
+        return hashes
+
+    def _exchange(self, listed: _Listed, answer: Turn | None) -> Exchange:
         row = listed.row
-        if row["keep"] and row["base"] not in self._hashes:
-            raise ValueError("it extends a request that is not in the file")
-        hashes = self._hashes[row["id"]] = (
-            self._hashes.get(row.get("base", ""), [])[: row["keep"]] + row["tail"]
-        )
+        hashes = self._hashes_of(row)
         self._bind(hashes, (answer and answer.asked) or listed.prompt)
+        if self.shapes and row["shapeHash"] not in self.shapes:
+            raise ValueError("its system text and tools are not in the file")
         parts = {part: [*elements] for part, elements in self.shapes.get(row["shapeHash"], {}).items()}
         parts["messages"] = [self.by_hash[key] for key in hashes]
         fields = {key: value for key, value in row["params"].items() if key != "betas"}
@@ -115,34 +130,34 @@ class _Transcript:
 
 def _lifetime(tree: Tree) -> Json:
     """One marker for the whole file, since a guess that varied would look like the client's doing."""
-    hourly = any(
-        b'"ephemeral_1h_input_tokens":0' not in usage and b"ephemeral_1h" in usage
-        for usage in (jsonspans.dumps(turn.row["message"].get("usage")) for turn in tree.turns.values())
-    )
+    usages = (turn.row["message"].get("usage") or {} for turn in tree.turns.values())
+    hourly = any((usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") for usage in usages)
     return {"type": "ephemeral", "ttl": "1h"} if hourly else {"type": "ephemeral"}
 
 
-def _inferred(turn: Turn, marker: Json) -> Exchange | None:
-    messages = turn.asked.messages() if turn.asked else []
-    if not messages or not turn.asked:
-        return None
-    messages[-1] = messages[-1].marked(marker)
-    reply = turn.row["message"]
-    body = body_of({"model": reply["model"]}, messages=[message.raw for message in messages])
-    t = turn.asked.last.t or seconds_of(turn.row["timestamp"])
-    return Exchange(
-        t, post(Api.ANTHROPIC, body), 200, usage_reply(Api.ANTHROPIC, reply.get("usage")), turn.line
-    )
+def _inferred(name: str, transcript: _Transcript) -> Iterator[Exchange]:
+    with expecting(name, "a reply's usage"):
+        marker = _lifetime(transcript.tree)
+    for turn in transcript.replies():
+        with expecting(name, "the reply", turn.line):
+            if not turn.asked or not (messages := turn.asked.messages()):
+                continue
+            messages[-1] = messages[-1].marked(marker)
+            reply = turn.row["message"]
+            body = body_of({"model": reply["model"]}, messages=[message.raw for message in messages])
+            t = turn.asked.last.t or seconds_of(turn.row["timestamp"])
+            usage = usage_reply(Api.ANTHROPIC, reply.get("usage"))
+        yield Exchange(t, post(Api.ANTHROPIC, body), 200, usage, turn.line)
 
 
 def read(name: str, records: Iterator[Record]) -> Contents:
     transcript = _Transcript()
     cut = feed(name, records, transcript.take)
-    listed = bool(transcript.listed)
-    return Contents(
-        ending_in(cut, transcript.exchanges(name)),
-        exact_bytes=False,
-        has_head=listed and bool(transcript.shapes),
-        has_markers=listed,
-        notes=(_LISTED if listed else _UNLISTED,),
-    )
+    if not transcript.listed:
+        exchanges = ending_in(cut, _inferred(name, transcript))
+        return Contents(exchanges, exact_bytes=False, has_head=False, has_markers=False, notes=(_UNLISTED,))
+    notes = [_LISTED]
+    if left_out := transcript.left_out():
+        notes.append(f"Replies whose requests it does not describe are not judged: {left_out}.")
+    exchanges = ending_in(cut, transcript.exchanges(name))
+    return Contents(exchanges, exact_bytes=False, has_head=bool(transcript.shapes), notes=tuple(notes))

@@ -56,7 +56,8 @@ class Prompt:
             if row.message and not _result_id(row.message):
                 others.append(row)
             row = row.parent
-        rows = [*results, *sorted(others[::-1], key=lambda row: not row.is_attachment)]
+        others.reverse()
+        rows = [*results, *sorted(others, key=lambda row: not row.is_attachment)]
         messages = [row.message for row in rows if row.message]
         return [*_merged("user", messages), *_merged("system", messages)]
 

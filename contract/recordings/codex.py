@@ -11,7 +11,7 @@ from distil.wire.api import Api
 from distil.wire.exchange import Exchange, seconds_of
 from distil.wire.exchange_log import Record
 
-_NOTE = "Requests that failed or asked for a compaction are not in it, nor are most request parameters."
+_NOTE = "Requests that failed, the instruction that asks for a compaction and most parameters are not in it."
 _NEVER_SENT = ("ghost_snapshot", "other")
 
 
@@ -46,6 +46,8 @@ class _Rollout:
         self._last_input_at = 0.0
         self._answering = False
         self._totals: object = None
+        self._unanswered: dict[str, tuple[int, str]] = {}
+        """Tool calls with no output yet: where one would go, and its type."""
 
     def take(self, line: int, row: Json) -> None:
         kind, payload = row["type"], row.get("payload", {})
@@ -58,6 +60,7 @@ class _Rollout:
                 self._context = known(model=payload["model"], effort=payload.get("effort"))
             case "task_started":
                 self._turn_starts.append(len(self._items))
+                self._last_input_at, self._answering = seconds_of(row["timestamp"]), False
             case "response_item":
                 self._take_item(line, payload, seconds_of(row["timestamp"]))
             case "token_usage_record":
@@ -67,10 +70,7 @@ class _Rollout:
                     self._totals = payload["info"].get("total_token_usage")
                     self._take_usage(payload["info"].get("last_token_usage"))
             case "compacted":
-                summary = {
-                    "role": "user",
-                    "content": [{"type": "input_text", "text": payload.get("message")}],
-                }
+                summary = _message("user", payload.get("message"))
                 self._restart([_spelled(item) for item in payload.get("replacement_history") or [summary]])
                 self._turn_starts = []
             case "thread_rolled_back" if 0 < payload["num_turns"] <= len(self._turn_starts):
@@ -79,7 +79,7 @@ class _Rollout:
         self.kinds.add(kind)
 
     def _restart(self, items: list[bytes]) -> None:
-        self._items, self._answering = items, False
+        self._items, self._answering, self._unanswered = items, False, {}
 
     def _take_item(self, line: int, item: Json, t: float) -> None:
         kind = item["type"]
@@ -87,17 +87,32 @@ class _Rollout:
             return
         from_model = kind == "reasoning" or kind.endswith("_call") or item.get("role") == "assistant"
         if from_model and not self._answering and self._items:
+            self._abort_unanswered()
             self.calls.append(_Call(line, self._last_input_at, self._items, len(self._items), self._context))
         if not from_model:
             self._last_input_at = t
         self._answering = from_model
         self.kinds.add(kind)
         self._items.append(_spelled(item))
+        if kind in ("function_call", "custom_tool_call"):
+            self._unanswered[item["call_id"]] = (len(self._items), f"{kind}_output")
+        elif kind.endswith("_output"):
+            self._unanswered.pop(item.get("call_id", ""), None)
+
+    def _abort_unanswered(self) -> None:
+        """The client adds these as it sends, after a fork or an interrupt, and does not store them."""
+        for call, (place, kind) in reversed(self._unanswered.items()):
+            self._items.insert(place, jsonspans.dumps({"type": kind, "call_id": call, "output": "aborted"}))
+        self._unanswered = {}
 
     def _take_usage(self, usage: Json | None) -> None:
         self._answering = False
         if usage and self.calls and self.calls[-1].reply is None:
             self.calls[-1].reply = usage_reply(Api.RESPONSES, _native(usage))
+
+
+def _message(role: str, text: object) -> Json:
+    return {"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}
 
 
 def _spelled(item: Json) -> bytes:
@@ -130,12 +145,10 @@ def _exchanges(rollout: _Rollout, has_head: bool) -> Iterator[Exchange]:
     meta, calls = rollout.meta, rollout.calls
     if meta.get("forked_from_id"):  # The history that it inherits was paid for in the parent's file.
         calls = [call for call in calls if call.reply]
-    instructions = meta.get("base_instructions")
-    fixed = known(
-        instructions=instructions.get("text") if isinstance(instructions, dict) and not has_head else None,
-        prompt_cache_key=meta.get("session_id") or meta.get("id"),
-        store=False,
-    )
+    instructions, head = meta.get("base_instructions"), []
+    if isinstance(instructions, dict) and not has_head:  # Otherwise they are among the items.
+        head.append(jsonspans.dumps(_message("developer", instructions.get("text"))))
+    fixed = known(prompt_cache_key=meta.get("session_id") or meta.get("id"), store=False)
     # An effort that is sometimes left to the default, or changed by an item, may not change on the wire.
     with_effort = (
         all("effort" in call.context for call in calls) and "configuration_update" not in rollout.kinds
@@ -144,5 +157,5 @@ def _exchanges(rollout: _Rollout, has_head: bool) -> Iterator[Exchange]:
     for call in calls:
         reasoning = {"effort": call.context["effort"]} if with_effort else None
         fields = known(model=call.context.get("model"), **fixed, reasoning=reasoning)
-        request = post(Api.RESPONSES, body_of(fields, input=call.items[: call.count]), headers=headers)
+        request = post(Api.RESPONSES, body_of(fields, input=head + call.items[: call.count]), headers=headers)
         yield Exchange(call.t, request, 200, call.reply, call.line)

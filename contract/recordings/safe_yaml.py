@@ -12,13 +12,17 @@ MAX_ALIASED_SIZE = 64 * 2**20
 
 
 class _Loader(yaml.CSafeLoader):
-    pass
+    def text(self, node: Any) -> str:
+        return self.construct_scalar(node)
+
+    def binary(self, node: Any) -> Any:
+        return self.construct_yaml_binary(node)
 
 
 # JSON has no dates, and Python 2 recorders tagged their text.
 for _tag in ("timestamp", "value", "python/unicode", "python/str"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
-_Loader.add_constructor("!binary", _Loader.construct_yaml_binary)  # Ruby's spelling.
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.text)
+_Loader.add_constructor("!binary", _Loader.binary)  # Ruby's spelling.
 
 
 def load(name: str, text: str) -> Any:
