@@ -114,7 +114,6 @@ class CommandProxy(Proxy):
     def _stop(self, grace: float) -> None:
         if self._group:
             self._group.stop(grace)
-            faketime.tidy_after(self._group.id)
 
     def _environment(self) -> Mapping[str, str]:
         return {

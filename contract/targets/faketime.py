@@ -11,6 +11,8 @@ from pathlib import Path
 
 _LIBRARY = "libfaketimeMT.so.1"
 _FOLDERS = ("/usr/lib/*/faketime", "/usr/lib*/faketime", "/usr/local/lib*/faketime")
+# What npx or uvx installs in a fresh home is large, and no store.
+_PACKAGE_FOLDERS = {".npm", "node_modules", "pip", "site-packages", "uv"}
 _GO_BINARY = b"\xff Go buildinf:"
 
 
@@ -37,11 +39,9 @@ def reaches(process: Path) -> bool:
         return False
 
 
-def tidy_after(process_id: int) -> None:
+def leftovers(process_id: int) -> list[Path]:
     """A killed process leaves these behind, and they break the next one that gets its id."""
-    for name in (f"faketime_shm_{process_id}", f"sem.faketime_sem_{process_id}"):
-        with suppress(OSError):
-            Path("/dev/shm", name).unlink()
+    return [Path(f"/dev/shm/{name}_{process_id}") for name in ("faketime_shm", "sem.faketime_sem")]
 
 
 class FakeClock:
@@ -71,7 +71,8 @@ class FakeClock:
         """The kernel dates files by the real time, so a store that expires them would find them all old."""
         now, lead = time.time_ns(), int(self._lead * 1e9)
         stamps = {}
-        for folder, _, names in os.walk(self._home):
+        for folder, subfolders, names in os.walk(self._home):
+            subfolders[:] = set(subfolders) - _PACKAGE_FOLDERS
             for path in (f"{folder}/{name}" for name in names):
                 with suppress(OSError):
                     stamp = os.lstat(path).st_mtime_ns

@@ -8,13 +8,14 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from weakref import WeakSet
+
+from distil.contract.targets.faketime import leftovers
 
 # Waits for the end of a pipe that only we hold, so it acts however we die, SIGKILL included.
-_WATCHDOG = 'read _ || { kill -TERM "-$1"; sleep 0.2; kill -KILL "-$1"; rm -rf -- "$2"; }'
+_WATCHDOG = 'read _ || { kill -TERM "-$1"; sleep 0.2; kill -KILL "-$1"; shift; rm -rf -- "$@"; }'
 _OUTPUT_KEPT = 16384
 
-_running: WeakSet["ProcessGroup"] = WeakSet()
+_running: set["ProcessGroup"] = set()
 
 
 class ProcessGroup:
@@ -33,7 +34,7 @@ class ProcessGroup:
         )
         self.id = self._leader.pid
         self._watchdog = subprocess.Popen(
-            ["/bin/sh", "-c", _WATCHDOG, "distil-watchdog", str(self.id), scratch],
+            ["/bin/sh", "-c", _WATCHDOG, "distil-watchdog", str(self.id), scratch, *leftovers(self.id)],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
@@ -94,6 +95,9 @@ class ProcessGroup:
         finally:
             self._signal(signal.SIGKILL)
             self._leader.wait()
+            for file in leftovers(self.id):
+                with suppress(OSError):
+                    file.unlink()
             self._watchdog.kill()
             self._watchdog.wait()
             self._let_go()

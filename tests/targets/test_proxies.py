@@ -266,7 +266,6 @@ with open_subject(TargetChoice(cmd={COMMAND + " stubborn"!r})) as subject:
         harness.send_signal(number)
     assert ends(facts["pid"])
     assert ends(facts["child"])
-    faketime.tidy_after(facts["pid"])
 
 
 def test_a_forked_worker_runs_its_own_instance_and_leaves_its_parents_alone():
