@@ -50,7 +50,7 @@ def _tool_to_call(prompt: Prompt) -> Block | None:
     fields = _fields(prompt)
     config = setting(fields, "toolConfig.functionCallingConfig")
     choice = setting(fields, "tool_choice.type") or fields.get("tool_choice") or setting(config, "mode")
-    mode = str(choice).lower()
+    mode = str(choice or "auto").lower()
     latest = next((item for item in reversed(prompt.history) if item.role == "user"), None)
     answered = latest is not None and any(block.kind is Kind.RESULT for block in latest.blocks)
     if mode == "none" or (answered and mode not in ("any", "required", "tool", "function")):

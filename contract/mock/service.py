@@ -8,7 +8,7 @@ from contextlib import suppress
 from distil.contract.mock.clock import SettableClock
 from distil.contract.mock.improvise import improvise
 from distil.contract.mock.script import Turn, turns_of
-from distil.contract.prompt.canonical import an_object
+from distil.contract.prompt.canonical import an_object, parsed
 from distil.contract.prompt.model import Prompt
 from distil.contract.prompt.reader import PromptReader
 from distil.contract.provider.endpoints import speaker
@@ -20,7 +20,6 @@ from distil.contract.provider.outcome import Outcome
 from distil.contract.provider.settings import Settings
 from distil.contract.targets import loopback
 from distil.wire.http import Clock, Request, Response
-from distil.wire.jsonspans import loads
 
 CONTROLS = "/_mock/"
 NOTE_HEADER = "x-distil-note"
@@ -109,11 +108,11 @@ class Mock:
             return loopback.error_response(400, str(error))
 
     def _set_clock(self, body: bytes) -> object:
-        self.clock.change(an_object(loads(body), "the body"))
+        self.clock.change(an_object(parsed(body), "the body"))
         return self.clock.state()
 
     def _enqueue(self, body: bytes) -> object:
-        turns = turns_of(loads(body))
+        turns = turns_of(parsed(body))
         if len(self._queue) + len(turns) > _MOST_QUEUED:
             raise ValueError(f"at most {_MOST_QUEUED} replies can wait")
         self._queue += turns

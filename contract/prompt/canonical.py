@@ -10,7 +10,7 @@ from functools import lru_cache
 from hashlib import sha256
 from typing import Any
 
-from distil.wire.jsonspans import dumps
+from distil.wire.jsonspans import dumps, loads
 
 _PAYLOADS = frozenset(
     {
@@ -18,9 +18,27 @@ _PAYLOADS = frozenset(
         *("args", "response", "parametersJsonSchema", "responseJsonSchema"),
     }
 )
+DEEPEST = 200
 _UNREAD = frozenset({"cache_control", "prompt_cache_breakpoint", "index"})
+_CONTAINERS = (dict, list)
 _UNDERSCORED = re.compile(r"_([a-z])")
 _STANDARD_BASE64 = str.maketrans("-_", "+/", "=")
+
+
+def parsed(raw: bytes) -> Any:
+    """JSON that is shallow enough for anything to walk."""
+    value = loads(raw)
+    level = [value]
+    for _ in range(DEEPEST):
+        level = [
+            inner
+            for each in level
+            if isinstance(each, _CONTAINERS)
+            for inner in (each.values() if isinstance(each, dict) else each)
+        ]
+        if not level:
+            return value
+    raise ValueError(f"the JSON is nested more than {DEEPEST} deep")
 
 
 def fingerprint(value: object, *, sort_keys: bool = False) -> int:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from distil.contract.prompt import anthropic, gemini, openai
 from distil.contract.prompt.assumptions import Assumptions
-from distil.contract.prompt.canonical import an_object, camel_case, fingerprint, string_at
+from distil.contract.prompt.canonical import an_object, camel_case, fingerprint, parsed, string_at
 from distil.contract.prompt.memo import Memo
 from distil.contract.prompt.model import Block, Item, Kind, Marker, Place, Prompt, Zone
 from distil.contract.prompt.parameters import BETA_HEADER, CONTINUING, parameters_of, setting
@@ -73,16 +73,14 @@ class PromptReader:
         last = self._last
         if last and last[0] == sent:
             return last[1]
-        try:
-            prompt = self._read(api, *sent)
-        except RecursionError:
-            raise ValueError("the JSON is nested too deeply") from None
+        prompt = self._read(api, *sent)
         self._last = (sent, prompt)
         return prompt
 
     def history_item(self, api: Api, value: object) -> Item:
-        """An item that a client may append to its history."""
-        return _LAYOUT[api][HISTORY_FIELD[api]](value, self.assumed)
+        """An item that a client will append to its history, very likely spelled as it is kept here."""
+        key = (_LAYOUT[api][HISTORY_FIELD[api]], jsonspans.dumps(value))
+        return (self._items.get(key) or self._read_item(key, Place("reply", None, "")))[1]
 
     def continued(self, prompt: Prompt, earlier: Sequence[Item]) -> Prompt:
         """A Responses prompt as if the turns that the provider holds had been sent with it."""
@@ -141,7 +139,7 @@ class PromptReader:
     def _read_item(self, key: tuple[ItemReader, bytes], place: Place) -> tuple[bytes, Item]:
         reader, raw = key
         try:
-            item = reader(jsonspans.loads(raw), self.assumed)
+            item = reader(parsed(raw), self.assumed)
         except ValueError as error:
             raise ValueError(f"{place}: {error}") from None
         return self._items.put(key, (raw, item), len(raw) + _OVERHEAD)
@@ -150,7 +148,7 @@ class PromptReader:
         key = (api, model, betas, *rest)
         if known := self._settings.get(key):
             return known
-        fields = {name: jsonspans.loads(raw) for name, raw in rest}
+        fields = {name: parsed(raw) for name, raw in rest}
         model = model or string_at(fields, "model", "" if "prompt" in fields else None)
         in_force = list(parameters_of(api, fields, betas, self.assumed))
         salts = _salts(api, model, in_force)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from distil.contract.prompt.canonical import an_object, fingerprint
+from distil.contract.prompt.canonical import an_object, fingerprint, parsed
 from distil.contract.prompt.model import Prompt
 from distil.contract.prompt.reader import PromptReader
 from distil.contract.provider.explicit import GONE, Cached, ExplicitCaches, expiry
@@ -16,7 +16,7 @@ from distil.shapes.replies import render
 from distil.shapes.reply import Reply, Sealed, Usage
 from distil.wire.api import Api, api_of
 from distil.wire.http import Request, credential_of
-from distil.wire.jsonspans import dumps, loads
+from distil.wire.jsonspans import dumps
 
 Json = dict[str, Any]
 
@@ -134,7 +134,7 @@ class Endpoints:
 
 
 def _object(request: Request) -> Json:
-    return an_object(loads(request.body), "the body")
+    return an_object(parsed(request.body), "the body")
 
 
 def _models(api: Api) -> Json:

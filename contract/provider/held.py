@@ -14,6 +14,7 @@ from distil.contract.provider.settings import Settings
 
 _BUDGET = 256 << 20
 _BYTES_PER_TOKEN = 4
+_NEED_REASONING = (Kind.TEXT, Kind.CALL)
 
 
 class Earlier(NamedTuple):
@@ -50,7 +51,11 @@ class Responses:
             self._histories.put(name, history, 1000 + tokens * _BYTES_PER_TOKEN)
         for before, item in pairwise([None, *reply]):
             assert item is not None
-            reasoning = _id(before) if before and _is_reasoning(before) else ""
+            reasoning = (
+                _id(before)
+                if before and _is_reasoning(before) and item.blocks[0].kind in _NEED_REASONING
+                else ""
+            )
             self._items.put(_id(item), _Issued(stored, reasoning, item is not reply[-1]))
 
     def faults(self, prompt: Prompt) -> Iterator[Refusal]:

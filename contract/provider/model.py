@@ -1,12 +1,11 @@
 """The provider: it judges a request, uses its cache, bills, and answers."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from distil.contract.prompt.memo import Memo
-from distil.contract.prompt.model import Item, Prompt
+from distil.contract.prompt.model import Prompt
 from distil.contract.prompt.parameters import setting
 from distil.contract.prompt.reader import PromptReader
 from distil.contract.provider.caches import automatic, breakpoints, markers
@@ -20,10 +19,11 @@ from distil.contract.provider.limits import far_too_long, too_large, too_long
 from distil.contract.provider.outcome import Outcome, Refusal, Served
 from distil.contract.provider.rules import first_fault
 from distil.contract.provider.rules.anthropic import dotted
+from distil.contract.provider.said import output_tokens, said
 from distil.contract.provider.settings import Settings
 from distil.contract.provider.signatures import Signatures
 from distil.contract.provider.view import view_of
-from distil.shapes.replies import items_of, render, respond
+from distil.shapes.replies import render, respond
 from distil.shapes.reply import Reply, Text, Usage
 from distil.wire.api import Api
 from distil.wire.http import Request, credential_of
@@ -34,19 +34,7 @@ _CACHES = {
     Caching.AUTOMATIC: automatic.use,
 }
 _DEFAULT_SETTINGS = Settings()
-_CHARACTERS_PER_OUTPUT_TOKEN = 4
-
-
-class _Said(NamedTuple):
-    """A reply as the client will send it back."""
-
-    reply: Reply | None = None
-    id: str = ""
-    items: Sequence[Item] = ()
-    tokens: int = 0
-
-
-_said: Memo[tuple[Api, str, str], _Said] = Memo(4 << 20)
+_MOST_CREDENTIALS = 20_000
 
 
 class Provider:
@@ -55,7 +43,7 @@ class Provider:
     def __init__(self, settings: Settings = _DEFAULT_SETTINGS, reader: PromptReader | None = None) -> None:
         self.settings = settings
         self.reader = reader or PromptReader()
-        self._entries: defaultdict[str, Entries] = defaultdict(Entries)
+        self._entries: Memo[str, Entries] = Memo(_MOST_CREDENTIALS)
         self._hidden: list[tuple[Entries, dict[int, Entry], float]] = []
         self._signatures = Signatures(settings)
         self._responses = Responses(settings)
@@ -122,15 +110,17 @@ class Provider:
         if total > facts.context_tokens and prompt.fields.get("truncation") != "auto":
             return Outcome.refused(too_long(prompt.api, total, facts.context_tokens), bound=checked.bound)
 
-        held = self._entries[credential]
+        held = self._entries.get(credential)
+        if held is None:
+            held = self._entries.put(credential, Entries())
         use = _CACHES[facts.caching](full, view, held, now, facts, self.settings)
         self._keep(held, {view.keys[at]: entry for at, entry in use.kept.items()}, now, hidden)
-        said = self._hear(prompt, reply) if reply else _Said()
-        self._signatures.record(checked, said.items, facts)
+        heard = said(prompt, reply, self.reader)
+        self._signatures.record(checked, heard.items, facts)
         if prompt.api is Api.RESPONSES:
-            self._responses.record(full, earlier.whole, total, said.id, said.items)
+            self._responses.record(full, earlier.whole, total, heard.id, heard.items)
 
-        usage = Usage(total, use.read + explicit, use.written, use.written_long, said.tokens)
+        usage = Usage(total, use.read + explicit, use.written, use.written_long, output_tokens(reply))
         cost = facts.rates(total).input_cost(
             total, use.read + explicit, use.written or 0, use.written_long or 0
         )
@@ -161,18 +151,6 @@ class Provider:
             self._hidden.append((held, entries, now))
             entries = {key: entry for key, entry in entries.items() if held.live(key, now)}
         held.keep(entries, now)
-
-    def _hear(self, prompt: Prompt, reply: Reply) -> _Said:
-        """Both arms of a check are given the same reply, so it is read once for the two."""
-        api = prompt.api
-        key = (api, prompt.model, reply.serial)
-        if (said := _said.get(key)) and said.reply == reply:
-            return said
-        answer = render(api, reply, prompt.model, Usage())
-        items = [self.reader.history_item(api, item) for item in items_of(api, answer)]
-        size = sum(len(block.text) + len(block.name) for item in items for block in item.blocks)
-        said = _Said(reply, answer.get("id", ""), items, -(-size // _CHARACTERS_PER_OUTPUT_TOKEN))
-        return _said.put(key, said, size + 2000)
 
 
 def _refused(api: Api, refusal: Refusal) -> Served:

@@ -26,32 +26,37 @@ _PIECES = (
 _ZEROES = bytes.maketrans(b"123456789", b"000000000")
 _LINE_END_BETWEEN_TOKENS = re.compile(rb"\n(?!/|[ \t\f\v]*+[\r\n])")
 _SLICE = 100_000  # tiktoken panics on a run of a million spaces.
-_LONGEST_KEPT = 400
-_MOST_KEPT = 100_000
+_LONGEST_KEPT = 16_000
+_BUDGET = 16 << 20
+_ENTRY_BYTES = 100
 
 
-class _LineCounts(dict[bytes, int]):
-    def __missing__(self, line: bytes) -> int:
-        tokens = _count(line + b"\n")
-        if len(line) <= _LONGEST_KEPT:
-            if len(self) >= _MOST_KEPT:
+class _Counts(dict[bytes, int]):
+    """The tokens in a piece of text followed by `ending`."""
+
+    def __init__(self, ending: str) -> None:
+        self._ending = ending
+        self._used = 0
+
+    def __missing__(self, piece: bytes) -> int:
+        text, encode = piece.decode(errors="surrogatepass") + self._ending, _encoder()
+        tokens = sum(len(encode(text[at : at + _SLICE])) for at in range(0, len(text), _SLICE))
+        if len(piece) <= _LONGEST_KEPT:
+            if self._used > _BUDGET:
                 self.clear()
-            self[line] = tokens
+                self._used = 0
+            self[piece] = tokens
+            self._used += len(piece) + _ENTRY_BYTES
         return tokens
 
 
-_line_counts = _LineCounts()
+_lines, _last_lines = _Counts("\n"), _Counts("")
 
 
 def count(text: str) -> int:
     """A lone surrogate counts as U+FFFD, and the spelling of a special token as plain text."""
-    *lines, rest = _LINE_END_BETWEEN_TOKENS.split(text.encode(errors="surrogatepass").translate(_ZEROES))
-    return sum(map(_line_counts.__getitem__, lines)) + _count(rest)
-
-
-def _count(piece: bytes) -> int:
-    text = piece.decode(errors="surrogatepass")
-    return sum(len(_encoder()(text[at : at + _SLICE])) for at in range(0, len(text), _SLICE))
+    *lines, last = _LINE_END_BETWEEN_TOKENS.split(text.encode(errors="surrogatepass").translate(_ZEROES))
+    return sum(map(_lines.__getitem__, lines), _last_lines[last])
 
 
 @cache

@@ -1,0 +1,110 @@
+"""The mock's controls, its limits and its command."""
+
+import json
+import subprocess
+import sys
+
+import httpx2
+import pytest
+
+from tests.provider.builders import SHORT, chat, claude, gemini, parts, result, text, tool, user
+
+MARKED = claude([user(text(2000, SHORT))])
+
+
+def send(http, request):
+    return http.post(request.path, content=request.body)
+
+
+def read_tokens(http):
+    return send(http, MARKED).json()["usage"]["cache_read_input_tokens"]
+
+
+def test_the_clock_expires_entries(http):
+    read_tokens(http)
+    http.post("/_mock/clock", json={"advance": 299})
+    assert read_tokens(http) > 0
+    assert http.post("/_mock/clock", json={"advance": 301}).json() == {"now": 1_800_000_600, "frozen": False}
+    assert read_tokens(http) == 0
+
+
+def test_a_bad_order_changes_nothing(http):
+    refused = http.post("/_mock/clock", json={"now": 5, "advance": "soon"})
+    assert (refused.status_code, "`advance`" in refused.text) == (400, True)
+    assert http.get("/_mock/clock").json()["now"] == 1_800_000_000
+    refused = http.post("/_mock/replies", json=[{"text": "a"}, {"txet": "b"}])
+    assert (refused.status_code, "txet" in refused.text) == (400, True)
+    assert http.get("/_mock/replies").json() == {"queued": 0}
+
+
+def test_scripted_replies_go_in_order_to_accepted_requests(http):
+    call = {"name": "Read", "arguments": {"path": "a.py"}}
+    script = [{"text": "Later.", "when": "otters"}, {"status": 529}, {"thinking": "Hm.", "calls": [call]}]
+    http.post("/_mock/replies", json=script)
+    assert send(http, MARKED).json()["error"]["type"] == "overloaded_error"
+    assert send(http, claude([user(result())])).status_code == 400
+    thought, called = send(http, MARKED).json()["content"]
+    assert (thought["thinking"], called["input"]) == ("Hm.", {"path": "a.py"})
+    assert "mock" in send(http, MARKED).json()["content"][0]["text"]
+    assert send(http, claude([user(text(1, word="otters"))])).json()["content"][0]["text"] == "Later."
+
+
+@pytest.mark.parametrize(
+    ("choice", "called"),
+    [({"type": "auto"}, "Read"), ({"type": "tool", "name": "Bash"}, "Bash"), ({"type": "none"}, None)],
+)
+def test_a_default_call_prefers_a_tool_that_reads(http, choice, called):
+    request = claude([user(text(1))], tools=[tool("Bash"), tool("Budget"), tool("Read")], tool_choice=choice)
+    assert send(http, request).json()["content"][0].get("name") == called
+
+
+def test_a_default_reply_fits_the_format_asked_for(http):
+    schema = {"type": "object", "required": ["level"], "properties": {"level": {"enum": ["low"]}, "why": {}}}
+    request = chat(
+        [user(text(1))], response_format={"type": "json_schema", "json_schema": {"schema": schema}}
+    )
+    assert json.loads(send(http, request).json()["choices"][0]["message"]["content"]) == {"level": "low"}
+
+
+def test_the_bill_adds_up_and_resets(http):
+    reads = [read_tokens(http), read_tokens(http)]
+    bill = http.get("/_mock/bill").json()
+    assert (bill["requests"], bill["read_tokens"], bill["written_tokens"]) == (2, reads[1], reads[1])
+    assert bill["modelled_input_usd"] == pytest.approx(reads[1] * 1.35 * 5e-6, rel=0.01)
+    http.post("/_mock/reset")
+    assert http.get("/_mock/bill").json()["requests"] == read_tokens(http) == 0
+
+
+def test_an_unknown_model_is_noted(http):
+    assert "newest Claude" in send(http, claude([user(text(1))], "claude-néxt\r\n")).headers["x-distil-note"]
+    assert "x-distil-note" not in send(http, MARKED).headers
+
+
+@pytest.mark.parametrize("megabytes", [33, 41])
+def test_it_refuses_a_body_past_the_limit_and_lives_on(http, megabytes):
+    body = b" " * (megabytes << 20)
+    refused = http.post("/v1/messages", content=body)
+    assert (refused.status_code, refused.json()["error"]["type"]) == (413, "request_too_large")
+    refused = http.post(gemini([parts("user")]).path, content=body)
+    assert "20971520 bytes" in refused.json()["error"]["message"]
+    assert send(http, MARKED).status_code == 200
+
+
+def test_the_command_serves_until_it_is_stopped():
+    command = [sys.executable, "-m", "distil", "mock", "--clock", "1000", "--port"]
+    with subprocess.Popen([*command, "0"], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            url = process.stdout.readline().split()[-1]
+            with httpx2.Client(base_url=url, trust_env=False) as http:
+                assert (
+                    http.post("/v1/messages", content=b"{").json()["error"]["type"] == "invalid_request_error"
+                )
+                assert send(http, MARKED).status_code == 200
+                assert http.get("/_mock/clock").json() == {"now": 1000, "frozen": True}
+            taken = subprocess.run(
+                [*command, url.rpartition(":")[2]], capture_output=True, text=True, timeout=60
+            )
+            assert (taken.returncode, "cannot listen" in taken.stderr) == (2, True)
+        finally:
+            process.terminate()
+    assert process.returncode == 0

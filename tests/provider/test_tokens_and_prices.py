@@ -1,0 +1,64 @@
+import genai_prices
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from distil.wire import tokens
+from distil.wire.api import Api
+from distil.wire.prices import PRICED_ON, prices_for
+
+PIECES = [
+    "\n",
+    "\r",
+    " ",
+    "\t",
+    "/",
+    ".",
+    "word",
+    "É",
+    "7",
+    "190",
+    "'s",
+    "😀",
+    "\ud83d",
+    "<|endoftext|>",
+    "\x0c",
+]
+
+
+@given(st.lists(st.lists(st.sampled_from(PIECES)).map("".join), min_size=20, max_size=20))
+def test_counting_by_line_equals_counting_at_once(texts):
+    assert [tokens.count(text) for text in texts] == [len(tokens._encoder()(text)) for text in texts]
+
+
+def test_known_counts():
+    assert [tokens.count(text) for text in ("", "hello world", "1234567")] == [0, 2, 3]
+
+
+def test_a_million_spaces():
+    assert 0 < tokens.count(" " * 1_000_000) < 10_000
+
+
+@pytest.mark.parametrize("size", [50_000, 100_000, 100_001, 300_000])
+@pytest.mark.parametrize(
+    ("api", "vendor", "model"),
+    [
+        (Api.ANTHROPIC, "anthropic", "claude-haiku-5-5"),
+        (Api.RESPONSES, "openai", "gpt-5.6-sol"),
+        (Api.CHAT, "openai", "gpt-4o"),
+        (Api.GEMINI, "google", "gemini-3.1-pro-preview"),
+    ],
+)
+def test_rates_give_the_price_that_genai_prices_gives(api, vendor, model, size):
+    long = 300 if api is Api.ANTHROPIC else 0
+    usage = genai_prices.Usage(
+        input_tokens=size, cache_read_tokens=9000, cache_write_tokens=700, cache_write_1h_tokens=long
+    )
+    theirs = genai_prices.calc_price(usage, model, provider_id=vendor, genai_request_timestamp=PRICED_ON)
+    assert prices_for(api, model).rates(size).input_cost(size, 9000, 700, long) == pytest.approx(
+        float(theirs.input_price)
+    )
+
+
+def test_a_model_with_no_price_says_whose_it_was_given():
+    assert prices_for(Api.ANTHROPIC, "claude-next").model == "claude-opus-5-6"
