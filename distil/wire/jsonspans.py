@@ -17,7 +17,7 @@ _ANY = msgspec.json.Decoder()
 _OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _ARRAY = msgspec.json.Decoder(list[msgspec.Raw])
 _BEFORE_ELEMENT = re.compile(rb"\s*[\[,]\s*")
-_BEFORE_MEMBER = re.compile(rb'\s*[{,]\s*"(?:[^"\\]|\\.)*+"\s*:\s*')
+_BEFORE_MEMBER = re.compile(rb'\s*[{,]\s*("(?:[^"\\]|\\.)*+")\s*:\s*')
 _OBJECT_END = re.compile(rb"\s*(?:\{\s*)?\}")
 _SURROGATE_ESCAPE = re.compile(rb"\\u[dD](?=[89a-fA-F])")
 _TOO_DEEP = "the JSON is nested too deeply"
@@ -39,8 +39,14 @@ def dumps(value: object, *, sort_keys: bool = False) -> bytes:
     try:
         return msgspec.json.encode(value, order="sorted" if sort_keys else None)
     except UnicodeEncodeError:
-        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), sort_keys=sort_keys)
-        return text.encode("utf-8", "backslashreplace")
+        pass
+    # Only the strings that need it go to the standard library, which spells numbers another way.
+    if isinstance(value, dict):
+        keys = sorted(value) if sort_keys else value
+        return b"{%b}" % b",".join(dumps(key) + b":" + dumps(value[key], sort_keys=sort_keys) for key in keys)
+    if isinstance(value, list | tuple):
+        return b"[%b]" % b",".join(dumps(element, sort_keys=sort_keys) for element in value)
+    return json.dumps(value, ensure_ascii=False).encode("utf-8", "backslashreplace")
 
 
 def members(raw: bytes, span: Span | None = None) -> dict[str, Span]:
@@ -51,6 +57,8 @@ def members(raw: bytes, span: Span | None = None) -> dict[str, Span]:
         gap = _BEFORE_MEMBER.match(raw, cursor, end)
         if gap is None:
             break
+        if not key.isascii() or "\\" in key:  # It may hold the stand-in for a surrogate.
+            key = loads(gap[1])
         cursor = gap.end() + len(value)
         found[key] = (gap.end(), cursor)
     else:

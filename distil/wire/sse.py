@@ -1,9 +1,10 @@
 """Server-sent event framing."""
 
 import re
+from codecs import BOM_UTF8
 from typing import NamedTuple
 
-_BLANK_LINE = re.compile(rb"(?>\r\n|\n|\r){2}")
+_BLANK_LINE = re.compile(rb"\n\n|\n\r\n?|\r\r\n?")
 
 
 class Event(NamedTuple):
@@ -32,7 +33,9 @@ class Parser:
         searched = max(0, len(buffer) - 3)
         buffer += chunk
         events, start = [], 0
-        for blank in _BLANK_LINE.finditer(buffer, searched):
+        # A chunk cut inside the closing CRLF must not leave its LF to the next frame.
+        end = len(buffer) - buffer.endswith(b"\r\n\r")
+        for blank in _BLANK_LINE.finditer(buffer, searched, end):
             events.append(_event(bytes(buffer[start : blank.end()])))
             start = blank.end()
         del buffer[:start]
@@ -51,7 +54,7 @@ def parse(stream: bytes) -> list[Event]:
 
 def _event(raw: bytes) -> Event:
     name, data = None, []
-    for line in raw.splitlines():
+    for line in raw.removeprefix(BOM_UTF8).splitlines():
         field, _, value = line.partition(b":")
         if field == b"data":
             data.append(value.removeprefix(b" "))
