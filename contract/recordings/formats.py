@@ -94,7 +94,7 @@ def _anonymous(exchange: Exchange) -> Exchange:
 
 def _read(source: Source, path: Path | str) -> tuple[Format, Contents]:
     name, lines = source.name, source.lines()
-    opening = _opening(lines, 1)
+    opening = _next_filled(lines)
     first = opening[-1][1].strip() if opening else b""
     if not first:
         raise NotARecording(name, "the file is empty", 1)
@@ -106,16 +106,16 @@ def _read(source: Source, path: Path | str) -> tuple[Format, Contents]:
         return _read_yaml(name, opening, lines)
     if _is_object(first):
         return _read_records(name, exchange_log.records(name, chain(opening, lines)))
-    following = _opening(lines, 1)
+    following = _next_filled(lines)
     every_line = chain(opening, following, lines)
     if first.startswith(b"{") and (not following or _is_object(following[-1][1])):  # Damaged JSON Lines.
         return _read_records(name, exchange_log.records(name, every_line))
     return _read_records(name, _values(name, _whole(name, every_line)))
 
 
-def _opening(lines: Iterator[Line], count: int) -> list[Line]:
-    """The next `count` lines that are not blank."""
-    return list(islice((line for line in lines if line[1].strip()), count))
+def _next_filled(lines: Iterator[Line]) -> list[Line]:
+    """The next line that is not blank, if there is one."""
+    return list(islice((line for line in lines if line[1].strip()), 1))
 
 
 def _is_object(line: bytes) -> bool:

@@ -48,7 +48,7 @@ class _Entry:
         calls = row.get("toolCalls") or ()
         if not any("functionCall" in part for part in parts):
             parts += [
-                {"functionCall": known(id=c.get("id"), name=c["name"], args=c.get("args"))} for c in calls
+                {"functionCall": {key: c[key] for key in ("id", "name", "args") if key in c}} for c in calls
             ]
         self.said = _content("user" if row["type"] == "user" else "model", parts)
         self.results = _content("user", [part for call in calls for part in _parts(call.get("result"))])

@@ -96,7 +96,7 @@ def _from_database(path: Path, name: str) -> Iterator[Exchange]:
             for number, exchange in enumerate((exchange for _, exchange in merged if exchange), 1):
                 yield Exchange(exchange.t, exchange.request, exchange.status, exchange.response, number)
     except (sqlite3.Error, UnicodeError) as error:
-        raise InputError(name, f"the database cannot be read ({error})") from None
+        raise InputError(name, f"the database cannot be read: {str(error)!r:.100}") from None
 
 
 def _session(
