@@ -24,8 +24,8 @@ _SHORTEST_SECRET = 8
 
 
 class CommandProxy(Proxy):
-    def __init__(self, command: str, settings: ProxySettings, preload: list[str]) -> None:
-        """Start `command` and wait until it is ready. `preload` holds the libraries that fake its clock."""
+    def __init__(self, command: str, settings: ProxySettings, libfaketime: str | None) -> None:
+        """Start `command` and wait until it is ready."""
         super().__init__(settings, Mock(settings.headers), HOST, 0)
         self._command, self._owner = command, os.getpid()
         self._group: ProcessGroup | None = None
@@ -35,7 +35,7 @@ class CommandProxy(Proxy):
             self._home = self._scratch / "home"
             (self._home / "tmp").mkdir(parents=True)
             self._upstream = f"http://{HOST}:{self._server.enter_context(serve(self.mock))}"
-            self._clock = faketime.FakeClock(preload, self._scratch / "lead", self._home) if preload else None
+            self._clock = faketime.FakeClock(libfaketime, self._scratch, self._home) if libfaketime else None
             self._launch()
         except BaseException:
             self.close()

@@ -2,12 +2,13 @@
 
 import mmap
 import os
-import shutil
 import subprocess
 import time
 from contextlib import suppress
+from functools import cache
 from glob import glob
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 _LIBRARY = "libfaketimeMT.so.1"
 _FOLDERS = ("/usr/lib/*/faketime", "/usr/lib*/faketime", "/usr/local/lib*/faketime")
@@ -16,15 +17,19 @@ _PACKAGE_FOLDERS = {".npm", "node_modules", "pip", "site-packages", "uv"}
 _GO_BINARY = b"\xff Go buildinf:"
 
 
-def libraries(scratch: Path) -> list[str]:
-    """What to preload; nothing where libfaketime is not installed."""
-    found = [path for folder in _FOLDERS for path in sorted(glob(f"{folder}/{_LIBRARY}"))][:1]
-    if found and (compiler := shutil.which("cc")):
-        source, built = Path(__file__).with_name("timed_waits.c"), scratch / "timed_waits.so"
-        build = subprocess.run([compiler, "-shared", "-fPIC", "-o", built, source], capture_output=True)
-        if build.returncode == 0:
-            return [str(built), *found]
-    return found
+def installed() -> str | None:
+    return next((path for folder in _FOLDERS for path in sorted(glob(f"{folder}/{_LIBRARY}"))), None)
+
+
+@cache
+def _timed_waits() -> bytes:
+    """timed_waits.c as a library; empty where it cannot be built."""
+    source = Path(__file__).with_name("timed_waits.c")
+    with TemporaryDirectory() as folder, suppress(OSError, subprocess.CalledProcessError):
+        built = Path(folder, "library.so")
+        subprocess.run(["cc", "-shared", "-fPIC", "-o", built, source], capture_output=True, check=True)
+        return built.read_bytes()
+    return b""
 
 
 def reaches(process: Path) -> bool:
@@ -47,13 +52,16 @@ def leftovers(process_id: int) -> list[Path]:
 class FakeClock:
     """One instance's lead over the real time. It only grows, and a restart keeps it."""
 
-    def __init__(self, preload: list[str], file: Path, home: Path) -> None:
-        self._file, self._home = file, home
+    def __init__(self, library: str, scratch: Path, home: Path) -> None:
+        self._file, self._home = scratch / "lead", home
         self._lead = 0.0
         self._stamps: dict[str, int] = {}
+        if _timed_waits():
+            (scratch / "timed_waits.so").write_bytes(_timed_waits())
+            library = f"{scratch}/timed_waits.so:{library}"
         self.environment = {
-            "LD_PRELOAD": ":".join(preload),
-            "FAKETIME_TIMESTAMP_FILE": str(file),
+            "LD_PRELOAD": library,
+            "FAKETIME_TIMESTAMP_FILE": str(self._file),
             "FAKETIME_NO_CACHE": "1",
             "NO_FAKE_STAT": "1",  # It would shift files that are older than the lead, such as sources.
         }

@@ -1,13 +1,10 @@
 """Subjects for proxies in other processes: one that we start, and one that is already running."""
 
 import os
-import shutil
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from distil.contract.targets import faketime
@@ -34,8 +31,8 @@ def command_subject(command: str, settings: ProxySettings) -> Iterator[Subject]:
         subject = _probed(command, first, instances.start)
         instances.spare = first
         if not first.confirm_clock():
-            instances.preload = []
-        yield replace(subject, sees_clock=settings.real_time or bool(instances.preload))
+            instances.libfaketime = None
+        yield replace(subject, sees_clock=settings.real_time or bool(instances.libfaketime))
     finally:
         instances.close()
 
@@ -66,15 +63,13 @@ def url_subject(url: str, upstream_port: int, settings: ProxySettings) -> Iterat
 class _Instances:
     def __init__(self, command: str, settings: ProxySettings) -> None:
         self._command, self._settings, self._owner = command, settings, os.getpid()
-        self._scratch = Path(tempfile.mkdtemp(prefix="distil-clock-"))
         self._launched: list[CommandProxy] = []
-        self.preload = (
-            faketime.libraries(self._scratch) if settings.faketime and not settings.real_time else []
+        self.libfaketime = faketime.installed() if settings.faketime and not settings.real_time else None
         )
         self.spare: CommandProxy | None = None
 
     def launch(self) -> CommandProxy:
-        self._launched.append(proxy := CommandProxy(self._command, self._settings, self.preload))
+        self._launched.append(proxy := CommandProxy(self._command, self._settings, self.libfaketime))
         return proxy
 
     def start(self) -> Target:
@@ -85,8 +80,6 @@ class _Instances:
     def close(self) -> None:
         for proxy in self._launched:
             proxy.close()
-        if os.getpid() == self._owner:
-            shutil.rmtree(self._scratch, ignore_errors=True)
 
 
 def _probed(name: str, proxy: Proxy, start: Callable[[], Target]) -> Subject:

@@ -65,8 +65,8 @@ def relay():
 
 
 @pytest.fixture
-def with_faketime(tmp_path):
-    if not faketime.libraries(tmp_path):
+def with_faketime():
+    if not faketime.installed():
         pytest.skip("libfaketime is not installed")
 
 
