@@ -65,7 +65,6 @@ class _Instances:
         self._command, self._settings, self._owner = command, settings, os.getpid()
         self._launched: list[CommandProxy] = []
         self.libfaketime = faketime.installed() if settings.faketime and not settings.real_time else None
-        )
         self.spare: CommandProxy | None = None
 
     def launch(self) -> CommandProxy:
