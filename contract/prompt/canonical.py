@@ -28,6 +28,8 @@ _STANDARD_BASE64 = str.maketrans("-_", "+/", "=")
 def parsed(raw: bytes) -> Any:
     """JSON that is shallow enough for anything to walk."""
     value = loads(raw)
+    if raw.count(b"{") + raw.count(b"[") < DEEPEST:
+        return value
     level = [value]
     for _ in range(DEEPEST):
         level = [

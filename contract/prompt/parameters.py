@@ -47,6 +47,7 @@ def _table(api: Api, assumed: Assumptions) -> tuple[_Row, ...]:
         return (
             _Row("mcp_servers", Zone.TOOLS),
             _Row("speed", Zone.SYSTEM, ("standard",)),
+            _Row("thread.previous_message_id", Zone.MESSAGES),
             _Row("tool_choice.type", Zone.MESSAGES, ("auto",)),
             _Row("tool_choice.name", Zone.MESSAGES),
             _Row("tool_choice.disable_parallel_tool_use", Zone.MESSAGES, (False,)),

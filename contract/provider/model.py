@@ -137,7 +137,9 @@ class Provider:
     def _earlier(self, prompt: Prompt) -> Earlier:
         if prompt.api is Api.RESPONSES:
             return self._responses.earlier(prompt)
-        return Earlier(whole=not prompt.fields.get("cachedContent"))
+        return Earlier(
+            whole=prompt.parameters.keys().isdisjoint(("cachedContent", "thread.previous_message_id"))
+        )
 
     def _fault(self, request: Request, prompt: Prompt, facts: Facts, whole: bool) -> Refusal | None:
         fault = too_large(prompt.api, len(request.body)) or far_too_long(prompt, len(request.body), facts)

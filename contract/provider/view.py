@@ -24,7 +24,7 @@ class View(NamedTuple):
 def view_of(prompt: Prompt, facts: Facts, settings: Settings, dropped: Collection[int] = ()) -> View:
     calibration = settings.calibration or facts.calibration
     keys, tokens = prompt.keys, block_tokens(prompt, calibration)
-    left_out = {*dropped, *_stale_thinking(prompt, facts), *_summarised(prompt)}
+    left_out = {*dropped, *_stale_thinking(prompt, facts), *_summarised(prompt), *_cleared(prompt)}
     if left_out:
         keys, tokens = _without(prompt, tokens, left_out)
     if prompt.api is Api.ANTHROPIC:
@@ -56,6 +56,20 @@ def _summarised(prompt: Prompt) -> range:
             if prompt.blocks[at].type == "compaction" and prompt.blocks[at].value.get("content"):
                 return range(prompt.head, at)
     return range(0)
+
+
+def _cleared(prompt: Prompt) -> list[int]:
+    """System text that asked to be shown only until the next user message."""
+    history = prompt.history if prompt.api is Api.ANTHROPIC else ()
+    brief = {at for at, item in enumerate(history) if item.value.get("clear_at") == "next_user_message"}
+    if not brief:
+        return []
+    last_user = max((at for at, item in enumerate(history) if item.role == "user"), default=0)
+    places = prompt.places
+    items = {at for at in brief if at < last_user}
+    return [
+        at for at in range(prompt.head, len(places)) if places[at].item in items and prompt.blocks[at].text
+    ]
 
 
 def _without(prompt: Prompt, tokens: list[int], left_out: set[int]) -> tuple[list[int], list[int]]:

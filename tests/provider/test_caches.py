@@ -131,6 +131,18 @@ def test_a_first_image_loses_the_messages_but_not_the_system_text(policy, reads)
     assert [bill(model, request)[1] for request in requests][1:] == reads
 
 
+def test_a_system_message_can_clear_at_the_next_question():
+    turn = [user(text(10)), {"role": "system", "content": words(100), "clear_at": "next_user_message"}]
+    assert bill(provider(), claude(turn))[2] == 110
+    assert bill(provider(), claude([*turn, assistant(text(1)), user(text(1))]))[2] == 12
+
+
+def test_threshold_compaction_leaves_what_it_summarised_unbilled():
+    history = [user(text(5000)), assistant({"type": "compaction", "content": "Short."}), user(text(1))]
+    edits = {"edits": [{"type": "compact_20260112"}]}
+    assert bill(provider(), claude(history, context_management=edits))[2] < 50
+
+
 def test_a_deferred_tool_is_outside_the_prefix():
     model, messages = provider(), [user(text(2000, SHORT))]
     written = bill(model, claude(messages, tools=[tool()]))[0]

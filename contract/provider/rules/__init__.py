@@ -1,11 +1,12 @@
 """The requests that a provider refuses whatever it has seen before. Each API's rules yield its faults."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from distil.contract.prompt.model import Prompt
 from distil.contract.provider.facts import Facts
 from distil.contract.provider.outcome import Refusal
-from distil.contract.provider.rules import anthropic, gemini, openai
+from distil.contract.provider.rules import anthropic, anthropic_pairs, gemini, openai
 from distil.contract.provider.settings import Settings
 from distil.wire.api import HISTORY_FIELD, Api
 from distil.wire.http import Request
@@ -29,7 +30,7 @@ def first_fault(
 def _faults(prompt: Prompt, facts: Facts, whole: bool) -> Iterator[Refusal]:
     match prompt.api:
         case Api.ANTHROPIC:
-            return anthropic.faults(prompt, facts)
+            return chain(anthropic.faults(prompt, facts), anthropic_pairs.faults(prompt, whole))
         case Api.CHAT:
             return openai.chat_faults(prompt)
         case Api.RESPONSES:

@@ -1,10 +1,10 @@
 """What the Messages API refuses."""
 
 from collections.abc import Iterator, Mapping
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 from distil.contract.prompt.anthropic import MARKER
-from distil.contract.prompt.model import Block, Kind, Place, Prompt
+from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.contract.prompt.parameters import BETA_HEADER, setting
 from distil.contract.prompt.reader import LIFETIMES
 from distil.contract.provider.facts import Facts
@@ -34,7 +34,6 @@ def faults(prompt: Prompt, facts: Facts) -> Iterator[Refusal]:
     yield from _markers(prompt)
     yield from _texts(prompt)
     yield from _tools(prompt)
-    yield from _pairs(prompt)
 
 
 def _settings(prompt: Prompt) -> Iterator[Refusal]:
@@ -71,7 +70,7 @@ def _messages(prompt: Prompt, facts: Facts) -> Iterator[Refusal]:
             yield refusal("system_message", f"messages[{at}]", fault)
     last = history[-1]
     # A turn that a server-side tool or a compaction paused is sent back as it is.
-    paused = any(block.kind is Kind.OTHER for block in last.blocks)
+    paused = prompt.fields.get("compaction") or any(block.kind is Kind.OTHER for block in last.blocks)
     if last.role == "assistant" and last.blocks and not facts.prefill and not paused:
         message = (
             "This model does not support assistant message prefill. "
@@ -152,67 +151,6 @@ def _tools(prompt: Prompt) -> Iterator[Refusal]:
             if part.get("type") == "tool_reference" and part.get("tool_name") not in names:
                 message = f"Tool reference '{part.get('tool_name')}' not found in available tools"
                 yield refusal("tool_reference", prompt.places[at], message)
-
-
-def _pairs(prompt: Prompt) -> Iterator[Refusal]:
-    """Consecutive messages of one role are one turn."""
-    blocks, places = prompt.blocks, prompt.places
-    server_calls: set[str] = set()
-    waiting: dict[str, int] = {}
-    for role, turn in groupby(range(prompt.head, len(blocks)), lambda at: blocks[at].role):
-        asked, waiting = waiting, {}
-        answered: set[str] = set()
-        for at in turn:
-            block, call_id = blocks[at], blocks[at].call_id
-            if block.kind is Kind.RESULT:
-                if role != "user" or call_id not in asked or call_id in answered:
-                    yield _stray_result(places[at], call_id, again=call_id in answered)
-                answered.add(call_id)
-            elif len(answered) < len(asked):
-                break
-            elif block.kind is Kind.CALL:
-                # The API has accepted an id that an earlier turn used.
-                if call_id in waiting:
-                    yield refusal("duplicate_call", places[at], "`tool_use` ids must be unique")
-                elif role != "assistant":
-                    yield refusal("call_role", places[at], "`tool_use` blocks belong in assistant messages")
-                waiting[call_id] = at
-            elif call_id and block.type.endswith("_tool_use"):
-                server_calls.add(call_id)
-            elif call_id and call_id not in server_calls:
-                yield _stray_result(places[at], call_id, kind=block.type, call="server_tool_use")
-        if len(answered) < len(asked):
-            yield _unanswered(
-                prompt, {call_id: at for call_id, at in asked.items() if call_id not in answered}
-            )
-    if waiting:
-        yield _unanswered(prompt, waiting)
-
-
-def _stray_result(
-    place: Place, call_id: str, *, again: bool = False, kind: str = "tool_result", call: str = "tool_use"
-) -> Refusal:
-    if again:
-        message = (
-            f"each tool_use must have a single result. Found multiple `tool_result` blocks with id: {call_id}"
-        )
-        return refusal("duplicate_result", place, message)
-    where = "in the previous message" if call == "tool_use" else "before it"
-    return refusal(
-        "orphaned_result",
-        place,
-        f"unexpected `tool_use_id` found in `{kind}` blocks: {call_id}. "
-        f"Each `{kind}` block must have a corresponding `{call}` block {where}.",
-    )
-
-
-def _unanswered(prompt: Prompt, calls: Mapping[str, int]) -> Refusal:
-    return refusal(
-        "unanswered_call",
-        f"messages[{prompt.places[min(calls.values())].item}]",
-        f"`tool_use` ids were found without `tool_result` blocks immediately after: {', '.join(calls)}. "
-        "Each `tool_use` block must have a corresponding `tool_result` block in the next message.",
-    )
 
 
 def header_faults(prompt: Prompt, headers: Mapping[str, str]) -> Iterator[Refusal]:

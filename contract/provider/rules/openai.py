@@ -55,10 +55,11 @@ def responses_faults(prompt: Prompt, whole: bool) -> Iterator[Refusal]:
     for at, block in enumerate(prompt.blocks):
         if block.kind is Kind.CALL:
             called.add(block.call_id)
-            waiting[block.call_id] = at
-        elif block.type == "item_reference":
-            whole = False
-        elif block.kind is Kind.RESULT and block.call_id:
+            if not block.value.get("async"):
+                waiting[block.call_id] = at
+        elif block.type == "item_reference" or (block.kind is Kind.RESULT and not block.call_id):
+            whole = False  # Which call it is, or answers, cannot be told.
+        elif block.kind is Kind.RESULT:
             if whole and block.call_id not in called:
                 message = f"No tool call found for function call output with call_id {block.call_id}."
                 yield Refusal(400, "orphaned_result", message, str(prompt.places[at]))
