@@ -10,7 +10,15 @@ from distil.contract.recordings.rebuild import Json
 from distil.contract.recordings.recording import Contents, expecting
 from distil.wire import jsonspans
 from distil.wire.api import api_of
-from distil.wire.exchange import UNTIMED_STEP, Exchange, headers_of, request_of, seconds_of, status_of
+from distil.wire.exchange import (
+    UNTIMED_STEP,
+    Exchange,
+    header_of,
+    method_of,
+    request_of,
+    seconds_of,
+    status_of,
+)
 from distil.wire.exchange_log import Record
 
 _SORTED = "Its recorder may have sorted object keys, so a change of key order cannot be seen."
@@ -34,7 +42,7 @@ def read(name: str, records: Iterator[Record]) -> Contents:
         for number, interaction in enumerate(interactions, 1):
             with expecting(name, f"interaction {number}"):
                 request = interaction["request"]
-                if request["method"].upper() == "POST" and api_of(_url(request)):
+                if api_of(_url(request)) and method_of(request["method"]) == "POST":
                     calls.append((number, interaction))
     parsed = [_is_parsed(interaction["request"]) for _, interaction in calls]
     exchanges, times = [], []
@@ -85,12 +93,12 @@ def _body(message: Json) -> bytes | None:
     body = message.get("parsed_body", message.get("body", message.get("content")))
     if isinstance(body, dict) and not _is_parsed(message):
         body = from_base64(body["base64_string"]) if body.get("base64_string") else body.get("string")
-    return None if body is None else decoded(body, headers_of(message.get("headers")))
+    return None if body is None else decoded(body, message.get("headers"))
 
 
 def _time(interaction: Json) -> float | None:
     """When it was recorded, or else the date on the provider's answer."""
-    stamp = interaction.get("recorded_at") or headers_of(interaction["response"].get("headers")).get("date")
+    stamp = interaction.get("recorded_at") or header_of(interaction["response"].get("headers"), "date")
     try:
         date = parsedate_tz(str(stamp))
         return mktime_tz(date) if date else seconds_of(stamp)

@@ -61,7 +61,7 @@ class _Transcript:
                 self.tree.add(line, row)
 
     def _list(self, line: int, row: Json) -> None:
-        if row["keep"] and row["base"] not in self.listed:
+        if row["keep"] > 0 and row["base"] not in self.listed:
             return  # Its earlier messages are unknown; `left_out` counts it.
         self._extensions[row.get("base")] += 1
         self.listed[row["id"]] = _Listed(line, row, self.tree.latest())

@@ -3,10 +3,9 @@
 import base64
 import binascii
 import zlib
-from collections.abc import Mapping
 from dataclasses import replace
 
-from distil.wire.exchange import bytes_of
+from distil.wire.exchange import bytes_of, header_of
 from distil.wire.exchange_log import MAX_LINE_BYTES
 from distil.wire.http import Request
 
@@ -33,13 +32,13 @@ def from_base64(text: str) -> bytes:
         raise ValueError("a body is not valid base64") from None
 
 
-def decoded(body: object, headers: Mapping[str, str]) -> bytes | None:
+def decoded(body: object, headers: object) -> bytes | None:
     """The plain bytes, or None for a compression that we cannot undo.
 
     Recorders often undo the compression and keep its header, so the bytes decide.
     """
     raw = body if isinstance(body, bytes) else bytes_of(body)
-    encoding = headers.get("content-encoding", "identity").lower()
+    encoding = (header_of(headers, "content-encoding") or "identity").lower()
     if raw.startswith(b"\x1f\x8b") or (encoding == "deflate" and raw.startswith(b"\x78")):
         return _inflated(raw)
     readable = encoding == "identity" or raw.lstrip()[:5].startswith((b"{", b"[", b"data:", b"event", b":"))

@@ -138,8 +138,9 @@ def _read_records(name: str, records: Iterator[Record]) -> tuple[Format, Content
 def _read_yaml(name: str, opening: list[Line], lines: Iterator[Line]) -> tuple[Format, Contents]:
     opening += islice(lines, _ROWS_TO_RECOGNISE)
     if not any(_CASSETTE_START.match(line) for _, line in opening):
-        damaged = not _ALWAYS_JSON.isdisjoint(Path(name.lower()).suffixes)
-        raise (InputError if damaged else NotARecording)(name, _UNKNOWN, opening[0][0])
+        if _ALWAYS_JSON.isdisjoint(Path(name.lower()).suffixes):
+            raise NotARecording(name, _UNKNOWN, opening[0][0])
+        raise InputError(name, "not a recording: the line is not JSON", opening[0][0])
     return Format.CASSETTE, cassette.read_yaml(name, _whole(name, chain(opening, lines)))
 
 

@@ -129,10 +129,11 @@ class _Session:
                 reply = self.replies[key]
                 tokens = reply.get("tokens") or {}
                 usage = known(**{native: tokens.get(stored) for stored, native in _COUNTS.items()})
+                response = usage_reply(Api.GEMINI, usage)
                 request = post(Api.GEMINI, body_of({}, contents=contents), model=reply["model"])
                 asked = history[-1].row if history[-1].row["type"] == "user" else reply
                 t = seconds_of(asked["timestamp"])
-            yield Exchange(t, request, 200, usage_reply(Api.GEMINI, usage), line)
+            yield Exchange(t, request, 200, response, line)
 
 
 def _contents(history: list[_Entry]) -> list[bytes]:

@@ -8,7 +8,7 @@ from distil.contract.recordings.rebuild import Json
 from distil.contract.recordings.recording import Contents, expecting
 from distil.wire.api import Api, api_of
 from distil.wire.errors import InputError
-from distil.wire.exchange import Exchange, bytes_of, headers_of, request_of, seconds_of, status_of
+from distil.wire.exchange import Exchange, bytes_of, method_of, request_of, seconds_of, status_of
 from distil.wire.exchange_log import Record
 
 
@@ -27,7 +27,7 @@ def read(name: str, records: Iterator[Record]) -> Contents:
                 api = api_of(entry["request"]["url"])
                 if api is Api.RESPONSES and entry.get("_webSocketMessages"):
                     exchanges += _messages(entry, number)
-                elif api and entry["request"]["method"].upper() == "POST":
+                elif api and method_of(entry["request"]["method"]) == "POST":
                     exchange = _exchange(entry, number)
                     exchanges += [exchange] if exchange else []
                     bodiless += exchange is None
@@ -52,7 +52,7 @@ def _content(content: Json | None, headers: object) -> bytes | None:
     if not content or not content.get("text"):
         return None
     encoded = (content.get("encoding") or content.get("_encoding")) == "base64"
-    return decoded(from_base64(content["text"]) if encoded else content["text"], headers_of(headers))
+    return decoded(from_base64(content["text"]) if encoded else content["text"], headers)
 
 
 def _messages(entry: Json, number: int) -> Iterator[Exchange]:

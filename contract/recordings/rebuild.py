@@ -50,6 +50,8 @@ def usage_reply(api: Api, usage: Json | None) -> bytes | None:
     """A reply in the API's own form that holds the reported usage and nothing else."""
     if not usage:
         return None
+    if any(isinstance(count, str) for name, count in usage.items() if name.endswith(("tokens", "Count"))):
+        raise ValueError("a token count is not a number")
     return jsonspans.dumps({**_EMPTY_REPLIES[api], "usageMetadata" if api is Api.GEMINI else "usage": usage})
 
 

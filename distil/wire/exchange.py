@@ -7,6 +7,7 @@ import math
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -17,6 +18,7 @@ UNTIMED_STEP = 0.001
 """Seconds between requests whose times are unknown: they keep their order and nothing expires."""
 
 _ORIGIN = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*://[^/?]*")
+_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _SECRET_NAME = re.compile(
     r"auth|(?<!cache[-_])key|token|secret|cookie|passw|pwd|credential|signature|jwt|bearer|assertion|[-_]pat$"
 )
@@ -75,7 +77,11 @@ def bytes_of(body: object) -> bytes:
     raise ValueError("a body is neither text nor a JSON object")
 
 
-def headers_of(headers: Any) -> dict[str, str]:
+def header_of(headers: object, name: str) -> str | None:
+    return _by_name(headers).get(name)
+
+
+def _by_name(headers: Any) -> dict[str, str]:
     """Headers from an object, whose values may be lists, or from a list of pairs or of name and value."""
     found: dict[str, str] = {}
     try:
@@ -90,11 +96,21 @@ def headers_of(headers: Any) -> dict[str, str]:
     return found
 
 
+def method_of(method: object) -> str:
+    name = method.strip() if isinstance(method, str) else ""
+    if not (name.isascii() and name.isalpha()):
+        raise ValueError(f"the method {method!r:.40} is not an HTTP method")
+    return name.upper()
+
+
 def request_of(method: object, url: object, headers: object, body: bytes) -> Request:
     """A WebSocket message that asks for a response becomes the POST that asks for the same."""
-    if not isinstance(method, str) or not isinstance(url, str):
-        raise ValueError("the method and the path must be text")
-    method, path, names = method.strip().upper(), url.strip(), headers_of(headers)
+    if not isinstance(url, str):
+        raise ValueError("the path is not text")
+    method, path, names = method_of(method), url.strip(), _by_name(headers)
+    for name, text in names.items():  # A replay sends them on.
+        if not _TOKEN.fullmatch(name) or "\n" in text or "\r" in text:
+            raise ValueError(f"the header {name!r:.40} is not valid in HTTP")
     if origin := _ORIGIN.match(path):
         path = path[origin.end() :]
     if not path.startswith("/"):
@@ -117,11 +133,16 @@ def _posted(message: bytes) -> bytes | None:
     return b"{%b}" % b",".join(kept)
 
 
+@lru_cache(maxsize=256)  # A client sends the same headers again and again.
+def _is_secret(name: str, value: str) -> bool:
+    return bool(_SECRET_NAME.search(name.lower()) or _SECRET_VALUE.search(value))
+
+
 def split_credentials(request: Request) -> tuple[Request, list[str]]:
     """The request without the headers and query parameters that may hold a credential, and their values."""
     headers, secrets = {}, []
     for name, value in request.headers.items():
-        if _SECRET_NAME.search(name.lower()) or _SECRET_VALUE.search(value):
+        if _is_secret(name, value):
             secrets.append(value)
         else:
             headers[name] = value
@@ -131,7 +152,7 @@ def split_credentials(request: Request) -> tuple[Request, list[str]]:
         name, _, value = map(unquote, pair.partition("="))
         if name in _HARMLESS_PARAMETERS and not _SECRET_VALUE.search(value):
             kept.append(pair)
-        elif _SECRET_NAME.search(name.lower()) or _SECRET_VALUE.search(value):
+        elif _is_secret(name, value):
             secrets.append(value)
     route = _ORIGIN.sub("", route, count=1) if _ORIGIN.match(route) else route
     path = f"{route}?{'&'.join(kept)}" if kept else route

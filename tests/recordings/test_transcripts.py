@@ -4,6 +4,7 @@ import pytest
 
 from distil.contract.recordings import open_recording
 from distil.wire.api import Api, api_of
+from distil.wire.errors import InputError
 from tests.recordings import samples as s
 from tests.recordings.samples import START, bodies, read, save, usages
 
@@ -68,6 +69,12 @@ def test_codex_sends_what_came_before_each_answer(file):
     assert second["input"] == [first["input"][0], *(s.codex()[n]["payload"] for n in (2, 3, 4, 6))]
     assert usages(file) == [{"input_tokens": 9, "input_tokens_details": {"cached_tokens": 4}}, None]
     assert [exchange.t - START for exchange in read(file)] == [1, 3]
+
+
+def test_a_token_count_that_is_not_a_number_is_refused(file):
+    rows = [*s.codex(), s.codex_row("token_usage_record", usage={"input_tokens": "n/a"})]
+    with pytest.raises(InputError, match=":9: the row: a token count is not a number"):
+        read(save(file, rows))
 
 
 def test_older_codex_reports_usage_in_events_that_it_repeats(file):

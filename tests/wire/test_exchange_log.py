@@ -97,9 +97,11 @@ def test_a_websocket_request_becomes_a_post(read):
         (line(t="01/02/2027"), "1: the time '01/02/2027' is neither"),
         (line(status="fine"), "1: the status 'fine'"),
         (line(headers="a: b"), "1: the headers"),
+        (line(headers={"a": "b\r\nc: d"}), "1: the header 'a' is not valid"),
+        (line(method="POST."), "1: the method 'POST.'"),
         (line() + line(distil_log=2), "2: the log has format version 2"),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_bad_input_names_the_file_the_line_and_the_cause(read, log, content, message):
     with pytest.raises(InputError) as raised:
