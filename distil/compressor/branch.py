@@ -7,8 +7,23 @@ from distil.compressor.records import Records
 from distil.compressor.replay import Blocked
 
 
+class Cut(msgspec.Struct):
+    """The items from `start` up to `end` were dropped, by a request of `made_at` items."""
+
+    start: int
+    end: int
+    made_at: int
+    stub: list[bytes]
+    handles: list[str]
+
+
 class Branch(msgspec.Struct, omit_defaults=True):
     blocked: Blocked = {}
+    frontier: tuple[int, int] | None = None
+    """The item and block of the last marker, where the planner is on."""
+    cut: Cut | None = None
+    aged: list[bytes] = []
+    """The results whose rewrite has been taken up."""
 
 
 _DECODER = msgspec.msgpack.Decoder(Branch)

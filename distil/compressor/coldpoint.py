@@ -11,11 +11,8 @@ import msgspec
 
 from distil.compressor import handles, quotes
 from distil.compressor.calls import EXPAND
-from distil.compressor.canonical import Mark
-from distil.compressor.digests.source import is_code
 from distil.compressor.forms import Forms
 from distil.compressor.history import Slot
-from distil.compressor.listing import Listing
 from distil.compressor.records import Records
 from distil.compressor.store import LIVE_SECONDS
 
@@ -39,11 +36,11 @@ class _Warmth(msgspec.Struct, array_like=True):
 _DECODER = msgspec.msgpack.Decoder(_Warmth)
 
 
-def lifetime_of(marks: Iterable[Mark]) -> float:
+def _lifetime(marker: bytes) -> float:
     """One that we do not know is taken to be very long."""
-    asked = (mark.value for mark in marks if b'"ttl"' in mark.value and b'"ttl":null' not in mark.value)
-    known = (next((s for ttl, s in _LIFETIMES.items() if ttl in value), LIVE_SECONDS) for value in asked)
-    return max(known, default=300)
+    if b'"ttl"' not in marker or b'"ttl":null' in marker:
+        return _LIFETIMES[b'"5m"']
+    return next((seconds for ttl, seconds in _LIFETIMES.items() if ttl in marker), LIVE_SECONDS)
 
 
 @dataclass(slots=True)
@@ -54,6 +51,7 @@ class ColdPoint:
     key: bytes = b""
     """Empty unless this request is counted as in flight."""
     is_cold: bool = False
+    is_bound: bool = False
     _warmth: _Warmth | None = None
 
     def revision_of(self, first: Slot) -> int:
@@ -62,6 +60,7 @@ class ColdPoint:
         record = self.records.use(key)
         warmth = _DECODER.decode(record) if record else _Warmth(now)
         if warmth.bound:
+            self.is_bound = True
             return warmth.revision
         idle = now - warmth.used
         if idle > LIVE_SECONDS:
@@ -73,10 +72,10 @@ class ColdPoint:
         self.key, self._warmth = key, warmth
         return warmth.revision
 
-    def take_off(self, lifetime: float) -> None:
+    def take_off(self, markers: Iterable[bytes]) -> None:
         if warmth := self._warmth:
             warmth.used = max(warmth.used, self.records.now)
-            warmth.lifetime = max(warmth.lifetime, lifetime)
+            warmth.lifetime = max(warmth.lifetime, *map(_lifetime, markers))
             warmth.in_flight += 1
             warmth.bound = self.binds
             self.records.put(self.key, msgspec.msgpack.encode(warmth))
@@ -88,12 +87,6 @@ def land(key: bytes, records: Records) -> None:
         warmth.used = max(warmth.used, records.now)
         warmth.in_flight = max(0, warmth.in_flight - 1)
         records.put(key, msgspec.msgpack.encode(warmth))
-
-
-def _is_source(text: str) -> bool:
-    """For source that came through a tool which we do not know as a reader."""
-    lines = [line for line in Listing.of(text).source.split("\n", 200)[:200] if line.strip()]
-    return 3 * sum(map(is_code, lines)) > len(lines)
 
 
 def evict(forms: Forms) -> None:
@@ -108,15 +101,10 @@ def evict(forms: Forms) -> None:
     }
     for index in turns[:-_FRESH_TURNS]:
         for slot in history.nodes[index].slots:
-            if (
-                slot.fixed
-                or len(slot.shown) < _SMALLEST
-                or slot.handle in expanded
-                or (slot.call and slot.call.reads)
-            ):
+            if len(slot.shown) < _SMALLEST or slot.handle in expanded or slot.may_be_quoted:
                 continue
             original = history.original(index, slot)
-            if not _is_source(original) and not any(quotes.holds(original, quote) for quote in quoted):
+            if not any(quotes.holds(original, quote) for quote in quoted):
                 handle = handles.handle_for(original, forms.records)
                 lines = len(original.splitlines())
                 stub = _STUB.format(lines=lines, handle=handle)

@@ -63,6 +63,7 @@ class Compress:
         plan = pipeline.plan(body, _OWNER, now)
         if plan.flight:
             pipeline.transact(_OWNER, now, lambda records: coldpoint.land(plan.flight, records))
+        pipeline.rewrite(plan.to_rewrite, _OWNER, now)
         return plan.body
 
 

@@ -42,6 +42,8 @@ class _Field(NamedTuple):
 class Head:
     fields: dict[str, bytes] = field(default_factory=dict)
     marks: list[Mark] = field(default_factory=list)
+    marked: set[str] = field(default_factory=set)
+    """The fields that carry a marker."""
     tools: Tools = field(default_factory=Tools)
 
 
@@ -54,6 +56,7 @@ def replay_head(body: Body, replay: Replay) -> Head:
         sent = _replay_field(name, raw, replay)
         head.fields[name] = sent.form
         head.marks += sent.marks
+        head.marked.update(name for mark in sent.marks if not mark.is_null)
         if name == "tools":
             head.tools = sent.tools
     return head

@@ -6,7 +6,7 @@ block by block; it finds the form chosen for each result.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
 
@@ -14,7 +14,9 @@ from distil.compressor import exact
 from distil.compressor.blocks import Answer, Block, Role
 from distil.compressor.calls import EXPAND, Call
 from distil.compressor.canonical import Path
+from distil.compressor.digests.source import is_code
 from distil.compressor.items import Item
+from distil.compressor.listing import Listing
 from distil.compressor.records import Records
 from distil.compressor.replay import Wire
 from distil.compressor.report import BYTES_PER_TOKEN
@@ -40,6 +42,14 @@ class Slot:
     handle: str = ""
     """Empty while `shown` is the original."""
 
+    @property
+    def may_be_quoted(self) -> bool:
+        """A read, an expanded original, or source that came through a tool which we do not know."""
+        if self.fixed or (self.call and self.call.reads):
+            return True
+        lines = [line for line in Listing.of(self.shown).source.split("\n", 200)[:200] if line.strip()]
+        return 3 * sum(map(is_code, lines)) > len(lines)
+
 
 @dataclass(slots=True, eq=False)
 class Node:
@@ -53,7 +63,8 @@ class Node:
     quotes: tuple[str, ...] = ()
     signature: str = ""
     """Of its first thinking block."""
-    opaque: list[tuple[str, int]] = field(default_factory=list)
+    opaque: Mapping[str, int] = field(default_factory=dict)
+    """Tokens of signed and encrypted content up to here, by kind."""
     is_compaction: bool = False
     declares_tools: bool = False
     revision: int = 0
@@ -71,6 +82,8 @@ class History:
     nodes: list[Node] = field(default_factory=list)
     built: list[int] = field(default_factory=list)
     """The nodes that were not in memory. Only these may be changed."""
+    floor: int = 0
+    """Results before this index have been dropped."""
 
     @property
     def tip(self) -> Node:
@@ -84,7 +97,7 @@ class History:
         if slot:
             own = self.nodes[index].slots
             yield from ((index, each) for each in reversed(own[: own.index(slot)]))
-        for earlier in reversed(range(index)):
+        for earlier in reversed(range(self.floor, index)):
             node = self.nodes[earlier]
             if node.is_compaction:
                 return
@@ -120,6 +133,11 @@ def walk(
     return history
 
 
+def conversation_of(history: History, records: Records) -> str:
+    opening = next((node for node in history.nodes if node.role is Role.USER), history.root)
+    return exact.fingerprint(records.scope + opening.chain)[:8].hex()
+
+
 def remember(history: History, index: int, records: Records) -> None:
     node = history.nodes[index]
     size = len(node.wire.form) if node.wire else 0
@@ -132,13 +150,18 @@ def remember(history: History, index: int, records: Records) -> None:
 def _build(api: Api, key: bytes, parent: Node, item: Item, scope: bytes) -> Node:
     role = item.spelling.role
     new_turn = role is Role.MODEL and parent.role is not Role.MODEL
-    node = Node(key, parent.chain, role, parent.question, () if new_turn else parent.open_calls)
+    node = Node(
+        key, parent.chain, role, parent.question, () if new_turn else parent.open_calls, opaque=parent.opaque
+    )
     node.declares_tools = item.value.get("type") == "additional_tools" and bool(item.value.get("tools"))
     answered = 0
     for block in item.blocks(api):
         if block.opaque:
             size = len(block.signature) + len(exact.string(block.value, "thinking", "content"))
-            node.opaque.append((block.opaque, size // BYTES_PER_TOKEN))
+            node.opaque = {
+                **node.opaque,
+                block.opaque: node.opaque.get(block.opaque, 0) + size // BYTES_PER_TOKEN,
+            }
             node.is_compaction |= block.opaque == "compaction"
         if block.opaque == "thinking":
             node.signature = node.signature or block.signature

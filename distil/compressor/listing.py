@@ -38,6 +38,12 @@ class Listing(NamedTuple):
         return int(found[1]) if found else None
 
     @property
+    def style(self) -> tuple[bool, str]:
+        """Equal where two listings spell the same line alike, but for its number."""
+        number = _NUMBER.match(self.body)
+        return self.wrapper is not None, number[0].strip(" 0123456789") if number else ""
+
+    @property
     def source(self) -> str:
         """The body without its line numbers."""
         return self.body if self.first_number is None else _NUMBER.sub("", self.body)

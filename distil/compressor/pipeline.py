@@ -2,9 +2,10 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
-from distil.compressor import exact
+from distil.compressor import aged, exact
 from distil.compressor.body import Body
 from distil.compressor.plan import Plan, Planner
 from distil.compressor.records import Conflict, Owner, Records, State
@@ -59,6 +60,20 @@ class Pipeline:
                 return result
         raise StoreError("other processes kept writing the same records")
 
+    def rewrite(self, steps: Sequence[aged.Step], owner: Owner, now: float) -> None:
+        """Ask the rewriter's model, and wait for it. A step that fails is left as it is."""
+        rewriter = self.settings.rewriter
+        if rewriter is None:
+            return
+        for step in steps:
+            try:
+                self.transact(
+                    owner, now, partial(aged.record, step, rewriter.ask(step.shown)), tolerant=False
+                )
+            except Exception as error:  # noqa: BLE001
+                self.failures += 1
+                self.last_failure = error
+
     def forget(self) -> None:
         """Drop all that is in memory, but for what the store has yet to take."""
         with self._lock:
@@ -72,7 +87,9 @@ class Pipeline:
         self, body: Body, owner: Owner, now: float, rounds: Sequence[exact.Object], *, frozen: bool
     ) -> Plan:
         def work(records: Records) -> tuple[Plan, Records]:
-            return Planner(body, self.settings, records, self._answers, frozen).plan(rounds), records
+            return Planner(
+                body, self.settings, records, rounds, answers=self._answers, frozen=frozen
+            ).plan(), records
 
         plan, records = self.transact(owner, now, work, tolerant=frozen)
         if not records.saved:

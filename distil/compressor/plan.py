@@ -3,17 +3,28 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from distil.compressor import branch, coldpoint, exact, expand, hidden, quotes, signatures, splices
-from distil.compressor.blocks import Role
+from distil.compressor import (
+    aged,
+    branch,
+    breakpoints,
+    coldpoint,
+    compaction,
+    exact,
+    expand,
+    hidden,
+    quotes,
+    signatures,
+    splices,
+)
 from distil.compressor.body import Body
-from distil.compressor.calls import EXPAND
 from distil.compressor.canonical import Mark
-from distil.compressor.coldpoint import ColdPoint
 from distil.compressor.forms import Forms
-from distil.compressor.head import Head, replay_head
-from distil.compressor.history import History, Node, remember, walk
+from distil.compressor.head import replay_head
+from distil.compressor.history import History, Node, conversation_of, remember, walk
 from distil.compressor.items import Item
 from distil.compressor.models import binds_thinking
+from distil.compressor.payback import Payback
+from distil.compressor.recency import uncached_and_fresh
 from distil.compressor.records import Records
 from distil.compressor.replay import Replay, Text, Wire
 from distil.compressor.report import ReplayStop, Report
@@ -21,6 +32,7 @@ from distil.compressor.settings import Settings
 from distil.wire.api import Api
 
 _DEFINITIONS = {api: exact.dumps(expand.definition(api)) for api in Api}
+_REWRITES = ("cold_point", "quote_guard", "compaction", "aged_rewrite")
 
 
 @dataclass(slots=True)
@@ -28,169 +40,204 @@ class Plan:
     body: bytes
     report: Report
     mode: bytes = b""
-    """Empty where the body is the client's own, unrecorded."""
+    """The settings that retire all forms when they change. Empty where the body is the client's own."""
     chain: bytes = b""
     """The hash of the history as the client knows it."""
     foreign: bool = False
     flight: bytes = b""
     first_sent: list[bytes] = field(default_factory=list)
+    to_rewrite: list[aged.Step] = field(default_factory=list)
 
 
-@dataclass(frozen=True, slots=True)
 class Planner:
-    body: Body
-    settings: Settings
-    records: Records
-    answers: bool
-    """Whether we see the replies, and so can answer our tool. Otherwise the caller does."""
-    frozen: bool = False
-    """Send the forms already sent, and choose no new one."""
+    """Plans one upstream request."""
 
-    def plan(self, rounds: Sequence[exact.Object] = ()) -> Plan:
-        """`rounds` are the expand rounds of the reply under way."""
+    def __init__(
+        self,
+        body: Body,
+        settings: Settings,
+        records: Records,
+        rounds: Sequence[exact.Object],
+        *,
+        answers: bool,
+        frozen: bool,
+    ) -> None:
+        """`rounds` are the expand rounds of the reply under way. With `frozen`, nothing new is done."""
+        self.body, self.settings, self.records = body, settings, records
+        self.answers, self.frozen = answers, frozen
+        self.report = Report(body.api, body.model, bytes_in=len(body.raw))
+        self.result = Plan(body.raw, self.report, b"%b%d%d" % (body.api.encode(), settings.lossless, answers))
+        self.is_anthropic = body.api is Api.ANTHROPIC
+        self.binds = self.is_anthropic and binds_thinking(body.model)
+        self.cold = coldpoint.ColdPoint(
+            records, settings.cold_point and not (settings.lossless or frozen), self.binds
+        )
+        self.history = self._walk(rounds)
+        self.extended, self.branch = branch.inherited(self.history, records)
+        self.history.floor = self.branch.cut.end if self.branch.cut else 0
+        self.replay = Replay(records, settings.prefix_replay, self.branch.blocked)
+        self.head = replay_head(body, self.replay)
+        self.report.conversation = conversation_of(self.history, records)
+
+    def plan(self) -> Plan:
+        signed = signatures.Signed()
+        if self.is_anthropic:
+            signed = signatures.examine(self.history, self.records, self.result.mode, binds=self.binds)
+        self.result.foreign = signed.foreign
+        acts = (self._offer_tool() or not self.answers or self.settings.lossless) and not self.frozen
+        added = self._plan_markers()
+        self._choose_forms(signed.raw_before if acts else None, carve_out=not added)
+        may_rewrite = acts and not (self.binds or self.cold.is_bound or self.settings.lossless)
+        if may_rewrite and self.settings.rewriter:
+            self._rewrite_aged(self.settings.rewriter)
+        sent = self._dress(added)
+        if may_rewrite and self.settings.compaction and self._cut(self.settings.compaction, sent):
+            sent = self._dress(added)
+        if self.branch.cut:
+            sent = compaction.Compactor(self.history, sent, self.records).spliced(self.branch.cut)
+        self.result.body = self.body.rebuilt(self.head.fields, sent)
+        return self._finish()
+
+    def _walk(self, rounds: Sequence[exact.Object]) -> History:
         body, records = self.body, self.records
-        mode = b"%b%d%d" % (body.api.encode(), self.settings.lossless, self.answers)
-        plan = Plan(body.raw, Report(body.api, body.model, bytes_in=len(body.raw)), mode)
-        is_anthropic = body.api is Api.ANTHROPIC
-        binds = is_anthropic and binds_thinking(body.model)
-        cold = ColdPoint(
-            records, self.settings.cold_point and not self.settings.lossless and not self.frozen, binds
-        )
-        history = self._history(plan, rounds, cold)
-        extended, state = branch.inherited(history, records)
-        replay = Replay(records, self.settings.prefix_replay, state.blocked)
-        head = replay_head(body, replay)
-        signed = (
-            signatures.examine(history, records, mode, binds=binds) if is_anthropic else signatures.Signed()
-        )
-        plan.foreign = signed.foreign
-        recoverable = self._offer(head, history, plan) or not self.answers or self.settings.lossless
-
-        forms = Forms(history, records, plan.report, self.settings.lossless)
-        fresh_from = (
-            _uncached_and_fresh(body, head, history) if is_anthropic and not binds else len(history.nodes)
-        )
-        acting_from = signed.raw_before if recoverable and not self.frozen else len(history.nodes)
-        unsettled = self._choose(forms, acting_from, fresh_from)
-        if cold.is_cold and recoverable:
-            coldpoint.evict(forms)
-        sent = self._spell(history, replay, unsettled, plan.report, binds=binds)
-        if cold.key:
-            cold.take_off(coldpoint.lifetime_of(_marks(body, head, history)))
-        branch.hand_on(state, history, records)
-
-        plan.body, plan.flight, plan.first_sent = body.rebuilt(head.fields, sent), cold.key, replay.first_sent
-        _complete(plan, history, head, replay, extended, records.scope)
-        return plan
-
-    def _history(self, plan: Plan, rounds: Sequence[exact.Object], cold: ColdPoint) -> History:
-        body, records = self.body, self.records
-        held_as = body.held_by_provider
-        root = exact.fingerprint(plan.mode + exact.encode(held_as))
+        root = exact.fingerprint(self.result.mode + exact.encode(body.held_by_provider))
         items = [Item(raw, records.memory) for raw in body.history]
         if self.answers and not self.settings.lossless:
-            items, plan.chain = hidden.put_back(body.api, root, items, held_as, records)
+            items, self.result.chain = hidden.put_back(body.api, root, items, body.held_by_provider, records)
         if rounds:
             # A `conversation` has already taken in the request and the reply.
             items = [] if body.value("conversation") else items
             items += hidden.as_items(list(rounds), records, hidden=True)
         return walk(
-            body.api, root, items, records, cold.revision_of if body.api is Api.ANTHROPIC else lambda _: 0
+            body.api, root, items, records, self.cold.revision_of if self.is_anthropic else lambda _: 0
         )
 
-    def _offer(self, head: Head, history: History, plan: Plan) -> bool:
-        if not self.answers or self.settings.lossless or plan.foreign:
-            return False
-        if plan.report.expand_offered or expand.can_offer(self.body, head.tools, history):
-            tools = head.fields.get("tools", b"[]")
-            head.fields["tools"] = splices.with_last(tools, (0, len(tools)), _DEFINITIONS[self.body.api])
-            plan.report.expand_offered = True
-        return plan.report.expand_offered
+    def _offer_tool(self) -> bool:
+        wanted = self.answers and not (self.settings.lossless or self.result.foreign)
+        if wanted and expand.can_offer(self.body, self.head.tools, self.history):
+            tools = self.head.fields.get("tools", b"[]")
+            self.head.fields["tools"] = splices.with_last(tools, (0, len(tools)), _DEFINITIONS[self.body.api])
+            self.report.expand_offered = True
+        return self.report.expand_offered
 
-    def _choose(self, forms: Forms, acting_from: int, fresh_from: int) -> set[int]:
-        """Returns the nodes whose results are shown whole for now, and will be chosen for later."""
+    def _plan_markers(self) -> list[breakpoints.Placed]:
+        if not (self.settings.breakpoints and self.is_anthropic) or self.records.is_subscription:
+            return []
+        self.report.planner_frozen = breakpoints.is_frozen(self.report.conversation, self.records)
+        added = (
+            []
+            if self.report.planner_frozen
+            else breakpoints.plan(self.body, self.head, self.history, self.branch)
+        )
+        self.report.done.update("breakpoint" for _ in added)
+        return added
+
+    def _choose_forms(self, acting_from: int | None, *, carve_out: bool) -> None:
+        history = self.history
+        forms = Forms(history, self.records, self.report, self.settings.lossless)
+        fresh_from = len(history.nodes)
+        if carve_out and self.is_anthropic and not self.binds:
+            fresh_from = uncached_and_fresh(self.body, self.head, history)
         unsettled = set()
-        for index in forms.history.built:
-            for slot in forms.history.nodes[index].slots:
+        for index in history.built:
+            acts = acting_from is not None and index >= acting_from
+            for slot in history.nodes[index].slots:
                 if forms.load(slot):
                     continue
                 if index >= fresh_from:
                     unsettled.add(index)
-                    forms.report.done["recency"] += 1
+                    self.report.done["recency"] += 1
                 else:
-                    forms.choose(index, slot, self.settings.transforms if index >= acting_from else ())
-        return unsettled
+                    forms.choose(index, slot, self.settings.transforms if acts else ())
+        if self.cold.is_cold and acting_from is not None:
+            coldpoint.evict(forms)
+        self._spell(unsettled)
 
-    def _spell(
-        self, history: History, replay: Replay, unsettled: set[int], report: Report, *, binds: bool
-    ) -> list[bytes | memoryview]:
-        known_before = len(replay.first_sent)
+    def _spell(self, unsettled: set[int]) -> None:
+        history, replay = self.history, self.replay
+        of_head = len(replay.first_sent)
         for index in history.built:
-            node = history.nodes[index]
-            if replay.enabled:
-                node.wire = _wire(replay, node, history.items[index])
+            history.nodes[index].wire = self._wire(history.nodes[index], history.items[index])
             if index not in unsettled:
                 remember(history, index, self.records)
-        report.fresh_items = len(replay.first_sent) - known_before if replay.enabled else len(history.built)
-        originals, found = ({}, 0) if binds else quotes.rescued(history)
-        if found and any(node.rescues for node in history.nodes[len(history.nodes) - report.fresh_items :]):
-            report.done["quote_guard"] += found
-        sent = []
-        for node, item in zip(history.nodes, history.items, strict=True):
-            wire = node.wire or _wire(replay, node, item)
+        fresh = len(replay.first_sent) - of_head if replay.enabled else len(history.nodes) - self.extended
+        self.report.fresh_items = fresh
+
+    def _wire(self, node: Node, item: Item) -> Wire:
+        return self.replay.wire(node.key, item, [Text(s.path, s.shown, bool(s.handle)) for s in node.slots])
+
+    def _rewrite_aged(self, rewriter: aged.Rewriter) -> None:
+        shed = aged.take_up(self.history, rewriter, self.branch, self._payback(), self.records)
+        self.report.done.update("aged_rewrite" for _ in shed)
+        self.report.bytes_shed += sum(shed)
+        self.result.to_rewrite = aged.wanted(self.history, rewriter, self.records)
+
+    def _overrides(self) -> dict[bytes, str]:
+        """The texts that this branch shows in place of the forms that all branches share."""
+        texts = aged.rewrites(self.branch, self.records)
+        if self.branch.cut:
+            texts |= compaction.restored_reads(self.history, self.branch.cut)
+        if not self.binds:
+            texts |= quotes.rescued(self.history, texts)
+        return texts
+
+    def _dress(self, added: list[breakpoints.Placed]) -> list[bytes | memoryview]:
+        overrides, replay = self._overrides(), self.replay
+        marks: dict[int, list[Mark]] = {}
+        for index, mark in added:
+            marks.setdefault(index, []).append(mark)
+        sent, repairs = [], 0
+        for index, (node, item) in enumerate(zip(self.history.nodes, self.history.items, strict=True)):
+            wire = node.wire
+            if wire is None or (wire.spelled != item.spelling.bare and not replay.enabled):
+                wire = self._wire(node, item)
             texts = (
-                {s.path: originals[s.key] for s in node.slots if s.key in originals} if originals else None
+                {s.path: overrides[s.key] for s in node.slots if s.key in overrides} if overrides else None
             )
-            sent.append(replay.dress(node.key, item, wire, texts))
-            report.replay_repairs += wire.spelled != item.spelling.bare
+            sent.append(replay.dress(node.key, item, wire, texts, marks.get(index, ())))
+            repairs += wire.spelled != item.spelling.bare
+        self.report.replay_repairs = repairs
         return sent
 
+    def _cut(self, limits: compaction.Compaction, sent: list[bytes | memoryview]) -> bool:
+        if self.body.api is Api.GEMINI or self.body.held_by_provider:
+            return False
+        compactor, old = compaction.Compactor(self.history, sent, self.records), self.branch.cut
+        head_size = sum(map(len, self.head.fields.values()))
+        head_cached = bool(self.head.marked) or not self.is_anthropic
+        cut = compactor.next_cut(limits, old, head_size, head_cached, self._payback())
+        if cut is None or not compaction.keeps_head(sent, cut, compactor.spliced(cut)):
+            return False
+        self.branch.cut, self.history.floor = cut, cut.end
+        self.report.done["compaction"] += 1
+        self.report.handles.append(cut.handles[-1])
+        self.report.bytes_shed += sum(map(len, sent[old.end if old else cut.start : cut.end]))
+        return True
 
-def _wire(replay: Replay, node: Node, item: Item) -> Wire:
-    return replay.wire(
-        node.key, item, [Text(slot.path, slot.shown, bool(slot.handle)) for slot in node.slots]
-    )
+    def _payback(self) -> Payback:
+        return Payback(self.history, self.body.model, self.cold.is_cold)
 
+    def _finish(self) -> Plan:
+        history, report = self.history, self.report
+        if self.cold.key:
+            values = [mark.value for item in history.items for mark in item.spelling.marks]
+            values += [mark.value for mark in self.head.marks]
+            self.cold.take_off([*values, exact.dumps(self.body.value("cache_control"))])
+        branch.hand_on(self.branch, history, self.records)
+        self.result.flight, self.result.first_sent = self.cold.key, self.replay.first_sent
+        report.bytes_out = len(self.result.body)
+        report.tools_deferred = self.head.tools.deferred
+        report.replay_hits = len(history.nodes) - report.fresh_items
+        report.done.update("quote_guard" for node in history.nodes[report.replay_hits :] if node.rescues)
+        report.opaque_tokens.update(history.tip.opaque)
+        report.replay_stop = self._replay_stop()
+        return self.result
 
-def _marks(body: Body, head: Head, history: History) -> list[Mark]:
-    marks = [*head.marks, *(mark for item in history.items for mark in item.spelling.marks)]
-    if top_level := body.value("cache_control"):
-        marks.append(Mark((), "cache_control", exact.dumps(top_level), ""))
-    return marks
-
-
-def _uncached_and_fresh(body: Body, head: Head, history: History) -> int:
-    """The recency carve-out: the first item after both the last marker and the model's last turn.
-
-    A result that any request has had cached has a form already, so only this request's markers matter.
-    """
-    start = len(history.nodes)
-    # Tools that the provider runs write entries of their own.
-    if body.value("cache_control") or head.tools.total > head.tools.run_by_client:
-        return start
-    while start:
-        node, item = history.nodes[start - 1], history.items[start - 1]
-        only_expands = node.open_calls and all(call.name == EXPAND for call in node.open_calls)
-        if (node.role is Role.MODEL and not only_expands) or any(not m.is_null for m in item.spelling.marks):
-            break
-        start -= 1
-    return start
-
-
-def _complete(plan: Plan, history: History, head: Head, replay: Replay, extended: int, scope: bytes) -> None:
-    report = plan.report
-    report.bytes_out = len(plan.body)
-    report.tools_deferred = head.tools.deferred
-    report.replay_hits = len(history.nodes) - report.fresh_items
-    opening = next((node for node in history.nodes if node.role is Role.USER), history.root)
-    report.conversation = exact.fingerprint(scope + opening.chain)[:8].hex()
-    for kind, tokens in (each for node in history.nodes for each in node.opaque):
-        report.opaque_tokens[kind] += tokens
-    if not report.replay_hits:
-        report.replay_stop = ReplayStop.COLD
-    elif report.done["cold_point"] or report.done["quote_guard"] or replay.reformed:
-        report.replay_stop = ReplayStop.DISTIL
-    elif extended < report.replay_hits:
-        report.replay_stop = ReplayStop.CLIENT
-    else:
-        report.replay_stop = ReplayStop.MARKER if replay.unblocked else ReplayStop.HELD
+    def _replay_stop(self) -> ReplayStop:
+        if self.report.replay_hits <= 0:
+            return ReplayStop.COLD
+        if any(name in self.report.done for name in _REWRITES):
+            return ReplayStop.DISTIL
+        if self.extended < self.report.replay_hits:
+            return ReplayStop.CLIENT
+        return ReplayStop.MARKER if self.replay.unblocked else ReplayStop.HELD

@@ -12,21 +12,19 @@ from distil.compressor.listing import Listing
 _NEVER_ESCAPED = re.compile(r"[\w =.,()]+", re.ASCII)
 
 
-def rescued(history: History) -> tuple[dict[bytes, str], int]:
-    """The originals to restore, by slot key, and how many of them were found just now."""
+def rescued(history: History, overrides: dict[bytes, str]) -> dict[bytes, str]:
+    """The originals to restore, by slot key. `overrides` stand in for some results' forms."""
     originals: dict[bytes, str] = {}
-    found = 0
     for index, node in enumerate(history.nodes):
         if not node.quotes:
             continue
         if node.rescues is None:
             rescues: dict[bytes, str] = {}
             for quote in node.quotes:
-                rescues |= _rescue(quote, history, index, originals | rescues)
+                rescues |= _rescue(quote, history, index, overrides | originals | rescues)
             node.rescues = rescues
-            found += len(rescues)
         originals |= node.rescues
-    return originals, found
+    return originals
 
 
 def holds(text: str, quote: str) -> bool:
@@ -37,12 +35,12 @@ def holds(text: str, quote: str) -> bool:
     return probe in text and quote in Listing.of(text).source
 
 
-def _rescue(quote: str, history: History, index: int, originals: dict[bytes, str]) -> dict[bytes, str]:
+def _rescue(quote: str, history: History, index: int, shown: dict[bytes, str]) -> dict[bytes, str]:
     changed: list[tuple[int, Slot]] = []
     for earlier, slot in history.slots_before(index):
-        if holds(originals.get(slot.key, slot.shown), quote):
+        if holds(shown.get(slot.key, slot.shown), quote):
             return {}
-        if slot.handle and slot.is_text:
+        if (slot.handle or slot.key in shown) and slot.is_text:
             changed.append((earlier, slot))
     for earlier, slot in changed:
         if holds(original := history.original(earlier, slot), quote):

@@ -4,7 +4,8 @@ A key is a letter for its kind, a content hash and its owner:
 
     o  an original, by handle        f  the form chosen for a result     w  an item's bytes as sent
     h  hidden expand rounds          b  the state of a branch            c  how warm a conversation is
-    s  a signature seen in a reply   t  a prefix that was sent whole
+    s  a signature seen in a reply   t  a prefix that was sent whole        a  a rewrite of an aged result
+    p  the planner's tripwire
 """
 
 from dataclasses import dataclass, field
@@ -17,6 +18,8 @@ from distil.compressor.store import Store, StoreError, Write
 _RECALL_SECONDS = 3000
 _UNSAVED_BYTES = 32 << 20
 _SMALL_RECORD = 64
+_MIRRORED = (b"b", b"c")
+"""Read from the store on every request, so a copy is kept for when it cannot be reached."""
 
 
 class Conflict(Exception):
@@ -29,11 +32,15 @@ class Owner(NamedTuple):
     tenant: bytes
     scope: bytes
     """The tenant and the credential."""
+    is_subscription: bool = False
+    """Such a session's caching belongs to its client."""
 
     @classmethod
     def of(cls, tenant: str, credential: str) -> "Owner":
         hashed = exact.fingerprint(b"tenant:" + exact.encode(tenant))
-        return cls(hashed, exact.fingerprint(hashed + exact.encode(credential)))
+        return cls(
+            hashed, exact.fingerprint(hashed + exact.encode(credential)), credential.startswith("sk-ant-oat")
+        )
 
 
 @dataclass
@@ -67,12 +74,13 @@ class Records:
 
     def __init__(self, state: State, owner: Owner, now: float, *, tolerant: bool = False) -> None:
         self.memory = state.memory
-        self.tenant, self.scope = owner
+        self.tenant, self.scope, self.is_subscription = owner
         self.now = now
         self.saved = True
         self.touched: set[bytes] = set()
         self._state = state
         self._tolerant = tolerant
+        self._blind = False
         self._read: dict[bytes, bytes | None] = {}
         self._written: dict[bytes, bytes | None] = {}
         self._remembered: list[tuple[bytes, object, int]] = []
@@ -123,6 +131,9 @@ class Records:
             self.saved = False
             for write in writes:
                 self._state.postpone(write)
+        for key, record, _ in writes:
+            if key.startswith(_MIRRORED):
+                self.memory.put(b"m" + key, record, len(record or b""))
         for key, value, size in self._remembered:
             self.memory.put(key, (value, self.now), size)
 
@@ -130,8 +141,11 @@ class Records:
         if key in self._state.unsaved:
             return self._state.unsaved[key].value
         try:
-            return self._state.store.get(key)
+            if not self._blind:
+                return self._state.store.get(key)
         except StoreError:
-            if self._tolerant:
-                return None
-            raise
+            if not self._tolerant:
+                raise
+            self._blind = True
+        mirrored: bytes | None = self.memory.get(b"m" + key)
+        return mirrored

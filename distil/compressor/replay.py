@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from distil.compressor import exact, splices
-from distil.compressor.canonical import Path
+from distil.compressor.canonical import Mark, Path
 from distil.compressor.items import Item
 from distil.compressor.records import Records
 
@@ -39,8 +39,6 @@ class Replay:
     """The records that this request created."""
     unblocked: bool = False
     """Whether a string became a block in this request."""
-    reformed: bool = False
-    """Whether an item that was sent before has another text now."""
 
     def wire(self, key: bytes, item: Item, texts: Sequence[Text] = ()) -> Wire:
         stamps = [exact.fingerprint(exact.encode(t.shown)) if t.changed else _VERBATIM for t in texts]
@@ -62,24 +60,29 @@ class Replay:
         return Wire(form, record[:_HASH], not changed and not stale)
 
     def dress(
-        self, key: bytes, item: Item, wire: Wire, texts: Mapping[Path, str] | None = None
+        self,
+        key: bytes,
+        item: Item,
+        wire: Wire,
+        texts: Mapping[Path, str] | None = None,
+        added: Sequence[Mark] = (),
     ) -> bytes | memoryview:
-        """The bytes to send now, with `texts` in place of those in `wire`."""
+        """The bytes to send now, with `texts` in place of those in `wire` and `added` markers of our own."""
         marks = item.spelling.marks
-        if not (marks or texts or key in self.blocked):
+        ours = texts or added or key in self.blocked
+        if not (marks or ours):
             return wire.form
         kept = [mark for mark in marks if not mark.is_null]
-        as_client_has_it = wire.untouched and wire.spelled == item.spelling.bare and len(kept) == len(marks)
-        if as_client_has_it and not texts and key not in self.blocked:
+        if not ours and wire.untouched and wire.spelled == item.spelling.bare and len(kept) == len(marks):
             return item.raw
         form = splices.with_texts(wire.form, texts or {})
         for path, block_type in self.blocked.get(key, ()):
             form = splices.as_block(form, path, block_type)
-        for mark in kept if wire.spelled != item.spelling.bare else ():
-            form = self.as_block(key, form, mark.path, mark.block_type)
-        return splices.with_marks(form, kept)
+        for mark in (*kept, *added) if wire.spelled != item.spelling.bare else added:
+            form = self._as_block(key, form, mark.path, mark.block_type)
+        return splices.with_marks(form, (*kept, *added))
 
-    def as_block(self, key: bytes, form: bytes, path: Path, block_type: str) -> bytes:
+    def _as_block(self, key: bytes, form: bytes, path: Path, block_type: str) -> bytes:
         block = splices.as_block(form, path, block_type)
         if block is not form:
             self.blocked.setdefault(key, []).append((path, block_type))

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from distil.compressor.aged import Rewriter
+from distil.compressor.compaction import Compaction
 from distil.compressor.transforms import DEFAULT, Transform
 
 
@@ -14,3 +16,7 @@ class Settings:
     lossless: bool = False
     """Drop nothing, and so offer no tool to get it back."""
     transforms: tuple[Transform, ...] = DEFAULT
+    breakpoints: bool = False
+    """Add cache markers where an Anthropic client has none, or has lost reach of its last entry."""
+    compaction: Compaction | None = None
+    rewriter: Rewriter | None = None

@@ -60,3 +60,4 @@ class Reference:
             turn.close(clock())
             if self._on_report:
                 self._on_report(turn.report)
+        turn.rewrite(clock())

@@ -12,6 +12,8 @@ A driver, sync or async, does this:
             write(turn.end(now))
     finally:
         turn.close(now)
+    if turn.to_rewrite:
+        turn.rewrite(now)  # Waits for another model: an async driver runs it in a thread.
 
 `turn.head` holds the status and headers for the client. It is set before any bytes are returned.
 """
@@ -20,7 +22,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from distil.compressor import coldpoint, exact, expand, hidden, signatures
+from distil.compressor import aged, breakpoints, coldpoint, exact, expand, hidden, signatures
 from distil.compressor.body import Body
 from distil.compressor.hidden import Hidden
 from distil.compressor.parts import call_in
@@ -47,6 +49,7 @@ class Turn:
         """What to send upstream next; None once the reply has ended."""
         self.head: tuple[int, Mapping[str, str]] | None = None
         self.report = Report(bytes_in=len(request.body), bytes_out=len(request.body))
+        self.to_rewrite: list[aged.Step] = []
         self._pipeline = pipeline
         self._client = request
         self._owner = Owner.of(tenant, credential_of(request))
@@ -58,7 +61,7 @@ class Turn:
         self._response: tuple[int, Mapping[str, str]] = (0, {})
         if self._body:
             self._forward(pipeline.plan(self._body, self._owner, now))
-            self.report = self._plans[0].report
+            self.report, self.to_rewrite = self._plans[0].report, self._plans[0].to_rewrite
 
     def begin(self, status: int, headers: Mapping[str, str]) -> None:
         self._response, self.report.status = (status, headers), status
@@ -103,6 +106,9 @@ class Turn:
             self._pipeline.transact(self._owner, now, lambda records: self._settle(plans, records))
         if refused:
             self._pipeline.forget()
+
+    def rewrite(self, now: float) -> None:
+        self._pipeline.rewrite(self.to_rewrite, self._owner, now)
 
     def _forward(self, plan: Plan) -> None:
         self._plans.append(plan)
@@ -156,6 +162,8 @@ class Turn:
             return
         reply.assemble()
         if reply.api is Api.ANTHROPIC:
+            for usage in self.report.usage if self._pipeline.settings.breakpoints else ():
+                breakpoints.watch(self.report.conversation, usage, records)
             for part in reply.shown:
                 if signature := exact.string(part, "signature", "data"):
                     signatures.witness(signature, first.mode, records, foreign=first.foreign)

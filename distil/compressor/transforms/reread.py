@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from distil.compressor.digests.pins import pinned_spans
 from distil.compressor.handles import recovery_note
 from distil.compressor.listing import Listing
 from distil.compressor.transforms.protocol import Result
@@ -57,8 +58,16 @@ def _delta(listing: Listing, base: Listing, name: str) -> str:
             pieces += shown[cursor:start]
             here, same = (f"lines {n}-{n + end - start - 1}" for n in (first + start, there))
             pieces.append(f"[{here} are the same as {same} of an earlier read of {name}, shown above]")
+            if listing.style != base.style:
+                pieces += _failure_lines("\n".join(shown[start:end]))
             cursor = end
     return "\n".join(pieces + shown[cursor:])
+
+
+def _failure_lines(text: str) -> list[str]:
+    """These survive as this read spells them, which the earlier one does not."""
+    lines = list(dict.fromkeys(text[start:end] for start, end in pinned_spans(text, ())))
+    return ["[among them, not adjacent:]", *lines, "[end]"] if lines else []
 
 
 def _shared_runs(lines: list[str], base: list[str]) -> Iterator[_Run]:

@@ -1,0 +1,127 @@
+"""Budgeted compaction: whole turns are dropped from the middle, and the cut then holds still."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+from distil.compressor import exact, handles, splices
+from distil.compressor.blocks import Role
+from distil.compressor.branch import Cut
+from distil.compressor.canonical import Mark
+from distil.compressor.history import History
+from distil.compressor.payback import Payback
+from distil.compressor.records import Records
+from distil.compressor.report import BYTES_PER_TOKEN
+from distil.wire import jsonspans
+from distil.wire.api import Api
+
+Sent = Sequence[bytes | memoryview]
+
+
+@dataclass(frozen=True)
+class Compaction:
+    budget: int
+    """Past this many tokens of prompt, cut the history to half of it, once that pays."""
+    window: int = 180_000
+    """Past this many, cut whether it pays or not."""
+
+    def __post_init__(self) -> None:
+        if not 0 < self.budget <= self.window:
+            raise ValueError(f"the budget must be between 1 and the window of {self.window} tokens")
+
+
+@dataclass(frozen=True, slots=True)
+class Compactor:
+    history: History
+    sent: Sent
+    """Each item's bytes, with no cut."""
+    records: Records
+
+    def next_cut(
+        self, limits: Compaction, cut: Cut | None, head: int, head_cached: bool, payback: Payback
+    ) -> Cut | None:
+        """A cut past the present one, or None to hold still. `head` is the size of tools and system text."""
+        nodes = self.history.nodes
+        turns = [
+            n for n, node in enumerate(nodes) if node.role is Role.MODEL is not self.history.before(n).role
+        ]
+        if not turns or not turns[0] or any(node.is_compaction for node in nodes):
+            return None
+        start, floor = turns[0], cut.end if cut else turns[0]
+        offsets = [0, *accumulate(map(len, self.sent))]
+        size = head + offsets[start] + offsets[-1] - offsets[floor]
+        later = [turn for turn in turns if turn > floor]
+        if size <= limits.budget * BYTES_PER_TOKEN or not later:
+            return None
+        end = next(
+            (n for n in later if offsets[-1] - offsets[n] <= limits.budget * BYTES_PER_TOKEN // 2), later[-1]
+        )
+        rewritten = offsets[start] + offsets[later[-1]] - offsets[end] + (0 if head_cached else head)
+        needed = size > limits.window * BYTES_PER_TOKEN or payback.pays(
+            offsets[end] - offsets[floor], rewritten
+        )
+        return self._cut(start, floor, end, cut) if needed and self._is_clean(floor, end) else None
+
+    def spliced(self, cut: Cut) -> list[bytes | memoryview]:
+        for handle in cut.handles:
+            self.records.touched.add(handles.key_of(handle, self.records.scope))
+        stub = list(cut.stub)
+        # A marker on what was dropped goes on covering what stands for it.
+        dropped = [
+            m
+            for item in self.history.items[cut.start : cut.end]
+            for m in item.spelling.marks
+            if not m.is_null
+        ]
+        if dropped:
+            stub[-1] = splices.with_marks(stub[-1], [Mark(("content", 0), *dropped[-1][1:])])
+        return [*self.sent[: cut.start], *stub, *self.sent[cut.end :]]
+
+    def _is_clean(self, floor: int, end: int) -> bool:
+        """No tool is declared in what goes, and no result that stays answers a call that goes."""
+        history = self.history
+        kept = [block for item in history.items[end:] for block in item.blocks(history.api)]
+        calls = {block.call.id for block in kept if block.call}
+        paired = all(block.answer.call_id in calls for block in kept if block.answer)
+        return paired and not any(node.declares_tools for node in history.nodes[floor:end])
+
+    def _cut(self, start: int, floor: int, end: int, previous: Cut | None) -> Cut:
+        history = self.history
+        dropped = (b"[%b]" % b",".join(self.sent[floor:end])).decode()
+        handle = handles.handle_for(dropped, self.records)
+        handles.keep(dropped, handle, self.records)
+        named = [*(previous.handles if previous else ()), handle]
+        lines = [f"[distil dropped {end - start} earlier messages here, oldest part first]"]
+        lines += map(handles.recovery_note, named)
+        lines += self._last_question(start, end)
+        text_type = "input_text" if history.api is Api.RESPONSES else "text"
+        stub = [exact.dumps({"role": "user", "content": [{"type": text_type, "text": "\n".join(lines)}]})]
+        if history.api is Api.ANTHROPIC and history.nodes[start - 1].role is Role.SYSTEM:
+            # A system message may not be followed by a user's.
+            stub.insert(0, b'{"role":"assistant","content":"Understood."}')
+        return Cut(start, end, len(history.nodes), stub, named)
+
+    def _last_question(self, start: int, end: int) -> list[str]:
+        """The task under way must not go with the middle."""
+        history = self.history
+        for index in reversed(range(start, end)):
+            if history.nodes[index].question != history.before(index).question:
+                texts = (block.text for block in history.items[index].blocks(history.api))
+                return ["The last of them from the user:", *filter(None, texts)]
+        return []
+
+
+def restored_reads(history: History, cut: Cut) -> dict[bytes, str]:
+    """Re-reads that were kept may point at a read that was not, so they go out whole."""
+    return {
+        slot.key: history.original(index, slot)
+        for index in range(cut.end, cut.made_at)
+        for slot in history.nodes[index].slots
+        if slot.handle and slot.call and slot.call.reads
+    }
+
+
+def keeps_head(uncut: Sent, cut: Cut, spliced: Sent) -> bool:
+    """The proof: read back as JSON, the new history opens with the very bytes of the old."""
+    raw = b"[%b]" % b",".join(spliced)
+    return [raw[start:end] for start, end in jsonspans.elements(raw)[: cut.start]] == list(uncut[: cut.start])
