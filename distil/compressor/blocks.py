@@ -41,7 +41,12 @@ class Block(NamedTuple):
 
 def role_of(item: Object) -> Role:
     role, kind = item.get("role"), string(item, "type")
-    if role in ("assistant", "model") or kind == "reasoning" or kind.endswith("_call"):
+    from_provider = "encrypted_content" in item or item.get("execution") == "server"
+    if (
+        role in ("assistant", "model")
+        or from_provider
+        or kind.endswith(("reasoning", "_call", "_list_tools"))
+    ):
         return Role.MODEL
     return Role.SYSTEM if role in ("system", "developer") else Role.USER
 

@@ -17,7 +17,7 @@ LIST_FIELD = {Api.ANTHROPIC: "content", Api.GEMINI: "parts"}
 
 def parts_of(api: Api, items: list[Object]) -> list[Object]:
     if api is Api.RESPONSES:
-        return items
+        return list(items)
     if api is Api.CHAT:
         return [part for item in items for part in _chat_parts(item)]
     listed = (item.get(LIST_FIELD[api]) for item in items)

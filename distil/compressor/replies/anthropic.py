@@ -53,7 +53,8 @@ class AnthropicReply(Reply):
         }
 
     def assemble(self) -> None:
-        self.parts = [_assembled(block, self._deltas[index]) for index, block in self._blocks.items()]
+        if self._blocks:
+            self.parts = [_assembled(block, self._deltas[index]) for index, block in self._blocks.items()]
 
     def read(self, whole: Any) -> None:
         self.parts, self.usage, self.complete = objects(whole.get("content")), child(whole, "usage"), True

@@ -1,0 +1,143 @@
+import json
+
+import pytest
+
+from distil.compressor.turn import MOST_ROUNDS
+from distil.shapes import replies
+from distil.shapes.reply import Text, Thinking
+from distil.wire.api import Api
+from distil.wire.http import Response
+from tests.compressor.rig import BINDING_CLAUDE, Agent, call, handles, log, strings
+
+ORIGINAL = log() + "\n\ud83d"
+
+
+@pytest.fixture(params=[(api, stream) for api in Api for stream in (False, True)], ids=str)
+def agent(request):
+    api, stream = request.param
+    agent = Agent(api, stream=stream, model=BINDING_CLAUDE if api is Api.ANTHROPIC else None)
+    agent.chunk = 37
+    agent.tool(ORIGINAL)
+    agent.step()
+    return agent
+
+
+def expand(agent):
+    return call("distil_expand", handle=handles(agent.forwarded[-1])[0])
+
+
+def finish(agent):
+    agent.target.restart()
+    agent.step()
+    agent.send()
+    assert agent.shown().count(ORIGINAL) >= 1
+    assert agent.never_broke()
+
+
+@pytest.mark.parametrize("thinks", [True, False])
+def test_hidden_rounds_are_answered_and_put_back(agent, thinks):
+    def said(text):
+        return [Thinking("Hm."), Text(text)] if thinks else [Text(text)]
+
+    answer = agent.step(
+        [*said("One. "), expand(agent)],
+        [expand(agent), expand(agent)],
+        [*said("Two."), call()],
+        outputs=["ok"],
+    )
+    assert "distil_expand" not in json.dumps(answer)
+    assert all(word in "".join(strings(answer)) for word in ("One. ", "Two."))
+    assert agent.reports[-1].expand_calls == 3
+    finish(agent)
+    assert "".join(agent.shown()).count("One.") == 1
+
+
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_a_call_beside_the_clients_is_answered_in_the_next_request(agent, place):
+    calls = [call(), call(command="ls")]
+    calls.insert(place, expand(agent))
+    agent.step([Thinking("Hm."), *calls], outputs=["first", "second"])
+    assert len(agent.forwarded) == 3
+    finish(agent)
+
+
+def test_a_model_that_only_expands_is_stopped(agent):
+    answer = agent.step(*([Text(f"Try {n}. "), expand(agent)] for n in range(MOST_ROUNDS)))
+    assert replies.calls_of(agent.api, answer) == []
+    assert not {"tool_use", "tool_calls"} & set(strings(answer))
+    finish(agent)
+
+
+def test_a_refused_round_reaches_the_client(agent):
+    refusal = Response(529, {}, [b'{"error": {"type": "overloaded_error", "message": "Overloaded"}}'])
+    response = agent.open([Text("One."), expand(agent)], refusal)
+    assert b"Overloaded" in b"".join(response.chunks)
+    assert response.status == (200 if agent.stream else 529)
+
+
+def test_an_ordinary_reply_keeps_its_bytes(agent):
+    response = agent.open([Thinking("Hm."), Text("distil_expand is a tool. 😀"), call()])
+    assert b"".join(response.chunks) == b"".join(agent.served[-1].response.chunks)
+
+
+def test_another_credential_cannot_expand_a_handle(agent):
+    other = agent.fork(1)
+    other.key = "key-2"
+    other.send([expand(agent)], [Text("Done.")])
+    assert ORIGINAL not in agent.shown()
+    assert any("No output is stored" in text for text in agent.shown())
+
+
+@pytest.mark.parametrize("api", list(Api))
+def test_text_arrives_before_the_next_round_is_asked_for(api):
+    agent = Agent(api, stream=True)
+    agent.tool(ORIGINAL)
+    agent.step()
+    chunks = iter(agent.open([Text("Zebra"), expand(agent)], [Text("Done.")]).chunks)
+    next(chunk for chunk in chunks if b"Ze" in chunk)
+    assert len(agent.forwarded) == 3
+
+
+@pytest.mark.parametrize("parallel", [True, False])
+def test_with_history_held_by_the_provider(parallel):
+    agent = Agent(Api.RESPONSES)
+
+    def step(*rounds, outputs=()):
+        agent.fields["previous_response_id"] = agent.step(*rounds, outputs=outputs)["id"]
+        agent.history = agent.history[-1:]
+
+    step([call()], outputs=[ORIGINAL])
+    step()
+    rounds = [[expand(agent), call()]] if parallel else [[expand(agent)], [call()]]
+    step(*rounds, outputs=["ok"])
+    step()
+    assert sum(ORIGINAL in agent.shown(n) for n in range(len(agent.forwarded))) == 1
+
+
+@pytest.mark.parametrize(
+    ("api", "fields"),
+    [
+        (Api.ANTHROPIC, {"tools": []}),
+        (Api.CHAT, {"n": 2}),
+        (Api.GEMINI, {"tools": [{"googleSearch": {}}]}),
+        (Api.ANTHROPIC, {"tools": [{"name": "distil_expand", "input_schema": {"type": "object"}}]}),
+    ],
+)
+def test_where_the_tool_cannot_be_offered_nothing_is_dropped(api, fields):
+    agent = Agent(api)
+    agent.fields |= fields
+    agent.tool(log())
+    agent.send()
+    assert json.loads(agent.forwarded[-1])["tools"] == agent.fields["tools"]
+    assert log() in agent.shown()
+
+
+def test_the_tool_follows_codexs_additional_tools():
+    agent = Agent(Api.RESPONSES)
+    agent.history.insert(
+        0, {"type": "additional_tools", "role": "developer", "tools": agent.fields.pop("tools")}
+    )
+    agent.send()
+    body = json.loads(agent.forwarded[-1])
+    assert [tool["name"] for tool in body["tools"]] == ["distil_expand"]
+    assert body["input"] == agent.history

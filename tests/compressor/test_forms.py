@@ -1,0 +1,320 @@
+import itertools
+import json
+
+import pytest
+
+from distil.compressor import handles as stored
+from distil.compressor.calls import Call
+from distil.compressor.models import binds_thinking
+from distil.compressor.records import Owner, Records, State
+from distil.compressor.settings import Settings
+from distil.compressor.store import SqliteStore
+from distil.compressor.target import Reference
+from distil.compressor.transforms import DEFAULT, Earlier, Result, reread_delta
+from distil.shapes.reply import Text
+from distil.wire.api import Api
+from distil.wire.http import Request, Response
+from tests.compressor.rig import BINDING_CLAUDE, Agent, call, handles, log, prose, source
+
+every_api = pytest.mark.parametrize("api", list(Api))
+
+
+@every_api
+def test_a_digest_fires_is_booked_once_and_outlasts_a_restart(api):
+    agent = Agent(api)
+    agent.tool(log())
+    agent.tool(log(1))
+    agent.target.restart()
+    agent.send()
+    agent.send()
+    assert log() not in agent.shown()
+    assert len(handles(agent.forwarded[-1])) == 2
+    assert [report.bytes_shed > 0 for report in agent.reports] == [False, True, True, False]
+    assert [report.replay_stop for report in agent.reports] == ["cold", "held", "held", "held"]
+    assert agent.never_broke()
+
+
+@every_api
+def test_an_empty_store_chooses_the_same_forms(api):
+    agent = Agent(api)
+    for output in (log(), source(), source()):
+        agent.tool(output, command="cat a.py" if "def" in output else "make")
+    agent.send()
+    agent.target = Reference()
+    agent.send()
+    assert agent.served[-1].prompt.keys == agent.served[-2].prompt.keys
+
+
+def test_lines_that_the_question_names_survive_and_a_later_question_changes_nothing():
+    agent = Agent()
+    agent.history = [agent.user("What became of t-57?")]
+    agent.tool(log())
+    agent.step()
+    agent.history[-1] = agent.user("And t-83?")
+    agent.send()
+    text = "\n".join(agent.shown())
+    assert "id=t-57 " in text
+    assert "id=t-83 " not in text
+    assert agent.never_broke()
+
+
+@pytest.mark.parametrize(
+    ("marking", "model", "whole"),
+    [(None, None, True), ("moving", None, False), ("top", None, False), (None, BINDING_CLAUDE, False)],
+)
+def test_the_newest_result_is_whole_only_where_nothing_can_hold_it(marking, model, whole):
+    agent = Agent(marking=marking, model=model)
+    agent.tool(log())
+    agent.tool("ok")
+    assert (log() in agent.shown()) is whole
+    agent.send()
+    assert log() not in agent.shown()
+
+
+def test_a_nested_marker_ends_the_carve_out():
+    agent = Agent(marking=None)
+    agent.tool([{"type": "text", "text": log(), "cache_control": {"type": "ephemeral"}}])
+    agent.send()
+    assert log() not in agent.shown()
+
+
+@every_api
+def test_a_reread_becomes_a_delta_around_what_changed(api):
+    edited = source().replace("rows[30] + 1", "rows[30] - 1")
+    agent = Agent(api)
+    agent.tool(source(), "Read", file_path="/src/a.py")
+    agent.tool(edited, "Read", file_path="/src/a.py")
+    agent.send()
+    (delta,) = (text for text in agent.shown() if handles(text))
+    assert source() in agent.shown()
+    assert "\n".join(edited.split("\n")[110:135]) in delta
+    assert len(delta) < len(edited) / 3
+
+
+def numbered(text, separator="\t"):
+    return "\n".join(f"{n}{separator}{line}" for n, line in enumerate(text.split("\n"), 1))
+
+
+def codex(text):
+    return f"Chunk ID: {len(text)}\nWall time: 0.1 seconds\nProcess exited with code 0\nOutput:\n{text}"
+
+
+def code_mode(text):
+    return json.dumps({"chunk_id": "a1", "exit_code": 0, "output": text})
+
+
+def opencode(text):
+    return f"<path>a.py</path>\n<type>file</type>\n<content>\n{numbered(text, ': ')}\n\n(End of file)\n</content>"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "fires"),
+    [
+        (numbered, numbered, True),
+        (codex, codex, True),
+        (opencode, opencode, True),
+        (str, code_mode, True),
+        (str, numbered, True),
+        # A quote of several lines could be copied from the second, and not from the first.
+        (numbered, str, False),
+        (code_mode, str, False),
+    ],
+)
+def test_a_delta_points_only_at_a_read_that_is_as_quotable(first, second, fires):
+    read = Call("", "exec_command", '{"cmd": "cat src/a.py"}')
+    text = second("import os\n" + source())
+    delta = reread_delta(Result(text, "ab" * 6, read, earlier=lambda: iter([Earlier(first(source()), read)])))
+    assert (delta is not None) is fires
+    if fires:
+        assert "import os" in delta
+        assert "lines 22-" in delta
+        assert "lines 21-" in delta
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "files"),
+    [
+        ("Read", {"file_path": "/a/b.py"}, {"b.py"}),
+        ("read_file", {"file_path": "logs/app.log"}, set()),
+        ("Bash", {"command": "nl -ba src/b.py | sed -n '150,229p'"}, {"b.py"}),
+        ("Bash", {"command": "pytest tests/test_b.py 2>&1 | tail -n 20"}, set()),
+        ("Bash", {"command": "cat data/records.json"}, set()),
+        ("shell", {"command": ["bash", "-lc", "cat package.json Makefile"]}, {"package.json", "Makefile"}),
+        ("exec", 'text(await tools.exec_command({"cmd": "cat \\"a.py\\"", "workdir": "src"}));', {"a.py"}),
+    ],
+)
+def test_which_calls_read_a_file(name, given, files):
+    assert Call("", name, given).reads == files
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"edits": [{"old_string": "a = 1\nb = 2"}]},
+        "*** Begin Patch\n*** Update File: a.py\n@@\n a = 1\n-b = 2\n+b = 3\n*** End Patch",
+        'tools.apply_patch("*** Begin Patch\\n*** Update File: a.py\\n@@\\n a = 1\\n-b = 2\\n*** End Patch")',
+    ],
+)
+def test_what_an_edit_quotes(given):
+    assert Call("", "edit", given).quotes == ("a = 1\nb = 2",)
+
+
+@every_api
+def test_the_quote_guard_rescues_on_the_branch_with_the_edit(api):
+    agent = Agent(api)
+    agent.tool(log())
+    before = agent.fork()
+    agent.tool("ok", "Edit", old_string=log().split("\n")[60], new_string="")
+    agent.step()
+    assert log() in agent.shown()
+    assert agent.reports[-1].replay_stop == "distil"
+    agent.target.restart()
+    agent.send()
+    assert agent.extends()
+    before.send()
+    assert agent.extends(1, -1)
+
+
+@pytest.mark.parametrize(
+    ("model", "quote"), [(None, "written by the agent"), (BINDING_CLAUDE, "id=t-60 queue")]
+)
+def test_the_quote_guard_leaves_the_prefix_when_it_cannot_help(model, quote):
+    agent = Agent(model=model)
+    agent.tool(log())
+    agent.tool("ok", "Edit", old_string=quote, new_string="")
+    agent.send()
+    assert agent.never_broke()
+
+
+def test_a_users_transform_runs_once_and_is_made_recoverable():
+    counter = itertools.count()
+
+    def first_sentence(result):
+        return f"{result.text.partition('.')[0]} {next(counter)}"
+
+    agent = Agent(settings=Settings(transforms=(*DEFAULT, first_sentence)))
+    agent.tool(prose())
+    agent.step()
+    agent.target.restart()
+    agent.send([call("distil_expand", handle=handles(agent.forwarded[-1])[0])], [Text("Done.")])
+    assert agent.reports[1].done == {"first_sentence": 1}
+    assert prose() in agent.shown()
+    assert agent.never_broke()
+
+
+def test_a_crashing_transform_is_counted_and_old_forms_still_go_out():
+    def crashes(result):
+        if "é1" in result.text:
+            raise RuntimeError
+
+    agent = Agent(settings=Settings(transforms=(crashes, *DEFAULT)), model=BINDING_CLAUDE)
+    for seed in range(3):
+        agent.tool(log(seed))
+    agent.send()
+    assert [log(seed) in agent.shown() for seed in range(3)] == [False, True, False]
+    assert [report.failed_open for report in agent.reports] == ["", "", "RuntimeError", ""]
+    assert agent.target.failures == 1
+
+
+@every_api
+def test_lossless_mode_adds_no_tool_and_no_handle(api):
+    agent = Agent(api, Settings(lossless=True))
+    for output in (log(), source(), source()):
+        agent.tool(output, command="cat a.py" if "def" in output else "make")
+    agent.wait(5000)
+    agent.send()
+    assert b"distil_expand" not in agent.forwarded[-1]
+    assert agent.reports[-1].done["reread_delta"]
+    assert agent.never_broke()
+
+
+def test_thinking_signed_elsewhere_keeps_its_whole_prefix():
+    agent = Agent(model=BINDING_CLAUDE, settings=Settings(lossless=True, transforms=()))
+    agent.tool(log())
+    agent.tool(log(1))
+    agent.target = Reference()
+    agent.tool(log(2))
+    agent.target.restart()
+    agent.send()
+    assert b"distil_expand" not in agent.forwarded[-1]
+    assert agent.never_broke()
+
+
+@pytest.mark.parametrize("turns", [1, 3])
+def test_our_signatures_outlast_a_new_key(turns):
+    agent = Agent(model=BINDING_CLAUDE)
+    for seed in range(turns):
+        agent.tool(log(seed))
+    agent.key = "key-2"
+    agent.send()
+    assert len(handles(agent.forwarded[-1])) == turns
+    assert agent.never_broke()
+
+
+def test_forms_outlast_what_a_signature_ignores():
+    agent = Agent(model=BINDING_CLAUDE)
+    agent.tool(log(), command="make", timeout=1)
+    agent.tool(log(1))
+    agent.tool(log(2))
+    thinking, use = agent.history[1]["content"]
+    agent.history[1]["content"] = [{**use, "input": {"timeout": 1, "command": "make"}}]
+    agent.send()
+    assert agent.served[-1].outcome.bound
+    assert agent.reports[-1].done == {"digest_output": 1}
+    assert thinking["signature"].encode() not in agent.forwarded[-1]
+
+
+@pytest.mark.parametrize(
+    ("model", "binds"),
+    [
+        *((name, False) for name in ("claude-sonnet-4-5", "claude-opus-5", "claude-3-7-sonnet-latest")),
+        *((name, False) for name in ("claude-sonnet-5-20260101", "us.anthropic.claude-opus-4-8-v1:0")),
+        *(
+            (name, True)
+            for name in ("claude-opus-5-5", "claude-fable-5-1", "claude-opus-5.6", "claude-opus-6", "")
+        ),
+    ],
+)
+def test_which_models_bind(model, binds):
+    assert binds_thinking(model) is binds
+
+
+def test_opaque_content_is_counted():
+    agent = Agent(Api.RESPONSES)
+    agent.tool("ok")
+    agent.send()
+    assert agent.reports[0].opaque_tokens == {}
+    assert agent.reports[1].opaque_tokens["reasoning"] > 0
+    assert agent.reports[1].usage[0]["input_tokens"] > 0
+
+
+def test_a_colliding_handle_is_lengthened():
+    records = Records(State(SqliteStore()), Owner.of("", ""), 0)
+    short = stored.handle_for("second", records)
+    stored.keep("first", short, records)
+    longer = stored.handle_for("second", records)
+    stored.keep("second", longer, records)
+    assert [stored.original(handle, records) for handle in (short, longer)] == ["first", "second"]
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        (
+            "/v1/responses/compact",
+            json.dumps({"input": [{"type": "function_call_output", "output": log()}]}).encode(),
+        ),
+        *(
+            ("/v1/messages", body)
+            for body in (b"", b"[]", b'{"messages": 1}', b'{"messages": [', b"\xff\xfe")
+        ),
+        ("/v1/messages", b' { "messages" : [ 1.10 , null , {"content": [7, {"type": []}]} ] } '),
+        ("/v1/responses", b'{"input": "Hello", "tools": null}'),
+    ],
+)
+def test_what_it_cannot_use_is_relayed_untouched(path, body):
+    target = Reference()
+    response = target.handle(
+        Request("POST", path, {}, body), lambda sent: Response(418, {}, [sent.body]), float
+    )
+    assert (response.status, b"".join(response.chunks), target.failures) == (418, body, 0)

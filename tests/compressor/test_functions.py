@@ -1,0 +1,68 @@
+import copy
+import json
+import subprocess
+import sys
+
+import pytest
+from anthropic.types import ToolUseBlock
+
+import distil
+from distil.compressor.functions import pipeline_for
+from distil.wire.api import HISTORY_FIELD, Api
+from tests.compressor.rig import Agent, handles, log, strings
+
+FUNCTIONS = {
+    Api.ANTHROPIC: "compress_messages",
+    Api.CHAT: "compress_chat_completions",
+    Api.RESPONSES: "compress_responses_input",
+    Api.GEMINI: "compress_generate_request",
+}
+
+
+@pytest.mark.parametrize("api", list(Api))
+@pytest.mark.parametrize("given", [bytes, dict, list])
+def test_each_returns_what_it_is_given_and_loses_nothing(api, given, tmp_path, monkeypatch):
+    monkeypatch.setenv("DISTIL_STORE", str(tmp_path / "store"))
+    agent = Agent(api)
+    agent.tool(log())
+    raw = agent.request().body
+    request = {bytes: raw, dict: json.loads(raw), list: json.loads(raw)[HISTORY_FIELD[api]]}[given]
+    untouched = copy.deepcopy(request)
+    compress = getattr(distil, FUNCTIONS[api])
+    result = compress(request)
+    assert type(result) is given
+    assert request == untouched
+    (handle,) = handles(result if given is bytes else json.dumps(result))
+    assert distil.expand(handle, store=distil.SqliteStore(tmp_path / "store")) == log()
+    pipeline_for().restart()
+    assert compress(request) == compress(result) == result
+
+
+def test_sdk_objects_and_infinity_are_kept():
+    use = ToolUseBlock(type="tool_use", id="a", name="bash", input={})
+    messages = [
+        {"role": "assistant", "content": [use, {**use.to_dict(), "input": {"x": json.loads("1e400")}}]}
+    ]
+    result = distil.compress_messages(messages, store=distil.SqliteStore())
+    assert [block["input"] for block in result[0]["content"]] == [{}, {"x": float("inf")}]
+
+
+def test_a_gemini_result_that_is_json_is_digested_whole():
+    response = {"rows": [{"index": n, "state": "open", "region": "eu-west-1"} for n in range(200)]}
+    contents = [{"role": "user", "parts": [{"functionResponse": {"name": "list", "response": response}}]}]
+    store = distil.SqliteStore()
+    (handle,) = handles(" ".join(strings(distil.compress_generate_request(contents, store=store))))
+    assert json.loads(distil.expand(handle, store=store)) == response
+
+
+def test_bad_input_is_named():
+    store = distil.SqliteStore()
+    with pytest.raises(KeyError, match="abc"):
+        distil.expand("abc", store=store)
+    with pytest.raises(TypeError, match="not str"):
+        distil.compress_messages("Hello", store=store)
+
+
+def test_importing_the_package_imports_nothing_else():
+    code = "import sys, distil; print(sorted(m for m in sys.modules if m.startswith(('distil', 'msgspec'))))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "['distil']"
