@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     )
     from distil.compressor.settings import Settings
     from distil.compressor.store import SqliteStore
+    from distil.server.sdk import wrap
 
 _HOMES = {
     "Settings": "distil.compressor.settings",
@@ -24,6 +25,7 @@ _HOMES = {
     "compress_responses_input": "distil.compressor.functions",
     "expand": "distil.compressor.functions",
     "expand_tool": "distil.compressor.functions",
+    "wrap": "distil.server.sdk",
 }
 
 __all__ = [
@@ -35,6 +37,7 @@ __all__ = [
     "compress_responses_input",
     "expand",
     "expand_tool",
+    "wrap",
 ]
 
 

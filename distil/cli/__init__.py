@@ -12,6 +12,14 @@ COMMANDS = {
     "validate": "Check a target against the cache contract: the CI gate.",
     "replay": "Run saved failures or recorded requests through a target.",
     "mock": "Serve the provider model over HTTP, to test any client against.",
+    "proxy": "Serve the reference compressor.",
+    "gateway": "Serve it to keyed tenants, from replicas that share a store.",
+    "wrap": "Run claude, codex, gemini or opencode through it.",
+    "expand": "Print the original of a shortened tool result.",
+    "record": "Relay requests unchanged and write an exchange log.",
+    "dissect": "Show one session of the proxy's ledger.",
+    "cache": "Show what caching bought, and where it broke.",
+    "discover": "Rank tool definitions and MCP servers by cost.",
 }
 
 

@@ -1,0 +1,46 @@
+"""`distil expand`: the original behind a handle."""
+
+import os
+import re
+import sys
+from contextlib import closing
+
+import click
+
+from distil.cli.serving import store_option
+from distil.compressor import exact, handles
+from distil.compressor.store import StoreError
+from distil.server.stores import is_url, location_of, open_store
+from distil.wire.errors import CannotJudge, InputError
+
+_HANDLE = re.compile(r"(?:^|handle=)([0-9a-f]{12,64})\b")
+
+
+@click.command("expand")
+@click.argument("handle")
+@store_option
+def command(handle: str, store: str | None) -> None:
+    """Print the exact original of a shortened tool result.
+
+    HANDLE stands after `handle=` in the result, and in the x-distil-handles header of the reply.
+    """
+    found = _HANDLE.search(handle.strip().lower())
+    if found is None:
+        raise click.BadParameter("a handle is 12 or 64 hexadecimal digits", param_hint="HANDLE")
+    location = location_of(store, os.environ)
+    if not is_url(location) and not os.path.exists(location):
+        raise InputError(location, "there is no store here; give the proxy's --store")
+    try:
+        with closing(open_store(location)) as opened:
+            originals = set(opened.starting_with(handles.key_of(found[1], b"")))
+    except StoreError as error:
+        raise CannotJudge(f"cannot read the store: {error}") from None
+    if len(originals) != 1:
+        held = "different texts under different keys" if originals else "nothing"
+        raise CannotJudge(f"the store holds {held} for the handle {found[1]}")
+    original = originals.pop()
+    if sys.stdout.isatty():  # A tool's output must not drive the terminal.
+        text = exact.decode(original)
+        click.echo("".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text))
+    else:
+        click.echo(original, nl=False)

@@ -1,0 +1,154 @@
+"""What the commands that serve have in common: their options, and running until a signal."""
+
+import logging
+import os
+import signal
+import socket
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import urlsplit
+
+import click
+
+from distil.server.listen import LOOPBACK, address_of, is_loopback
+
+if TYPE_CHECKING:
+    from distil.server.compressing import Compressing
+    from distil.server.relay import Gate, Service
+
+Options = Mapping[str, Any]
+_F = TypeVar("_F", bound=Callable[..., Any])
+_POSITIVE = click.FloatRange(0, 1e9, min_open=True)
+
+
+def checked_url(_context: object, _parameter: object, url: str | None) -> str | None:
+    """The message does not quote it, because it may hold a password."""
+    if url is None:
+        return None
+    try:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError
+    except ValueError:
+        raise click.BadParameter("it must be a URL such as https://api.anthropic.com") from None
+    if parts.username or parts.password or parts.query or parts.fragment:
+        raise click.BadParameter("it must hold no user, password or query; clients send their own keys")
+    return url
+
+
+def _options(*decorators: Callable[[Any], Any]) -> Callable[[_F], _F]:
+    def decorate(function: _F) -> _F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def _number(name: str, default: float, unit: str, meaning: str) -> Callable[[Any], Any]:
+    return click.option(name, type=_POSITIVE, default=default, metavar=unit, help=f"{meaning} [{default:g}]")
+
+
+address_options = _options(
+    click.option("--port", type=click.IntRange(0, 65535), default=8788, help="0 picks a free one. [8788]"),
+    click.option("--host", default=LOOPBACK, help=f"The address to listen on. [{LOOPBACK}]"),
+)
+allow_option = click.option(
+    "--allow", multiple=True, metavar="ORIGIN|NAME", help="Accept this web origin or Host name too."
+)
+store_option = click.option(
+    "--store",
+    metavar="FILE|URL",
+    help="A SQLite file or a redis:// URL. [$DISTIL_STORE, or ~/.local/state/distil/store.sqlite]",
+)
+relay_options = _options(
+    click.option(
+        "--upstream", metavar="URL", callback=checked_url, help="Where requests go. [each API's own provider]"
+    ),
+    _number("--max-body", 64, "MIB", "Refuse a larger request."),
+    _number("--max-in-flight", 48, "MIB", "Past this much in requests being served, others wait."),
+    _number("--timeout", 900, "SECONDS", "Give up on an upstream that is silent for this long."),
+)
+compressor_options = _options(
+    store_option,
+    _number("--store-size", 1024, "MIB", "The most that the store holds."),
+    click.option(
+        "--ledger",
+        type=click.Path(path_type=Path, file_okay=False),
+        help="The ledger's folder. [$DISTIL_LEDGER, or ~/.local/state/distil/ledger]",
+    ),
+    click.option("--no-ledger", is_flag=True, help="Keep no ledger."),
+    click.option("--lossless", is_flag=True, help="Drop nothing, and add no tool."),
+    click.option(
+        "--no-prefix-replay", is_flag=True, help="Forward respelled items as the client spells them."
+    ),
+    click.option(
+        "--no-cold-point", is_flag=True, help="Never evict old results after the cache has expired."
+    ),
+)
+
+
+@contextmanager
+def compressing(options: Options, session: str = "") -> Iterator["Compressing"]:
+    from distil.compressor.pipeline import Pipeline
+    from distil.compressor.settings import Settings
+    from distil.ledger.files import Writer, default_folder
+    from distil.server.compressing import Compressing
+    from distil.server.stores import location_of, open_store
+
+    settings = Settings(
+        prefix_replay=not options["no_prefix_replay"],
+        cold_point=not options["no_cold_point"] and os.environ.get("DISTIL_COLD_POINT") != "0",
+        lossless=options["lossless"],
+    )
+    ledger = None if options["no_ledger"] else Writer(options["ledger"] or default_folder(os.environ))
+    location = location_of(options["store"], os.environ)
+    with closing(open_store(location, _bytes(options["store_size"]))) as store:
+        yield Compressing(Pipeline(settings, store), ledger, session)
+
+
+def local_gate(listener: socket.socket, options: Options) -> "Gate":
+    from distil.server.access import Local
+
+    is_private = is_loopback(listener.getsockname()[0])
+    if not is_private:
+        click.echo(
+            "distil: anyone who can reach this port can use it; `distil gateway` asks for keys", err=True
+        )
+    return Local([name.rstrip("/").lower() for name in options["allow"]], checks_host=is_private)
+
+
+def relaying(
+    service: "Service", gate: "Gate", listener: socket.socket, options: Options, **mounts: str
+) -> AbstractContextManager[None]:
+    from distil.server.limits import Limits
+    from distil.server.relay import Relay
+    from distil.server.run import serving
+    from distil.server.upstream import Routes
+
+    limits = Limits(_bytes(options["max_body"]), _bytes(options["max_in_flight"]), options["timeout"])
+    return serving(Relay(service, gate, Routes(options["upstream"], mounts), limits), listener)
+
+
+def serve(service: "Service", gate: "Gate", listener: socket.socket, options: Options) -> None:
+    """Until a signal. A second one does not wait for the replies that are under way."""
+    logging.basicConfig(format="distil: %(message)s")
+    stopped = threading.Event()
+
+    def stop(number: int, _frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        stopped.set()
+
+    for each in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(each, stop)
+    with relaying(service, gate, listener, options):
+        name = click.get_current_context().info_name
+        click.echo(f"distil {name} is listening on {address_of(listener)}")
+        stopped.wait()
+
+
+def _bytes(mebibytes: float) -> int:
+    return int(mebibytes * 2**20)

@@ -1,0 +1,71 @@
+"""`distil wrap`: run a coding agent through a proxy of its own."""
+
+import logging
+import os
+import secrets
+import signal
+import subprocess
+import sys
+from logging.handlers import MemoryHandler
+from typing import Any
+
+import click
+
+from distil.cli import serving
+from distil.ledger.entry import session_id
+from distil.server.access import Local
+from distil.server.agents import Launch, launch_of
+from distil.server.listen import LOOPBACK, address_of, listen
+from distil.server.metrics import Metrics
+
+_MOST_WARNINGS = 1000
+
+
+@click.command("wrap", context_settings={"allow_interspersed_args": False})
+@serving.relay_options
+@serving.compressor_options
+@click.argument("agent", nargs=-1, required=True, metavar="-- COMMAND...")
+def command(agent: tuple[str, ...], **options: Any) -> None:
+    """Run claude, codex, gemini or opencode through the reference compressor.
+
+    None of the agent's files is changed, and a base URL that it already had becomes the upstream. Any other
+    command gets the base URL variables of the official SDKs. The exit code is the command's.
+    """
+    # The agent has the terminal, so warnings wait until it is done.
+    warnings = MemoryHandler(_MOST_WARNINGS, logging.CRITICAL, logging.StreamHandler())
+    logging.getLogger("distil").addHandler(warnings)
+    session = secrets.token_hex(8)
+    with listen(LOOPBACK, 0) as listener, serving.compressing(options, session) as service:
+        launch = launch_of(agent, os.environ, address_of(listener), keep=not options["upstream"])
+        for url in launch.mounts.values():
+            try:
+                serving.checked_url(None, None, url)
+            except click.BadParameter as error:
+                raise click.UsageError(f"the agent's own base URL cannot be used: {error.message}") from None
+        with serving.relaying(service, Local(), listener, options, **launch.mounts):
+            code = _run(launch)
+    warnings.flush()
+    click.echo(f"distil: {_summary(service.metrics, '' if options['no_ledger'] else session)}", err=True)
+    sys.exit(code if code >= 0 else 128 - code)
+
+
+def _run(launch: Launch) -> int:
+    # The terminal sends these to the agent too, which may well carry on.
+    for each in (signal.SIGINT, getattr(signal, "SIGQUIT", signal.SIGINT)):
+        signal.signal(each, lambda *_: None)
+    try:
+        child = subprocess.Popen(launch.command, env=launch.environ)
+    except OSError as error:
+        click.echo(f"distil: cannot run {launch.command[0]!r}: {error.strerror}", err=True)
+        sys.exit(127 if isinstance(error, FileNotFoundError) else 126)
+    for each in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        signal.signal(each, lambda number, _: child.send_signal(number))
+    return child.wait()
+
+
+def _summary(metrics: Metrics, session: str) -> str:
+    requests = metrics.total("distil_requests_total")
+    if not requests:
+        return "no request was compressed; a base URL in the agent's own settings can bypass the proxy"
+    summary = f"{requests:,} requests, about {metrics.total('distil_shed_tokens_total'):,} tokens shed"
+    return f"{summary}; see `distil dissect {session_id(session)}`" if session else summary

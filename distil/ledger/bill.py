@@ -1,0 +1,64 @@
+"""Sums of what the provider reported, and what that comes to at list prices."""
+
+from dataclasses import dataclass
+
+from distil.ledger.entry import Entry
+from distil.ledger.usage import Usage, total
+from distil.wire.prices import Rates, prices_for
+
+
+@dataclass(slots=True)
+class Bill:
+    """None stands for what no reply reported."""
+
+    requests: int = 0
+    requests_without_usage: int = 0
+    input_tokens: int | None = None
+    read_tokens: int | None = None
+    written_tokens: int | None = None
+    output_tokens: int | None = None
+    read_share: float | None = None
+    """Of the input of those replies that said how much was read."""
+    input_usd: float | None = None
+    uncached_usd: float | None = None
+    """The same input at the plain rate."""
+    input_tokens_with_cache_figures: int = 0
+    stand_in_prices: bool = False
+    """Some model has no list price, so a current one of its vendor's was used."""
+
+    def add(self, entry: Entry) -> None:
+        self.requests += 1
+        self.requests_without_usage += not entry.usage
+        for usage in entry.usage:
+            self.input_tokens = total((self.input_tokens, usage.prompt))
+            self.read_tokens = total((self.read_tokens, usage.read))
+            self.written_tokens = total((self.written_tokens, usage.written))
+            self.output_tokens = total((self.output_tokens, usage.output))
+            if usage.prompt:
+                self._price(entry, usage, usage.prompt)
+            if usage.prompt and splits_input(entry, usage):
+                self.input_tokens_with_cache_figures += usage.prompt
+        if self.read_tokens is not None and self.input_tokens_with_cache_figures:
+            self.read_share = self.read_tokens / self.input_tokens_with_cache_figures
+
+    def _price(self, entry: Entry, usage: Usage, prompt: int) -> None:
+        rates = rates_for(entry, usage)
+        cost = rates.input_cost(prompt, usage.read or 0, usage.written or 0, usage.written_long or 0)
+        self.input_usd = (self.input_usd or 0) + cost
+        self.uncached_usd = (self.uncached_usd or 0) + prompt * rates.input
+        self.stand_in_prices |= prices_for(entry.api, entry.model).model != entry.model
+
+
+def splits_input(entry: Entry, usage: Usage) -> bool:
+    """Whether the reply says how much was read. Gemini leaves the count out when it is zero."""
+    return usage.read is not None or entry.api == "gemini"
+
+
+def rates_for(entry: Entry, usage: Usage) -> Rates:
+    return prices_for(entry.api, entry.model).rates(usage.prompt or 0)
+
+
+def miss_rate(entry: Entry, usage: Usage) -> float:
+    """What a token that was not read from the cache cost in this request."""
+    rates = rates_for(entry, usage)
+    return rates.write_long if usage.written_long else rates.write if usage.written else rates.input

@@ -1,0 +1,114 @@
+"""Where the provider read less than an earlier request had left in its cache, and why."""
+
+from collections import deque
+from dataclasses import dataclass
+from enum import StrEnum
+
+from distil.compressor.report import ReplayStop
+from distil.compressor.store import LIVE_SECONDS
+from distil.ledger.bill import miss_rate, rates_for, splits_input
+from distil.ledger.entry import Entry
+from distil.ledger.usage import Usage
+from distil.wire.api import Api
+
+_BRANCHES = 32
+_SMALLEST_LOSS = 256
+_AUTOMATIC_STEP = {Api.CHAT: 2048, Api.RESPONSES: 2048, Api.GEMINI: 4096}
+"""A cache that reports no writes fills in steps, so this much may be left unread with nothing wrong."""
+
+
+class Cause(StrEnum):
+    EXPIRY = "expiry"
+    MODEL = "model"
+    TOOLS = "tools"
+    SYSTEM = "system"
+    CLIENT = "client"
+    DISTIL = "distil"
+    MARKER = "marker"
+    COLD = "cold"
+    UNTRACKED = "untracked"
+    UNEXPLAINED = "unexplained"
+
+
+@dataclass(frozen=True, slots=True)
+class Break:
+    t: float
+    session: str
+    conversation: str
+    model: str
+    cause: Cause
+    idle_seconds: float
+    lost_tokens: int
+    cost_usd: float
+    """What those tokens cost, less what reading them would have."""
+
+
+class Finder:
+    """Give it the entries in the ledger's order."""
+
+    def __init__(self) -> None:
+        self._recent: dict[str, deque[Entry]] = {}
+
+    def check(self, entry: Entry) -> Break | None:
+        if not entry.usage or not splits_input(entry, entry.usage[0]):
+            return None
+        recent = self._recent.pop(entry.conversation, None) or deque(maxlen=_BRANCHES)
+        earlier = _extended(entry, recent)
+        found = _break(earlier, entry, _lifetime(entry.api, recent)) if earlier else None
+        recent.append(entry)
+        self._recent[entry.conversation] = recent
+        self._retire(entry.t)
+        return found
+
+    def _retire(self, now: float) -> None:
+        """Keeps memory in step with a day's traffic, however long the ledger is."""
+        while now - self._recent[oldest := next(iter(self._recent))][-1].t > LIVE_SECONDS:
+            del self._recent[oldest]
+
+
+def _extended(entry: Entry, recent: deque[Entry]) -> Entry | None:
+    """Forks and side requests share an opening, so the latest request need not be the one that it extends."""
+    earlier = [each for each in reversed(recent) if each.t <= entry.t]
+    if entry.replay_stop is not ReplayStop.CLIENT:
+        fitting = [e for e in earlier if e.replay_hits + e.fresh_items <= entry.replay_hits] or earlier
+        earlier = sorted(fitting, key=lambda e: (-e.replay_hits - e.fresh_items, _head(e) != _head(entry)))
+    return next(iter(earlier), None)
+
+
+def _head(entry: Entry) -> tuple[str, str, str]:
+    return entry.model, entry.catalog, entry.system
+
+
+def _break(earlier: Entry, entry: Entry, lifetime: float) -> Break | None:
+    usage = entry.usage[0]
+    cached, slack = _left_in_cache(earlier.api, earlier.usage[-1])
+    lost = min(cached, usage.prompt or 0) - (usage.read or 0)
+    if lost <= slack:
+        return None
+    idle = entry.t - earlier.t
+    cause = Cause.EXPIRY if idle > lifetime else _cause(earlier, entry)
+    cost = lost * (miss_rate(entry, usage) - rates_for(entry, usage).read)
+    return Break(entry.t, entry.session, entry.conversation, entry.model, cause, idle, lost, cost)
+
+
+def _left_in_cache(api: Api, usage: Usage) -> tuple[int, int]:
+    if api is Api.ANTHROPIC or usage.written:
+        return (usage.read or 0) + (usage.written or 0), _SMALLEST_LOSS
+    return usage.prompt or 0, _AUTOMATIC_STEP[api]
+
+
+def _lifetime(api: Api, recent: deque[Entry]) -> float:
+    usages = [usage for entry in recent for usage in entry.usage]
+    is_long = any(usage.written_long for usage in usages)
+    if api is not Api.ANTHROPIC and any(usage.written for usage in usages):
+        return 12 * 3600 if is_long else 1800
+    return 3600 if is_long else 300
+
+
+def _cause(earlier: Entry, entry: Entry) -> Cause:
+    for cause, before, now in zip(
+        (Cause.MODEL, Cause.TOOLS, Cause.SYSTEM), _head(earlier), _head(entry), strict=True
+    ):
+        if before != now:
+            return cause
+    return Cause.UNEXPLAINED if entry.replay_stop is ReplayStop.HELD else Cause(entry.replay_stop.value)

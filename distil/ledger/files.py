@@ -1,0 +1,106 @@
+"""The ledger on disk: a folder with one JSON Lines file for each day, which many processes may add to."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+
+from distil.compressor.store import default_path
+from distil.ledger.entry import VERSION, VERSION_KEY, Catalog, Entry
+from distil.wire.errors import InputError
+from distil.wire.exchange_log import Source
+
+_MOST_CATALOGS = 4096
+_LINE_START = b'{"kind":'
+_LINE: msgspec.json.Decoder[Entry | Catalog] = msgspec.json.Decoder(Entry | Catalog)
+_ANY_VERSION = msgspec.json.Decoder(msgspec.defstruct("Versioned", [(VERSION_KEY, int)]))
+
+
+def default_folder(environ: Mapping[str, str]) -> Path:
+    state = default_path({"XDG_STATE_HOME": environ.get("XDG_STATE_HOME", "")}).parent
+    return Path(environ.get("DISTIL_LEDGER") or state / "ledger")
+
+
+class Writer:
+    """Threads may share it. Only its owner can read what it writes."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder.absolute()
+        self._described: set[tuple[str, str]] = set()
+        self._lock = threading.Lock()
+        try:
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(folder, f"cannot be made the ledger's folder: {error.strerror}") from None
+
+    def add(self, entry: Entry, catalog: Catalog | None) -> None:
+        """Raises OSError."""
+        name = time.strftime("%Y-%m-%d.jsonl", time.gmtime(entry.t))
+        with self._lock, open(self._folder / name, "ab", opener=_private) as file:
+            if not file.tell() or len(self._described) > _MOST_CATALOGS:
+                self._described.clear()
+            is_new = catalog and (name, catalog.id) not in self._described
+            file.write(msgspec.json.Encoder().encode_lines([catalog, entry] if is_new else [entry]))
+            file.flush()
+            self._described.add((name, entry.catalog))
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+class Reader:
+    """The entries of a ledger's folder, or of one of its files. It can be read more than once."""
+
+    def __init__(self, path: Path, since: float = 0) -> None:
+        if not path.exists():
+            raise InputError(path, "there is no ledger here yet; `distil proxy` and `distil wrap` write one")
+        self.path = path
+        self.catalogs: dict[str, Catalog] = {}
+        """Those of the entries read so far."""
+        self.damaged: dict[tuple[str, int], None] = {}
+        """The files and lines that a crash or a full disk cut short."""
+        self._since = since
+
+    def __iter__(self) -> Iterator[Entry]:
+        """Raises InputError where there is no entry at all."""
+        found = False
+        for file in sorted(self.path.glob("*.jsonl*")) if self.path.is_dir() else [self.path]:
+            for line in self._lines(file):
+                if isinstance(line, Catalog):
+                    self.catalogs[line.id] = line
+                elif line.t >= self._since:
+                    found = True
+                    yield line
+        if not found:
+            raise InputError(self.path, "the ledger holds no request" + " that recent" * bool(self._since))
+
+    def _lines(self, file: Path) -> Iterator[Entry | Catalog]:
+        with closing(Source(file)) as source:
+            for number, text in source.lines():
+                if text.isspace() or not text:
+                    continue
+                # What is written after a torn line continues it.
+                start = max(0, text.rfind(_LINE_START))
+                line = _parsed(text[start:], source.name, number)
+                if line is None or text[:start].strip():
+                    self.damaged[source.name, number] = None
+                if line is not None:
+                    yield line
+
+
+def _parsed(text: bytes, name: str, number: int) -> Entry | Catalog | None:
+    """None for the beginning of a line."""
+    try:
+        if (version := getattr(_ANY_VERSION.decode(text), VERSION_KEY)) > VERSION:
+            cause = f"the ledger has format version {version} and this distil reads {VERSION}; upgrade it"
+            raise InputError(name, cause, number)
+        return _LINE.decode(text)
+    except (ValueError, RecursionError) as error:
+        if not isinstance(error, msgspec.ValidationError) and _LINE_START.startswith(text.strip()[:8]):
+            return None
+        raise InputError(name, f"not a line of a distil ledger ({error})", number) from None
