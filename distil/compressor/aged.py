@@ -67,7 +67,7 @@ def record(step: Step, rewrite: str, records: Records) -> None:
 def wanted(history: History, rewriter: Rewriter, records: Records) -> list[Step]:
     """The results that will be old enough in the next request."""
     return [
-        Step(slot.key, slot.shown, history.original(index, slot))
+        Step(slot.key, history.shown(index, slot), history.original(index, slot))
         for index, slot in _aged(history, rewriter, rewriter.age - 1)
         if records.get(b"a" + slot.key) is None
     ]
@@ -80,11 +80,14 @@ def take_up(
     quoted = [quote for node in history.nodes for quote in node.quotes]
     shed = []
     for index, slot in _aged(history, rewriter, rewriter.age):
-        rewrite = records.get(b"a" + slot.key)
-        if not rewrite or slot.key in state.aged or any(quotes.holds(slot.shown, quote) for quote in quoted):
+        rewrite, shown = records.get(b"a" + slot.key), history.shown(index, slot)
+        if not rewrite or slot.key in state.aged or any(quotes.holds(shown, quote) for quote in quoted):
             continue
-        removed = len(exact.encode(slot.shown)) - len(rewrite)
-        after = sum(len(node.wire.form) for node in history.nodes[index:-1] if node.wire)
+        removed = len(exact.encode(shown)) - len(rewrite)
+        after = sum(
+            len((node.wire and node.wire.form) or item.raw)
+            for node, item in zip(history.nodes[index:-1], history.items[index:], strict=False)
+        )
         if removed > 0 and payback.pays(removed, after - removed):
             state.aged.append(slot.key)
             shed.append(removed)
@@ -109,5 +112,6 @@ def _aged(history: History, rewriter: Rewriter, age: int) -> Iterator[tuple[int,
     old = [0, *ends[: max(0, len(ends) - age)]][-_TURNS_LOOKED_AT - 1 :]
     for index in range(max(old[0], history.floor), old[-1]):
         for slot in nodes[index].slots:
-            if slot.is_text and len(slot.shown) >= rewriter.smallest and not slot.may_be_quoted:
+            large = slot.is_text and len(history.shown(index, slot)) >= rewriter.smallest
+            if large and not history.may_be_quoted(index, slot):
                 yield index, slot

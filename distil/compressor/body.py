@@ -1,49 +1,68 @@
 """A request body, split into its fields and its history without being parsed."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from hashlib import sha256
 from typing import Any
 
 from distil.compressor import exact
 from distil.wire import jsonspans
 from distil.wire.api import HISTORY_FIELD, Api
+from distil.wire.jsonspans import Span
+
+_HELD_HISTORY = ("previous_response_id", "conversation", "cachedContent", "cached_content")
+_STEPS_BACK = (1, 3, 8)
+"""How many of a request's last items the next one may have respelled, as it does to move a marker."""
+_WORTH_KEEPING = 1 << 16
+_MOST_KEPT = 64
+_MOST_KEPT_BYTES = 24 << 20
 
 
 class Body:
     """Raises ValueError where `raw` is not a request of this API."""
 
-    def __init__(self, api: Api, raw: bytes, model: str = "") -> None:
+    def __init__(self, api: Api, raw: bytes, model: str = "", recent: Sequence["Body"] = ()) -> None:
+        """What it has in common with one of the `recent` bodies is not read again."""
         self.api = api
         self.raw = raw
-        self.spans = jsonspans.members(raw)
-        self.history = self._history()
+        self.spans: dict[str, Span] = {}
+        self.elements: list[Span] = []
+        self.hashes: list[bytes] = []
+        self.resumed = next((earlier for earlier in recent if self._resume(earlier)), None)
+        if self.resumed is None:
+            self.spans, self.elements = _split(api, raw)
+        view = memoryview(raw)
+        self.history: list[bytes | memoryview] = [view[start:end] for start, end in self.elements]
+        if self._is_one_string:
+            self.history = [b'{"role":"user","content":%b}' % self.field(HISTORY_FIELD[api])]
+        self.hashes += [sha256(item).digest() for item in self.history[len(self.hashes) :]]
         named = self.value("model")
         self.model: str = named if isinstance(named, str) and not model else model
+        held = next(
+            (value for name in _HELD_HISTORY if name in self.spans and (value := self.value(name))), ""
+        )
+        self.held_by_provider = exact.string(held, "id") if isinstance(held, dict) else str(held)
+        """The name of the history that precedes this request's own, where the provider keeps it."""
 
-    def field(self, name: str) -> bytes | None:
-        span = self.spans.get(name)
-        return None if span is None else self.raw[span[0] : span[1]]
+    def field(self, name: str) -> bytes:
+        """Empty where there is none."""
+        start, end = self.spans.get(name, (0, 0))
+        return self.raw[start:end]
 
     def value(self, name: str) -> Any:
-        raw = self.field(name)
-        return None if raw is None else exact.loads(raw)
-
-    @property
-    def held_by_provider(self) -> str:
-        """The name of the history that precedes this request's own, where the provider keeps it."""
-        for name in ("previous_response_id", "conversation", "cachedContent", "cached_content"):
-            if value := self.value(name):
-                return exact.string(value, "id") if isinstance(value, dict) else str(value)
-        return ""
+        return exact.loads(self.field(name)) if name in self.spans else None
 
     def rebuilt(self, fields: Mapping[str, bytes], history: list[bytes | memoryview]) -> bytes:
         """The body with this history, and these fields replaced or added."""
-        view, name = memoryview(self.raw), HISTORY_FIELD[self.api]
-        edits = {self.spans[key]: [value] for key, value in fields.items() if key in self.spans}
-        replacements: dict[jsonspans.Span, Any] = {**edits, self.spans[name]: self._array(history)}
+        view = memoryview(self.raw)
+        edits: dict[Span, Sequence[bytes | memoryview]] = {
+            self.spans[key]: [value] for key, value in fields.items() if key in self.spans
+        }
+        if self.elements or len(history) != len(self.history):
+            edits[self.spans[HISTORY_FIELD[self.api]]] = self._array(history)
         pieces: list[bytes | memoryview] = []
         cursor = 0
-        for start, end in sorted(replacements):
-            pieces += (view[cursor:start], *replacements[start, end])
+        for start, end in sorted(edits):
+            pieces += (view[cursor:start], *edits[start, end])
             cursor = end
         last = max(self.spans.values())[1]
         added = (
@@ -51,26 +70,68 @@ class Body:
         )
         return b"".join((*pieces, view[cursor:last], *added, view[last:]))
 
-    def _history(self) -> list[bytes | memoryview]:
-        span = self.spans.get(HISTORY_FIELD[self.api])
-        if span is None:
-            raise ValueError("the request has no history")
-        self._span = span
-        self._elements: list[jsonspans.Span] = []
-        if self.api is Api.RESPONSES and self.raw.startswith(b'"', span[0]):
-            return [b'{"role":"user","content":%b}' % self.raw[span[0] : span[1]]]
-        self._elements = jsonspans.elements(self.raw, span)
-        view = memoryview(self.raw)
-        return [view[start:end] for start, end in self._elements]
+    @property
+    def _is_one_string(self) -> bool:
+        return self.raw.startswith(b'"', self.spans[HISTORY_FIELD[self.api]][0])
+
+    def _resume(self, earlier: "Body") -> bool:
+        known = earlier.elements
+        for count in (
+            len(known) - back for back in _STEPS_BACK if back < len(known) and earlier.api is self.api
+        ):
+            start, end = known[0][0], known[count][0]
+            near = max(start, end - 256)
+            if self.raw[near:end] != earlier.raw[near:end] or not self.raw.startswith(
+                memoryview(earlier.raw)[:end]
+            ):
+                continue
+            spans, elements = _split(self.api, self.raw[:start] + self.raw[end:])
+            if not elements:
+                return False
+            gap = end - start
+            self.spans = {
+                key: (a + gap * (a > start), b + gap * (b > start)) for key, (a, b) in spans.items()
+            }
+            self.elements = known[:count] + [(a + gap, b + gap) for a, b in elements]
+            self.hashes = earlier.hashes[:count]
+            return True
+        return False
 
     def _array(self, history: list[bytes | memoryview]) -> list[bytes | memoryview]:
         """With the client's own spacing, so that a history left alone keeps its bytes."""
-        raw, (start, end), elements = self.raw, self._span, self._elements
-        if not elements and len(history) == len(self.history):
-            return [raw[start:end]]
+        raw, (start, end), elements = self.raw, self.spans[HISTORY_FIELD[self.api]], self.elements
         pieces: list[bytes | memoryview] = [raw[elements[0][1] : elements[1][0]] if elements[1:] else b","]
         pieces *= 2 * len(history) + 1
         pieces[1::2] = history
         pieces[0] = raw[start : elements[0][0]] if elements else b"["
         pieces[-1] = raw[elements[-1][1] : end] if elements else b"]"
         return pieces
+
+
+class Bodies:
+    """Reads bodies, and keeps the latest large ones so that their successors cost only their new bytes."""
+
+    def __init__(self) -> None:
+        # Replaced whole, so threads need no lock: a lost update costs one full read.
+        self._recent: Sequence[Body] = ()
+
+    def read(self, api: Api, raw: bytes, model: str = "") -> Body:
+        if len(raw) < _WORTH_KEEPING:
+            return Body(api, raw, model)
+        body = Body(api, raw, model, self._recent)
+        kept = [body, *(earlier for earlier in self._recent if earlier is not body.resumed)][:_MOST_KEPT]
+        body.resumed = None
+        while sum(len(each.raw) for each in kept) > _MOST_KEPT_BYTES:
+            kept.pop()
+        self._recent = kept
+        return body
+
+
+def _split(api: Api, raw: bytes) -> tuple[dict[str, Span], list[Span]]:
+    spans = jsonspans.members(raw)
+    span = spans.get(HISTORY_FIELD[api])
+    if span is None:
+        raise ValueError("the request has no history")
+    return spans, [] if api is Api.RESPONSES and raw.startswith(b'"', span[0]) else jsonspans.elements(
+        raw, span
+    )

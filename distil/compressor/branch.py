@@ -32,7 +32,7 @@ _DECODER = msgspec.msgpack.Decoder(Branch)
 def inherited(history: History, records: Records) -> tuple[int, Branch]:
     """The length of the longest earlier request that this one extends, and its state."""
     for length in range(len(history.nodes), 0, -1):
-        if record := records.use(b"b" + history.nodes[length - 1].key + records.scope):
+        if record := records.get(b"b" + history.nodes[length - 1].key + records.scope):
             return length, _DECODER.decode(record)
     return 0, Branch()
 

@@ -57,7 +57,7 @@ class ColdPoint:
     def revision_of(self, first: Slot) -> int:
         """A cold point starts a new revision, which tells every process to read the forms again."""
         now, key = self.records.now, b"c" + first.key
-        record = self.records.use(key)
+        record = self.records.get(key)
         warmth = _DECODER.decode(record) if record else _Warmth(now)
         if warmth.bound:
             self.is_bound = True
@@ -101,7 +101,11 @@ def evict(forms: Forms) -> None:
     }
     for index in turns[:-_FRESH_TURNS]:
         for slot in history.nodes[index].slots:
-            if len(slot.shown) < _SMALLEST or slot.handle in expanded or slot.may_be_quoted:
+            if (
+                len(history.shown(index, slot)) < _SMALLEST
+                or slot.handle in expanded
+                or history.may_be_quoted(index, slot)
+            ):
                 continue
             original = history.original(index, slot)
             if not any(quotes.holds(original, quote) for quote in quoted):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 from distil.compressor import exact, handles
 from distil.compressor.history import History, Slot
@@ -24,22 +25,21 @@ class Forms:
         record = self.records.use(b"f" + slot.key)
         if record:
             handle, _, shown = exact.decode(record).partition(" ")
-            slot.handle, slot.shown = handle, shown
+            slot.handle, slot.text = handle, shown
             self.records.touched.add(handles.key_of(handle, self.records.scope))
         return record is not None
 
     def choose(self, index: int, slot: Slot, transforms: tuple[Transform, ...]) -> None:
+        original = self.history.original(index, slot)
         # A caller may keep our output as its history, so a stub is never digested again.
-        if transforms and slot.shown and not slot.fixed and not handles.named_in(slot.shown):
-            handle = handles.handle_for(slot.shown, self.records)
-            question = self.history.before(index).question
-            result = Result(
-                slot.shown, handle, slot.call, question, lambda: self._earlier(index, slot), self.lossless
-            )
+        if transforms and original and not slot.fixed and not handles.named_in(original):
+            handle = handles.handle_for(original, self.records)
+            question, earlier = self.history.before(index).question, partial(self._earlier, index, slot)
+            result = Result(original, handle, slot.call, question, earlier, self.lossless)
             text, acted = _run(transforms, result)
             if acted and not (self.lossless and _run(transforms, replace(result, text=text))[1]):
                 self.report.done.update(acted)
-                self.change(slot, slot.shown, handle, text)
+                self.change(slot, original, handle, text)
                 return
         self.records.put(b"f" + slot.key, _VERBATIM)
 
@@ -49,14 +49,14 @@ class Forms:
             self.report.handles.append(handle)
             if f"handle={handle}" not in text:
                 text = f"{text}\n{handles.recovery_note(handle)}"
-        self.report.bytes_shed += len(exact.encode(slot.shown)) - len(exact.encode(text))
-        slot.handle, slot.shown = handle, text
+        self.report.bytes_shed += len(exact.encode(slot.text or original)) - len(exact.encode(text))
+        slot.handle, slot.text = handle, text
         self.records.put(b"f" + slot.key, exact.encode(f"{handle} {text}"))
 
     def _earlier(self, index: int, slot: Slot) -> Iterator[Earlier]:
-        for _, earlier in self.history.slots_before(index, slot):
+        for place, earlier in self.history.slots_before(index, slot):
             if not earlier.handle:
-                yield Earlier(earlier.shown, earlier.call)
+                yield Earlier(earlier.call, partial(self.history.original, place, earlier))
 
 
 def _run(transforms: tuple[Transform, ...], result: Result) -> tuple[str, list[str]]:

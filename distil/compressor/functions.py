@@ -9,7 +9,6 @@ from typing import Any, TypeVar, cast
 import msgspec
 
 from distil.compressor import coldpoint, exact, handles
-from distil.compressor.body import Body
 from distil.compressor.expand import definition
 from distil.compressor.pipeline import Pipeline
 from distil.compressor.records import Owner
@@ -57,7 +56,7 @@ class Compress:
 
     def _compress(self, raw: bytes, pipeline: Pipeline, now: float, model: str) -> bytes:
         try:
-            body = Body(self.api, raw, model)
+            body = pipeline.bodies.read(self.api, raw, model)
         except ValueError:
             return raw
         plan = pipeline.plan(body, _OWNER, now)

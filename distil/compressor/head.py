@@ -51,7 +51,7 @@ def replay_head(body: Body, replay: Replay) -> Head:
     head = Head()
     for name in ("tools", *_SYSTEM_FIELDS):
         raw = body.field(name)
-        if raw is None or raw[0] not in b'"[{':
+        if not raw or raw[0] not in b'"[{':
             continue
         sent = _replay_field(name, raw, replay)
         head.fields[name] = sent.form
@@ -92,9 +92,9 @@ def _replay_item(name: str, item: Item, replay: Replay) -> _Field:
     records = replay.records
     key = name.encode() + item.spelling.identity
     wire: Wire | None = records.recall(key + records.scope) if replay.enabled else None
-    if wire is None:
+    if wire is None or not wire.serves(item):
         wire = replay.wire(key, item)
-        records.remember(key + records.scope, wire, len(wire.form))
+        records.remember(key + records.scope, wire, len(wire.form or b""))
     return _Field(bytes(replay.dress(key, item, wire)), item.spelling.marks)
 
 

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
+from sys import getsizeof
 
 from distil.compressor import exact
 from distil.compressor.blocks import Answer, Block, Role
@@ -25,6 +26,7 @@ from distil.wire.api import Api
 
 _INJECTED = re.compile(r"\s*<[a-z_-]+>")
 _QUESTION_LENGTH = 2000
+_SLOT_BYTES = 400
 
 
 @dataclass(slots=True, eq=False)
@@ -34,21 +36,13 @@ class Slot:
     key: bytes
     path: Path
     call: Call | None
-    shown: str
-    """What the model reads."""
+    text: str | None
+    """What the model reads. In memory, None stands for the original, which every request brings along."""
     fixed: bool
     """Must go out as it came."""
     is_text: bool
     handle: str = ""
-    """Empty while `shown` is the original."""
-
-    @property
-    def may_be_quoted(self) -> bool:
-        """A read, an expanded original, or source that came through a tool which we do not know."""
-        if self.fixed or (self.call and self.call.reads):
-            return True
-        lines = [line for line in Listing.of(self.shown).source.split("\n", 200)[:200] if line.strip()]
-        return 3 * sum(map(is_code, lines)) > len(lines)
+    """Empty while `text` is the original."""
 
 
 @dataclass(slots=True, eq=False)
@@ -103,9 +97,19 @@ class History:
                 return
             yield from ((earlier, each) for each in reversed(node.slots))
 
+    def shown(self, index: int, slot: Slot) -> str:
+        return self.original(index, slot) if slot.text is None else slot.text
+
+    def may_be_quoted(self, index: int, slot: Slot) -> bool:
+        """A read, an expanded original, or source that came through a tool which we do not know."""
+        if slot.fixed or (slot.call and slot.call.reads):
+            return True
+        lines = list(filter(str.strip, Listing.of(self.shown(index, slot)).source.split("\n", 200)[:200]))
+        return 3 * sum(map(is_code, lines)) > len(lines)
+
     def original(self, index: int, slot: Slot) -> str:
-        if not slot.handle:
-            return slot.shown
+        if not slot.handle and slot.text is not None:
+            return slot.text
         raw = bytes(self.items[index].raw)
         start, end = locate(raw, slot.path)
         return str(exact.loads(raw[start:end])) if slot.is_text else raw[start:end].decode()
@@ -140,10 +144,11 @@ def conversation_of(history: History, records: Records) -> str:
 
 def remember(history: History, index: int, records: Records) -> None:
     node = history.nodes[index]
-    size = len(node.wire.form) if node.wire else 0
-    size += (
-        len(history.items[index].raw) if node.role is Role.MODEL else sum(len(s.shown) for s in node.slots)
-    )
+    for slot in node.slots:
+        slot.text = slot.text if slot.handle else None
+    size = len(node.wire.form or b"") if node.wire else 0
+    size += len(history.items[index].raw) if node.role is Role.MODEL else 0
+    size += sum(getsizeof(slot.text) + _SLOT_BYTES for slot in node.slots)
     records.remember(node.key + b"n" + records.scope, node, size)
 
 

@@ -22,13 +22,16 @@ class Spelling(NamedTuple):
 class Item:
     __slots__ = ("_bare", "_value", "hidden", "raw", "spelling")
 
-    def __init__(self, raw: bytes | memoryview, memory: Memory, *, hidden: bool = False) -> None:
+    def __init__(
+        self, raw: bytes | memoryview, memory: Memory, key: bytes = b"", *, hidden: bool = False
+    ) -> None:
+        """`key` is the SHA-256 of `raw`, where the caller has it."""
         self.raw = raw
         self.hidden = hidden
         """Part of an expand round, which the client never saw."""
         self._value: exact.Object | None = None
         self._bare: bytes | None = None
-        key = sha256(raw).digest()
+        key = key or sha256(raw).digest()
         self.spelling: Spelling = memory.get(key) or self._read(key, memory)
 
     @property

@@ -6,7 +6,7 @@ from functools import partial
 from typing import TypeVar
 
 from distil.compressor import aged, exact
-from distil.compressor.body import Body
+from distil.compressor.body import Bodies, Body
 from distil.compressor.plan import Plan, Planner
 from distil.compressor.records import Conflict, Owner, Records, State
 from distil.compressor.report import ReplayStop, Report
@@ -25,6 +25,7 @@ class Pipeline:
         self.settings = settings
         self.failures = 0
         self.last_failure: Exception | None = None
+        self.bodies = Bodies()
         self._answers = answers
         self._state = State(store)
         self._lock = threading.Lock()
@@ -81,7 +82,7 @@ class Pipeline:
 
     def restart(self) -> None:
         with self._lock:
-            self._state = State(self._state.store)
+            self._state, self.bodies = State(self._state.store), Bodies()
 
     def _plan(
         self, body: Body, owner: Owner, now: float, rounds: Sequence[exact.Object], *, frozen: bool

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from distil.compressor import (
     aged,
@@ -20,7 +21,7 @@ from distil.compressor.body import Body
 from distil.compressor.canonical import Mark
 from distil.compressor.forms import Forms
 from distil.compressor.head import replay_head
-from distil.compressor.history import History, Node, conversation_of, remember, walk
+from distil.compressor.history import History, conversation_of, remember, walk
 from distil.compressor.items import Item
 from distil.compressor.models import binds_thinking
 from distil.compressor.payback import Payback
@@ -101,7 +102,7 @@ class Planner:
     def _walk(self, rounds: Sequence[exact.Object]) -> History:
         body, records = self.body, self.records
         root = exact.fingerprint(self.result.mode + exact.encode(body.held_by_provider))
-        items = [Item(raw, records.memory) for raw in body.history]
+        items = [Item(raw, records.memory, key) for raw, key in zip(body.history, body.hashes, strict=True)]
         if self.answers and not self.settings.lossless:
             items, self.result.chain = hidden.put_back(body.api, root, items, body.held_by_provider, records)
         if rounds:
@@ -157,14 +158,19 @@ class Planner:
         history, replay = self.history, self.replay
         of_head = len(replay.first_sent)
         for index in history.built:
-            history.nodes[index].wire = self._wire(history.nodes[index], history.items[index])
+            history.nodes[index].wire = self._wire(index)
             if index not in unsettled:
                 remember(history, index, self.records)
         fresh = len(replay.first_sent) - of_head if replay.enabled else len(history.nodes) - self.extended
         self.report.fresh_items = fresh
 
-    def _wire(self, node: Node, item: Item) -> Wire:
-        return self.replay.wire(node.key, item, [Text(s.path, s.shown, bool(s.handle)) for s in node.slots])
+    def _wire(self, index: int) -> Wire:
+        history = self.history
+        texts = [
+            Text(slot.path, slot.text if slot.handle else None, partial(history.original, index, slot))
+            for slot in history.nodes[index].slots
+        ]
+        return self.replay.wire(history.nodes[index].key, history.items[index], texts)
 
     def _rewrite_aged(self, rewriter: aged.Rewriter) -> None:
         shed = aged.take_up(self.history, rewriter, self.branch, self._payback(), self.records)
@@ -189,8 +195,8 @@ class Planner:
         sent, repairs = [], 0
         for index, (node, item) in enumerate(zip(self.history.nodes, self.history.items, strict=True)):
             wire = node.wire
-            if wire is None or (wire.spelled != item.spelling.bare and not replay.enabled):
-                wire = self._wire(node, item)
+            if wire is None or (wire.spelled != item.spelling.bare and not (replay.enabled and wire.form)):
+                wire = self._wire(index)
             texts = (
                 {s.path: overrides[s.key] for s in node.slots if s.key in overrides} if overrides else None
             )

@@ -38,7 +38,7 @@ def holds(text: str, quote: str) -> bool:
 def _rescue(quote: str, history: History, index: int, shown: dict[bytes, str]) -> dict[bytes, str]:
     changed: list[tuple[int, Slot]] = []
     for earlier, slot in history.slots_before(index):
-        if holds(shown.get(slot.key, slot.shown), quote):
+        if holds(shown.get(slot.key) or history.shown(earlier, slot), quote):
             return {}
         if (slot.handle or slot.key in shown) and slot.is_text:
             changed.append((earlier, slot))

@@ -8,6 +8,7 @@ A key is a letter for its kind, a content hash and its owner:
     p  the planner's tripwire
 """
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -81,6 +82,7 @@ class Records:
         self._state = state
         self._tolerant = tolerant
         self._blind = False
+        self._since = -math.inf if tolerant else now - _RECALL_SECONDS
         self._read: dict[bytes, bytes | None] = {}
         self._written: dict[bytes, bytes | None] = {}
         self._remembered: list[tuple[bytes, object, int]] = []
@@ -112,8 +114,7 @@ class Records:
 
     def recall(self, key: bytes) -> Any:
         """What was remembered lately. Reading it afresh now and then is what keeps its records live."""
-        found = self.memory.get(key)
-        return found[0] if found and (self.now - found[1] < _RECALL_SECONDS or self._tolerant) else None
+        return self.memory.get(key, self._since)
 
     def remember(self, key: bytes, value: object, size: int = 0) -> None:
         """Keep something in memory once the records that it rests on are committed."""
@@ -135,7 +136,7 @@ class Records:
             if key.startswith(_MIRRORED):
                 self.memory.put(b"m" + key, record, len(record or b""))
         for key, value, size in self._remembered:
-            self.memory.put(key, (value, self.now), size)
+            self.memory.put(key, value, size, self.now)
 
     def _fetch(self, key: bytes) -> bytes | None:
         if key in self._state.unsaved:

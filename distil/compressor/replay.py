@@ -1,6 +1,6 @@
 """Prefix replay: an item goes out with the bytes that it had before, and the client's current markers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -18,16 +18,19 @@ _VERBATIM = bytes(_HASH)
 
 class Text(NamedTuple):
     path: Path
-    shown: str
-    changed: bool
+    form: str | None
+    """None for the original."""
+    original: Callable[[], str]
 
 
 class Wire(NamedTuple):
-    form: bytes
-    """Without markers."""
+    form: bytes | None
+    """Without markers. None where it is the client's own bytes, which need not be kept in memory."""
     spelled: bytes
     """The hash of the client's bytes that it was made from."""
-    untouched: bool
+
+    def serves(self, item: Item) -> bool:
+        return self.form is not None or self.spelled == item.spelling.bare
 
 
 @dataclass(slots=True)
@@ -41,8 +44,8 @@ class Replay:
     """Whether a string became a block in this request."""
 
     def wire(self, key: bytes, item: Item, texts: Sequence[Text] = ()) -> Wire:
-        stamps = [exact.fingerprint(exact.encode(t.shown)) if t.changed else _VERBATIM for t in texts]
-        changed = {text.path: text.shown for text in texts if text.changed}
+        stamps = [exact.fingerprint(exact.encode(t.form)) if t.form else _VERBATIM for t in texts]
+        changed = {text.path: text.form for text in texts if text.form}
         record_key = b"w" + key + self.records.scope
         record = self.records.use(record_key) if self.enabled else None
         if record is None:
@@ -50,14 +53,15 @@ class Replay:
             if self.enabled:
                 self.records.put(record_key, b"".join((item.spelling.bare, *stamps, form)))
                 self.first_sent.append(record_key)
-            return Wire(form, item.spelling.bare, not changed)
+            return Wire(form if changed else None, item.spelling.bare)
         stale = {
-            text.path: text.shown
+            text.path: text.form or text.original()
             for n, (text, stamp) in enumerate(zip(texts, stamps, strict=True), 1)
             if record[n * _HASH : (n + 1) * _HASH] != stamp
         }
         form = splices.with_texts(record[(len(texts) + 1) * _HASH :], stale)
-        return Wire(form, record[:_HASH], not changed and not stale)
+        as_client_has_it = record[:_HASH] == item.spelling.bare and not (changed or stale)
+        return Wire(None if as_client_has_it else form, record[:_HASH])
 
     def dress(
         self,
@@ -71,11 +75,11 @@ class Replay:
         marks = item.spelling.marks
         ours = texts or added or key in self.blocked
         if not (marks or ours):
-            return wire.form
+            return wire.form or item.raw
         kept = [mark for mark in marks if not mark.is_null]
-        if not ours and wire.untouched and wire.spelled == item.spelling.bare and len(kept) == len(marks):
+        if not ours and wire.form is None and len(kept) == len(marks):
             return item.raw
-        form = splices.with_texts(wire.form, texts or {})
+        form = splices.with_texts(wire.form or item.bare, texts or {})
         for path, block_type in self.blocked.get(key, ()):
             form = splices.as_block(form, path, block_type)
         for mark in (*kept, *added) if wire.spelled != item.spelling.bare else added:

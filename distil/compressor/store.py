@@ -3,8 +3,7 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -76,19 +75,20 @@ class SqliteStore:
             return [value for (value,) in self._db.execute(query, (prefix, prefix + b"\xff" * 64))]
 
     def commit(self, writes: Sequence[Write], touched: Collection[bytes], now: float) -> bool:
-        with self._transaction() as db:
-            if any(self._get(key) != expected for key, _, expected in writes):
-                return False
-            if touched:
-                db.executemany("UPDATE records SET used = ? WHERE key = ?", [(now, key) for key in touched])
-            fits = self._make_room(
-                sum(len(w.key) + len(w.value or b"") for w in writes if w.expected is None), now
-            )
-            for key, value, _ in writes if fits else ():
-                if value is None:
-                    db.execute("DELETE FROM records WHERE key = ?", (key,))
-                else:
-                    db.execute("REPLACE INTO records VALUES (?, ?, ?)", (key, now, value))
+        size = sum(len(key) + len(value or b"") for key, value, expected in writes if expected is None)
+        try:
+            with self._lock, self._db as db:
+                db.execute("BEGIN IMMEDIATE")
+                if touched:
+                    db.executemany(
+                        "UPDATE records SET used = ? WHERE key = ?", [(now, key) for key in touched]
+                    )
+                fits = self._make_room(size, now)
+                if fits and not all(self._write(write, now) for write in writes):
+                    db.rollback()
+                    return False
+        except sqlite3.Error as error:
+            raise StoreError(str(error)) from error
         if not fits:
             raise StoreError("the store is full of live conversations")
         return True
@@ -97,14 +97,20 @@ class SqliteStore:
         with self._lock:
             self._db.close()
 
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with self._lock, self._db:
-                self._db.execute("BEGIN IMMEDIATE")
-                yield self._db
-        except sqlite3.Error as error:
-            raise StoreError(str(error)) from error
+    def _write(self, write: Write, now: float) -> bool:
+        """Whether the key held what was expected."""
+        key, value, expected = write
+        if value is None:
+            held = self._get(key)
+            self._db.execute("DELETE FROM records WHERE key = ?", (key,))
+            return held == expected
+        if expected is None:
+            return (
+                self._db.execute("INSERT OR IGNORE INTO records VALUES (?, ?, ?)", (key, now, value)).rowcount
+                > 0
+            )
+        update = "UPDATE records SET used = ?, value = ? WHERE key = ? AND value = ?"
+        return self._db.execute(update, (now, value, key, expected)).rowcount > 0
 
     def _get(self, key: bytes) -> bytes | None:
         row = self._db.execute("SELECT value FROM records WHERE key = ?", (key,)).fetchone()

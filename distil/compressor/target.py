@@ -1,7 +1,6 @@
 """The reference compressor as an in-process target."""
 
-from collections.abc import Callable, Iterator
-from itertools import chain
+from collections.abc import Callable, Iterator, Mapping
 
 from distil.compressor.pipeline import Pipeline
 from distil.compressor.report import Report
@@ -36,11 +35,8 @@ class Reference:
 
     def handle(self, request: Request, upstream: Upstream, clock: Clock) -> Response:
         turn = Turn(self._pipeline, request, clock())
-        chunks = self._drive(turn, upstream, clock)
-        first = next(chunks)
-        while turn.head is None:
-            first = next(chunks)
-        return Response(*turn.head, filter(None, chain([first], chunks)))
+        chunks = _Chunks(turn, upstream, clock, self._on_report)
+        return Response(*chunks.head(), chunks)
 
     def restart(self) -> None:
         self._pipeline.restart()
@@ -48,16 +44,50 @@ class Reference:
     def close(self) -> None:
         self._store.close()
 
-    def _drive(self, turn: Turn, upstream: Upstream, clock: Clock) -> Iterator[bytes]:
+
+class _Chunks:
+    """No generator: the garbage collector could close one while this thread holds the pipeline's lock."""
+
+    def __init__(
+        self, turn: Turn, upstream: Upstream, clock: Clock, on_report: Callable[[Report], object] | None
+    ) -> None:
+        self._turn, self._clock, self._on_report = turn, clock, on_report
+        self._source = self._drive(upstream)
+        self._first = b""
+
+    def head(self) -> tuple[int, Mapping[str, str]]:
+        while self._turn.head is None:
+            self._first = self._step()
+        return self._turn.head
+
+    def __iter__(self) -> Iterator[bytes]:
+        return self
+
+    def __next__(self) -> bytes:
+        chunk, self._first = self._first, b""
+        while not chunk:
+            chunk = self._step()
+        return chunk
+
+    def close(self) -> None:
+        self._turn.close(self._clock())
+        report, self._on_report = self._on_report, None
+        if report:
+            report(self._turn.report)
+
+    def _step(self) -> bytes:
         try:
-            while turn.request:
-                response = upstream(turn.request)
-                turn.begin(response.status, response.headers)
-                yield b""
-                yield from map(turn.feed, response.chunks)
-                yield turn.end(clock())
-        finally:
-            turn.close(clock())
-            if self._on_report:
-                self._on_report(turn.report)
-        turn.rewrite(clock())
+            return next(self._source)
+        except BaseException:
+            self.close()
+            raise
+
+    def _drive(self, upstream: Upstream) -> Iterator[bytes]:
+        turn = self._turn
+        while turn.request:
+            response = upstream(turn.request)
+            turn.begin(response.status, response.headers)
+            yield b""
+            yield from map(turn.feed, response.chunks)
+            yield turn.end(self._clock())
+        turn.rewrite(self._clock())

@@ -23,7 +23,7 @@ from contextlib import suppress
 from typing import Any
 
 from distil.compressor import aged, breakpoints, coldpoint, exact, expand, hidden, signatures
-from distil.compressor.body import Body
+from distil.compressor.body import Bodies, Body
 from distil.compressor.hidden import Hidden
 from distil.compressor.parts import call_in
 from distil.compressor.pipeline import Pipeline
@@ -53,7 +53,7 @@ class Turn:
         self._pipeline = pipeline
         self._client = request
         self._owner = Owner.of(tenant, credential_of(request))
-        self._body = _body_of(request)
+        self._body = _body_of(request, pipeline.bodies)
         self._plans: list[Plan] = []
         self._hidden = Hidden()
         self._relay: Relay | None = None
@@ -102,6 +102,8 @@ class Turn:
         if not plans or not plans[0].mode:
             return
         refused = self.report.status in _REFUSED and plans[-1].first_sent
+        if not (refused or self.report.api is Api.ANTHROPIC or self.report.expand_calls):
+            return
         with suppress(StoreError):
             self._pipeline.transact(self._owner, now, lambda records: self._settle(plans, records))
         if refused:
@@ -172,12 +174,12 @@ class Turn:
             hidden.save(self._hidden, reply.api, reply.shown, first.chain, held_as, records)
 
 
-def _body_of(request: Request) -> Body | None:
+def _body_of(request: Request, bodies: Bodies) -> Body | None:
     api = api_of(request.path) if request.method == "POST" else None
     if api is None:
         return None
     try:
-        return Body(api, request.body, gemini_model(request.path) if api is Api.GEMINI else "")
+        return bodies.read(api, request.body, gemini_model(request.path) if api is Api.GEMINI else "")
     except ValueError:
         return None
 

@@ -35,7 +35,8 @@ _serials = itertools.count()
 
 def log(seed=0, lines=120):
     return "\n".join(
-        f"2026-03-02T09:{n // 60 % 60:02}:{n % 60:02}Z INFO worker task accepted id=t-{seed * 1000 + n} queue=é{seed}"
+        f"2026-03-02T09:{n // 60 % 60:02}:{n % 60:02}Z INFO worker task accepted "
+        f"id=t-{seed * 1000 + n} queue=é{seed}"
         for n in range(lines)
     )
 

@@ -104,7 +104,7 @@ def code_mode(text):
 
 
 def opencode(text):
-    return f"<path>a.py</path>\n<type>file</type>\n<content>\n{numbered(text, ': ')}\n\n(End of file)\n</content>"
+    return f"<path>a.py</path>\n<content>\n{numbered(text, ': ')}\n\n(End of file)\n</content>"
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,9 @@ def opencode(text):
 def test_a_delta_points_only_at_a_read_that_is_as_quotable(first, second, fires):
     read = Call("", "exec_command", '{"cmd": "cat src/a.py"}')
     text = second("import os\n" + source())
-    delta = reread_delta(Result(text, "ab" * 6, read, earlier=lambda: iter([Earlier(first(source()), read)])))
+    delta = reread_delta(
+        Result(text, "ab" * 6, read, earlier=lambda: iter([Earlier(read, lambda: first(source()))]))
+    )
     assert (delta is not None) is fires
     if fires:
         assert "import os" in delta

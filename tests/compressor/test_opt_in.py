@@ -137,3 +137,16 @@ def test_an_aged_result_is_rewritten_behind_the_gate(said, status, model, rewrit
     agent.send([call("distil_expand", handle="".join(handles(agent.forwarded[-1])))], [Text("Done.")])
     assert agent.extends(-3, -1)
     assert prose(1, 300) in agent.shown()
+
+
+@pytest.mark.parametrize("head_marker", [True, False])
+def test_after_a_cut_the_head_is_read_only_if_it_has_a_marker_of_its_own(head_marker):
+    agent = Agent(settings=Settings(compaction=Compaction(budget=40_000)))
+    marker = {"cache_control": MARKER} if head_marker else {}
+    agent.fields["system"] = [{"type": "text", "text": prose(50, 150), **marker}]
+    rounds(agent, 42)
+    cut = next(n for n, report in enumerate(agent.reports) if report.done["compaction"])
+    first, second = (agent.served[n].outcome for n in (cut, cut + 1))
+    assert (first.usage.read > 0) is head_marker
+    assert first.usage.written > 5 * first.usage.read
+    assert second.usage.read == first.usage.read + first.usage.written

@@ -34,12 +34,14 @@ RESPELLINGS = {
 @pytest.mark.parametrize("api", list(Api))
 @pytest.mark.parametrize("respelling", RESPELLINGS)
 @pytest.mark.parametrize("replay", [True, False])
-def test_a_respelled_prefix_goes_out_as_before_only_with_replay(api, respelling, replay):
+@pytest.mark.parametrize("restart", [True, False])
+def test_a_respelled_prefix_goes_out_as_before_only_with_replay(api, respelling, replay, restart):
     agent = Agent(api, Settings(prefix_replay=replay))
     agent.tool(log() + "\ud83d")
     agent.tool("café")
     agent.spell = RESPELLINGS[respelling]
-    agent.target.restart()
+    if restart:
+        agent.target.restart()
     agent.send()
     before = items(agent, -2)
     assert (items(agent, -1)[: len(before)] == before) is replay

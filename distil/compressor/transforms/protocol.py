@@ -10,8 +10,9 @@ from distil.compressor.calls import Call
 class Earlier(NamedTuple):
     """A result that the model can see in full, higher up in the same conversation."""
 
-    text: str
     call: Call | None
+    text: Callable[[], str]
+    """Parses it, so look at the call first."""
 
 
 @dataclass(frozen=True, slots=True)

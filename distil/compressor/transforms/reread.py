@@ -38,11 +38,11 @@ def reread_delta(result: Result) -> str | None:
 
 def _bases(result: Result, files: frozenset[str], listing: Listing) -> Iterator[tuple[Listing, str]]:
     """Earlier reads of the same files, from which anything that this one offers can be quoted as exactly."""
-    for text, call in result.earlier():
-        if call and len(text) >= _SMALLEST and (shared := call.reads & files):
-            base = Listing.of(text)
+    for call, text in result.earlier():
+        if call and (shared := call.reads & files):
+            base = Listing.of(text())
             numbers_fit = base.first_number is None or listing.first_number is not None
-            if numbers_fit and (listing.wrapper or not base.wrapper):
+            if len(base.body) >= _SMALLEST and numbers_fit and (listing.wrapper or not base.wrapper):
                 yield base, " or ".join(sorted(shared))
 
 

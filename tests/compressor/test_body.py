@@ -1,0 +1,27 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from distil.compressor.body import Body
+from distil.wire.api import Api
+
+items = st.lists(st.sampled_from([{"role": "user", "content": "é]"}, {}, 1.5, [[]], "\ud83d"]), max_size=12)
+
+
+@given(items, items, items, st.sampled_from([None, 2]))
+def test_resuming_from_an_earlier_body_reads_the_same(shared, old, new, indent):
+    def spelled(tail, tokens):
+        return json.dumps({"model": "m", "messages": shared + tail, "n": tokens}, indent=indent).encode()
+
+    raw = spelled(new, 100)
+    whole, resumed = Body(Api.CHAT, raw), Body(Api.CHAT, raw, recent=[Body(Api.CHAT, spelled(old, 1))])
+    assert (resumed.spans, resumed.elements, resumed.hashes) == (whole.spans, whole.elements, whole.hashes)
+    assert resumed.rebuilt({}, resumed.history) == raw
+    assert resumed.resumed or not (len(shared) > 1 and not old)
+
+
+def test_resuming_accepts_no_malformed_body():
+    with pytest.raises(ValueError, match="JSON"):
+        Body(Api.CHAT, b'{"messages":[1,2,]}', recent=[Body(Api.CHAT, b'{"messages":[1,2,3]}')])
