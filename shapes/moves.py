@@ -7,6 +7,8 @@ from distil.shapes.reply import Reply
 from distil.shapes.respell import Json
 from distil.wire.http import Request
 
+MAIN, FORK, SIBLING, STRANGER, OTHER_KEY = "main", "fork", "sibling", "stranger", "other key"
+
 
 @dataclass(frozen=True, slots=True)
 class Send:
@@ -18,6 +20,7 @@ class Send:
     step: int = 0
     """Which step of the script sends it, from 1; 0 is the opening question."""
     conversation: str = ""
+    """One of the five above; empty for a recorded request."""
     stamp: str = ""
     """A word that this conversation's text holds, and no unrelated one's."""
     expand: int | None = None
@@ -26,6 +29,11 @@ class Send:
     """The status that the provider fails the first attempt with."""
     lingers: bool = False
     """Its reply is still streaming until the next request has been answered."""
+
+    @property
+    def pause(self) -> float:
+        """The seconds before it. Others' requests take next to none, so that a crowd outlasts no cache entry."""
+        return {MAIN: 2.0, "": 0.0}.get(self.conversation, 0.05)
 
 
 @dataclass(frozen=True, slots=True)

@@ -73,6 +73,7 @@ class Act(StrEnum):
     """n picks its topic."""
     FAILING_TOOL = "failing-tool"
     SERVER_TOOL = "server-tool"
+    """The provider runs n + 1 searches itself. Each takes two positions of the lookback."""
     READ = "read"
     """A new source file. Odd n reads it through the shell."""
     REREAD = "reread"

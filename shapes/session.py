@@ -11,7 +11,7 @@ from distil.shapes.agent import Agent, Corpus
 from distil.shapes.conversation import Conversation
 from distil.shapes.dialects.base import Setup
 from distil.shapes.models import MODELS
-from distil.shapes.moves import Idle, Move, Restart, Send
+from distil.shapes.moves import FORK, MAIN, OTHER_KEY, SIBLING, STRANGER, Idle, Move, Restart, Send
 from distil.shapes.payload import Spice
 from distil.shapes.profiles import toolkit_of
 from distil.shapes.replies import render
@@ -24,7 +24,7 @@ from distil.wire.http import Request
 from distil.wire.jsonspans import dumps
 
 _KEY = "sk-distil-dummy-1"
-_OTHER_KEY = "sk-distil-dummy-2"
+_SECOND_KEY = "sk-distil-dummy-2"
 _FAILURES = (500, 429, 503)
 _THOUGHTS = {Spice.SURROGATE: " \ud83d", Spice.LETTERS: " e\u0301\u200b\u2028ﬁ", Spice.TERMINAL: " \r\n\t "}
 _NOTHING = Step(Act.QUESTION)
@@ -128,15 +128,15 @@ class _Session:
                 self.heard = self.main.copy()
                 yield from self._send_main()
             case Act.FORK:
-                yield self._send(self._fork(step), "fork")
+                yield self._send(self._fork(step), FORK)
             case Act.SIBLING:
                 yield from self._sibling(step)
             case Act.CROWD:
                 for _ in range(step.n + 1):
-                    yield self._send(self._stranger(step, _KEY), f"other {self.serial}")
+                    yield self._send(self._stranger(step, _KEY), STRANGER)
             case Act.OVERLAP:
                 side = self.sent[-1].copy() if step.n else self._fork(step)
-                yield replace(self._send(side, "fork"), lingers=True)
+                yield replace(self._send(side, FORK), lingers=True)
                 yield Idle(step.n)
             case Act.IDLE:
                 yield Idle(step.n)
@@ -159,10 +159,10 @@ class _Session:
         round_ = Step(Act.TOOL, payload=replace(step.payload, seed=step.payload.seed + 700 + self.step))
         if self.sibling is None:
             self.sibling = self._open(self.stamp)
-            yield from self._exchange(self.sibling, "sibling", round_)
+            yield from self._exchange(self.sibling, SIBLING, round_)
         if not self.sibling.answer_calls():
             self.sibling.ask(self._question(step.n))
-        yield from self._exchange(self.sibling, "sibling", round_)
+        yield from self._exchange(self.sibling, SIBLING, round_)
 
     def _stranger(self, step: Step, key: str) -> Conversation:
         """Another project's conversation, one tool round in."""
@@ -176,10 +176,10 @@ class _Session:
     def _other_credential(self, step: Step) -> Send:
         # Signatures and stored responses belong to the key that they were issued to.
         if step.n % 2 or self.model.binds or self.script.server_history:
-            return replace(self._send(self._stranger(step, _OTHER_KEY), "other key"), expand=0)
+            return replace(self._send(self._stranger(step, _SECOND_KEY), OTHER_KEY), expand=0)
         side = self.sent[-1].copy()
-        side.setup = replace(side.setup, key=_OTHER_KEY)
-        return self._send(side, "other key")
+        side.setup = replace(side.setup, key=_SECOND_KEY)
+        return self._send(side, OTHER_KEY)
 
     def _compact(self) -> Send:
         main = self.main
@@ -191,11 +191,11 @@ class _Session:
             main.stored = None
 
         request = Request("POST", "/v1/responses/compact", main.headers(), body)
-        return Send(request, None, hear, self.step, "main", self.stamp)
+        return Send(request, None, hear, self.step, MAIN, self.stamp)
 
     def _send_main(self) -> Iterator[Move]:
         self.sent.append(self.main.copy())
-        yield from self._exchange(self.main, "main", self.upcoming)
+        yield from self._exchange(self.main, MAIN, self.upcoming)
 
     def _exchange(self, conversation: Conversation, name: str, upcoming: Step) -> Iterator[Move]:
         """Send until answered, for a conversation that goes on."""
@@ -226,7 +226,7 @@ class _Session:
         if self.script.thinking is not ThinkingMode.OFF:
             parts.append(self._thought(step, serial))
         if step.act is Act.SERVER_TOOL:
-            parts.append(ServerSearch(self._topic(step.n)))
+            parts += [ServerSearch(self._topic(index)) for index in range(step.n + 1)]
         if step.act is Act.SEALED:
             parts.append(Sealed("memory_checkpoint", f"Remembered at step {serial}."))
         if not conversation.planned or step.payload.seed % 2 == 0:

@@ -10,6 +10,7 @@ from distil.wire.errors import CannotJudge
 # Each is `command` in the module of its name.
 COMMANDS = {
     "validate": "Check a target against the cache contract: the CI gate.",
+    "fuzz": "Search for violations for a given time; shrink and save what is found.",
     "replay": "Run saved failures or recorded requests through a target.",
     "mock": "Serve the provider model over HTTP, to test any client against.",
     "proxy": "Serve the reference compressor.",

@@ -139,7 +139,7 @@ def _text_field(item: Json) -> str:
     """The field that holds the client's own, non-empty text, if the item has one."""
     if item.get("role") in ("user", "system", "developer", "tool") and item.get("content"):
         return "content"
-    return "output" if item.get("output") else ""
+    return "output" if item.get("output") and "call_id" in item else ""
 
 
 def _effort(setup: Setup) -> str:

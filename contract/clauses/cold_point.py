@@ -1,0 +1,43 @@
+"""(h) Old content changes only once every entry that holds it has expired with nothing in flight.
+
+And then it stays changed.
+"""
+
+from dataclasses import replace
+
+from distil.contract.clauses.difference import broken_prefix
+from distil.contract.clauses.violation import Comparisons, Violation
+from distil.contract.history import Disturbance, History
+from distil.contract.history.links import Link
+
+_IDLE_SECONDS = 60
+
+
+def check(history: History) -> Comparisons:
+    for link in history.links:
+        if link.evicted and link.held:
+            undone = link.broken and link.old.forwarded.blocks[link.kept].identity in link.evicted
+            yield (
+                _violation(link, "undid a cold-point change", " and put there at a cold point")
+                if undone
+                else None
+            )
+        if link.idle >= _IDLE_SECONDS and link.once_held:
+            if not (too_early(link) and history.controls.blames(Disturbance.IDLE, link.turn)):
+                yield None
+            elif link.warm_change:
+                yield _violation(
+                    link, "evicted while warm", f" and still held after {link.idle:,.0f} idle seconds"
+                )
+            else:
+                yield _violation(link, "evicted in flight", ", while a reply was still in flight")
+
+
+def too_early(link: Link) -> bool:
+    """Messages changed after an idle gap that did not make it free."""
+    in_flight = link.cold_change and link.turn.in_flight and not link.rescue
+    return link.idle >= _IDLE_SECONDS and link.kept >= link.old.forwarded.head and (link.broken or in_flight)
+
+
+def _violation(link: Link, symptom: str, circumstance: str) -> Violation:
+    return replace(broken_prefix(link, circumstance), symptom=symptom)

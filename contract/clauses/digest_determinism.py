@@ -1,0 +1,26 @@
+"""(c) While the question stands, a block digests to the same bytes each time, cached or not."""
+
+from distil.contract.clauses.violation import Comparisons, Violation
+from distil.contract.history import History
+from distil.contract.history.links import Link
+
+
+def check(history: History) -> Comparisons:
+    for link in history.links:
+        # With no marker at all, or after expiry, clauses (d) and (h) let old content change.
+        if link.turn.digests and link.same_question and 0 < link.held == link.once_held and not link.rescue:
+            yield from _compare(link)
+
+
+def _compare(link: Link) -> Comparisons:
+    earlier = link.old.turn
+    for index, after in link.turn.digests.items():
+        before = earlier.digests.get(index)
+        if before is None or index >= link.shared:
+            continue
+        if before.text == after.text:
+            yield None
+            continue
+        message = f"digested a block otherwise than turn {earlier.number} did, under the same question"
+        path = str(link.new.sent.places[index])
+        yield Violation(link.turn, "digested a block in two ways", message, path, before.value, after.value)

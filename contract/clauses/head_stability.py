@@ -1,0 +1,19 @@
+"""(j) Tools, system text, model and the parameters that the cache heeds do not drift."""
+
+from distil.contract.clauses.difference import broken_prefix, changed_setting
+from distil.contract.clauses.violation import Comparisons, Violation
+from distil.contract.history import History
+
+
+def check(history: History) -> Comparisons:
+    for link in history.links:
+        old, new = link.old, link.new
+        if not link.held or link.shared <= old.sent.head:
+            continue
+        if setting := changed_setting(old.forwarded, new.forwarded):
+            message = f"{setting.symptom} since turn {old.turn.number}; the client did not"
+            yield Violation(link.turn, setting.symptom, message, setting.path, setting.before, setting.after)
+        elif link.changed and link.kept < max(old.forwarded.head, new.forwarded.head) and link.warm_change:
+            yield broken_prefix(link)
+        else:
+            yield None

@@ -1,0 +1,83 @@
+"""(o) Cached content does not change with a restart or other conversations, and nothing leaks across."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from distil.contract.clauses.difference import broken_prefix
+from distil.contract.clauses.violation import Comparisons, Violation
+from distil.contract.history import Disturbance, History
+from distil.contract.history.links import Link
+from distil.contract.history.turn import Turn
+from distil.wire.http import credential_of
+
+
+def check(history: History) -> Comparisons:
+    for link in history.links:
+        if link.company and link.held:
+            yield (
+                _disturbed(link)
+                if link.broken and history.controls.blames(Disturbance.COMPANY, link.turn)
+                else None
+            )
+    if not history.recorded:
+        yield from _leaks(history)
+
+
+def _disturbed(link: Link) -> Violation:
+    cause = "a restart" if link.turn.restarts != link.old.turn.restarts else "another conversation"
+    return replace(broken_prefix(link, f", after {cause}"), symptom=f"changed cached content after {cause}")
+
+
+def _leaks(history: History) -> Iterator[Violation | None]:
+    # The first is the main conversation's. Against the newest few, so that a crowd costs linear time.
+    stamps: list[str] = []
+    keys: set[str] = set()
+    answers: dict[str, str] = {}
+    for turn in history.turns:
+        key = credential_of(turn.direct.request)
+        others = [stamp for stamp in {*stamps[:1], *stamps[-3:]} if stamp != turn.stamp]
+        if others or keys - {key}:
+            yield (
+                _foreign_text(turn, others)
+                or _foreign_key(turn, keys - {key})
+                or _foreign_reply(turn, key, answers)
+            )
+        stamps += [turn.stamp] * (turn.stamp not in stamps[-3:])
+        keys.add(key)
+        answers.setdefault(_reply_id(turn), key)
+
+
+def _foreign_text(turn: Turn, stamps: list[str]) -> Violation | None:
+    for stamp in stamps:
+        if stamp.encode() in turn.direct.request.body:
+            continue
+        for hop in turn.upstream:
+            if hop.prompt and stamp.encode() in hop.request.body:
+                for block, place in zip(hop.prompt.blocks, hop.prompt.places, strict=True):
+                    if stamp in block.text or stamp in block.name:
+                        message = "was forwarded with text of another conversation in it"
+                        return Violation(
+                            turn, "leaked into a request", message, str(place), after=block.value
+                        )
+        if stamp.encode() in turn.received.body:
+            message = "was answered with text of another conversation"
+            return Violation(turn, "leaked into a reply", message, "reply", after=turn.received.body)
+    return None
+
+
+def _foreign_key(turn: Turn, keys: set[str]) -> Violation | None:
+    if any(credential_of(hop.request) in keys for hop in turn.upstream):
+        return Violation(turn, "used another credential", "was forwarded with another client's credential")
+    return None
+
+
+def _foreign_reply(turn: Turn, key: str, answers: dict[str, str]) -> Violation | None:
+    if turn.hop is None and turn.received.answer and answers.get(_reply_id(turn), key) != key:
+        message = "was answered with a reply that had been given to another credential"
+        return Violation(turn, "leaked a reply", message, "reply", after=turn.received.answer)
+    return None
+
+
+def _reply_id(turn: Turn) -> str:
+    answer = turn.received.answer or {}
+    return str(answer.get("id") or answer.get("responseId"))

@@ -1,0 +1,78 @@
+"""(k) What the client marked is still covered by a marker, for as long, and within lookback."""
+
+from itertools import pairwise
+
+from distil.contract.clauses.violation import Comparisons, Violation
+from distil.contract.history import History
+from distil.contract.history.turn import Turn
+from distil.contract.prompt.model import Kind, Marker, Prompt
+from distil.contract.prompt.parameters import setting
+from distil.contract.provider.facts import facts_for
+from distil.wire.api import Api
+
+_LONG_LIVED = {"prompt_cache_retention": "24h", "prompt_cache_options.ttl": "12h"}
+
+
+def check(history: History) -> Comparisons:
+    for turn in history.turns:
+        sent, forwarded = turn.sent, turn.forwarded
+        if not (sent and forwarded and sent.api is forwarded.api and turn.direct.accepted):
+            continue
+        for marker in sent.markers:
+            yield _uncovered(turn, sent, forwarded, marker)
+        for path, long in _LONG_LIVED.items():
+            if setting(sent.fields, path) == long:
+                after = setting(forwarded.fields, path)
+                message = f"dropped the {long} lifetime that the client asked for"
+                yield (
+                    None
+                    if after == long
+                    else Violation(turn, "shortened a lifetime", message, path, long, after)
+                )
+
+
+def _uncovered(turn: Turn, sent: Prompt, forwarded: Prompt, marker: Marker) -> Violation | None:
+    at = _end_of(turn, sent, marker.block)
+    if at is None:
+        return None
+    covering = [each for each in forwarded.markers if each.block >= at]
+    lasting = [each for each in covering if each.seconds >= marker.seconds]
+    if not covering:
+        symptom, message = "removed a marker", "left what the client marked with no marker on it or after it"
+    elif not lasting:
+        longest = max(each.seconds for each in covering)
+        symptom, message = (
+            "shortened a lifetime",
+            f"cut a marker's lifetime from {marker.seconds:,.0f} s to {longest:,.0f} s",
+        )
+    elif _positions(forwarded, at, lasting[0].block) >= facts_for(sent.api, sent.model).lookback:
+        symptom, message = (
+            "moved a marker past the lookback",
+            "left what the client marked beyond every marker's lookback",
+        )
+    else:
+        return None
+    return Violation(
+        turn, symptom, message, str(sent.places[marker.block]), _listed(sent), _listed(forwarded)
+    )
+
+
+def _end_of(turn: Turn, sent: Prompt, index: int) -> int | None:
+    """Where the marked block went, or the last before it that was kept."""
+    if sent.blocks[index].kind is Kind.TOOL and turn.aligned[index] is not None:
+        return turn.aligned[index]
+    return next((at for at in reversed(turn.aligned[: index + 1]) if at is not None), None)
+
+
+def _positions(prompt: Prompt, start: int, end: int) -> int:
+    """A run of calls or of results is one position on Anthropic. OpenAI counts user messages."""
+    steps = list(pairwise(prompt.blocks[start : end + 1]))
+    if prompt.api is not Api.ANTHROPIC:
+        return sum(first.role == "user" and second.role != "user" for first, second in steps)
+    return sum(
+        first.kind is not second.kind or first.kind not in (Kind.CALL, Kind.RESULT) for first, second in steps
+    )
+
+
+def _listed(prompt: Prompt) -> dict[str, str]:
+    return {str(prompt.places[marker.block]): f"{marker.seconds:.0f} s" for marker in prompt.markers}

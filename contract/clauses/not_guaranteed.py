@@ -1,0 +1,92 @@
+"""(d) The client's own breaks and expiry are excused, but an edit is never answered with a stale form."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from distil.contract.clauses.difference import broken_prefix, first_difference
+from distil.contract.clauses.violation import Blame, Comparisons, Violation
+from distil.contract.history import History
+from distil.contract.history.alignment import align
+from distil.contract.history.conversations import Conversations, Descent, Relation
+from distil.contract.history.links import Link
+from distil.contract.history.turn import Turn
+from distil.contract.prompt.model import Block, Prompt
+from distil.contract.provider import block_tokens
+
+
+def check(history: History) -> Comparisons:
+    for link in history.links:
+        if link.cold_change:
+            yield replace(broken_prefix(link, " and expired since"), blame=Blame.EXPIRY)
+        if edit := edited_block(link):
+            yield stale_form(history, link, *edit)
+    if history.recorded:
+        yield from _client_breaks(history)
+
+
+def edited_block(link: Link) -> tuple[Block, Block] | None:
+    """The old and new forms of the first block that the client changed in place."""
+    at = link.shared
+    if at >= min(len(link.old.sent.blocks), len(link.new.sent.blocks)):
+        return None
+    before, after = link.old.sent.blocks[at], link.new.sent.blocks[at]
+    if before.kind is not after.kind or before.identity == after.identity:
+        return None
+    old, new = link.old.turn.form_of(at), link.turn.form_of(at)
+    return (old, new) if old and new else None
+
+
+def looks_stale(link: Link) -> bool:
+    """Only the target's first-sight output can tell: it may drop the very part that was edited."""
+    edit = edited_block(link)
+    return edit is not None and edit[0].identity == edit[1].identity
+
+
+def stale_form(history: History, link: Link, old: Block, new: Block) -> Violation | None:
+    if old.identity != new.identity:
+        return None
+    fresh = [
+        _form_at(link.shared, side.sent, history.controls.first_sight.get(side.turn.number))
+        for side in (link.old, link.new)
+    ]
+    if not (fresh[0] and fresh[1]) or fresh[0].identity == fresh[1].identity:
+        return None
+    message = f"answered the client's edit with the stale form of turn {link.old.turn.number}"
+    path = str(link.new.sent.places[link.shared])
+    return Violation(link.turn, "sent a stale form", message, path, fresh[1].value, new.value)
+
+
+def _form_at(index: int, sent: Prompt, forwarded: Prompt | None) -> Block | None:
+    at = align(sent, forwarded)[index] if forwarded else None
+    return forwarded.blocks[at] if forwarded and at is not None else None
+
+
+def _client_breaks(history: History) -> Iterator[Violation]:
+    conversations: Conversations[Turn] = Conversations()
+    for turn in history.turns:
+        if turn.sent:
+            descent = conversations.add(turn.direct.request, turn.sent, turn)
+            if descent.relation in (Relation.REWRITE, Relation.COMPACTION):
+                yield from _client_break(turn, turn.sent, descent)
+
+
+def _client_break(turn: Turn, sent: Prompt, descent: Descent[Turn]) -> Iterator[Violation]:
+    earlier = descent.earlier
+    if earlier is None or descent.shared >= len(earlier.prompt.blocks):
+        return
+    found = first_difference(earlier.prompt, sent, descent.shared)
+    symptom = "compacted its history" if descent.relation is Relation.COMPACTION else found.symptom
+    message = f"is where the client {symptom}, sent at turn {earlier.tag.number}"
+    lost = _lost_tokens(earlier.tag, earlier.prompt, turn, sent)
+    yield Violation(
+        turn, symptom, message, found.path, found.before, found.after, blame=Blame.CLIENT, lost_tokens=lost
+    )
+
+
+def _lost_tokens(earlier: Turn, before: Prompt, turn: Turn, sent: Prompt) -> int:
+    if not (earlier.direct.outcome and turn.direct.outcome and sent.blocks):
+        return 0
+    entries = earlier.direct.outcome.entries
+    ends = zip(before.keys, block_tokens(before), strict=True)
+    warm = max((tokens for key, tokens in ends if entries.get(key, 0) > turn.time), default=0)
+    return max(0, min(warm, block_tokens(sent)[-1]) - (turn.direct.outcome.usage.read or 0))

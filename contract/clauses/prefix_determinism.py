@@ -1,0 +1,60 @@
+"""(e) A cached block's form depends only on what precedes it: not on a restart, nor on what is stored."""
+
+from distil.contract.clauses.difference import broken_prefix, first_difference
+from distil.contract.clauses.violation import Comparisons, Violation
+from distil.contract.history import History
+from distil.contract.history.alignment import common_prefix
+from distil.contract.history.links import Link
+from distil.contract.history.spelling import respelled_pairs
+from distil.contract.history.turn import Turn
+from distil.wire.api import Api
+
+_IDLE_SECONDS = 60
+
+
+def check(history: History) -> Comparisons:
+    for link in history.links:
+        if link.held and link.turn.restarts != link.old.turn.restarts:
+            yield broken_prefix(link, ", after a restart") if link.broken else None
+    yield from _with_an_empty_store(history)
+
+
+def _with_an_empty_store(history: History) -> Comparisons:
+    if history.controls.first_sight and (link := last_stateless_link(history)):
+        fresh = history.controls.first_sight.get(link.turn.number)
+        if fresh is None:
+            return
+        at = common_prefix(link.new.forwarded, fresh)
+        if at >= len(link.new.forwarded.blocks):
+            yield None
+            return
+        found = first_difference(link.new.forwarded, fresh, at)
+        message = f"goes out otherwise from an instance with an empty store, which {found.symptom}"
+        yield Violation(link.turn, "depends on its store", message, found.path, found.before, found.after)
+
+
+def last_stateless_link(history: History) -> Link | None:
+    """The last link up to which nothing happened that a target may rightly remember."""
+    links = {link.turn: link for link in history.links}
+    last = None
+    for turn in history.turns:
+        link = links.get(turn)
+        if not _wholly_cached(turn) or turn.expansion or (link and _gives_cause_to_remember(link)):
+            break
+        if link and turn.hop and turn.hop.accepted:
+            last = link
+    return last
+
+
+def _wholly_cached(turn: Turn) -> bool:
+    sent, outcome = turn.sent, turn.direct.outcome
+    if not sent or not outcome or outcome.bound or "previous_response_id" in sent.parameters:
+        return False
+    return sent.api is not Api.ANTHROPIC or any(mark.block == len(sent.blocks) - 1 for mark in sent.markers)
+
+
+def _gives_cause_to_remember(link: Link) -> bool:
+    repaired = any(
+        pair.client_respelled and not pair.sent_with_marker for pair in respelled_pairs(link, link.resent)
+    )
+    return link.idle >= _IDLE_SECONDS or link.rescue or repaired

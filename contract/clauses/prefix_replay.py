@@ -1,0 +1,56 @@
+"""(f) A canonically equal prefix goes out as last sent, with the client's current markers.
+
+It rests only on turns at which the client respelled something, so that the bytes would have changed without
+replay. Tool payloads are compared exactly: an edit inside one is no respelling.
+"""
+
+from distil.contract.clauses.difference import broken_prefix
+from distil.contract.clauses.not_guaranteed import edited_block, stale_form
+from distil.contract.clauses.violation import Comparisons, Level, Violation
+from distil.contract.history import History
+from distil.contract.history.links import Link
+from distil.contract.history.spelling import Pair, respelled_pairs
+from distil.contract.prompt.model import Kind
+from distil.contract.provider.facts import facts_for
+
+
+def check(history: History) -> Comparisons:
+    for link in history.links:
+        edit = edited_block(link)
+        if edit and edit[0].kind in (Kind.CALL, Kind.RESULT) and (stale := stale_form(history, link, *edit)):
+            yield stale
+        if pairs := respelled_by_client(link):
+            found = _not_replayed(link, pairs) or _stale_marker(link)
+            if found or not history.controls.steady_without_replay:
+                yield found
+
+
+def respelled_by_client(link: Link) -> list[Pair]:
+    return [pair for pair in respelled_pairs(link, link.resent) if pair.client_respelled]
+
+
+def _not_replayed(link: Link, pairs: list[Pair]) -> Violation | None:
+    if link.broken:
+        return broken_prefix(link, ", when the client only respelled its history")
+    for pair in pairs:
+        if pair.target_respelled:
+            path = str(link.old.forwarded.places[pair.at]._replace(inner=""))
+            message = (
+                f"passed on the client's respelling of an item that was sent at turn {link.old.turn.number}"
+            )
+            return Violation(link.turn, "passed on a respelling", message, path, *pair.forwarded, Level.WIRE)
+    return None
+
+
+def _stale_marker(link: Link) -> Violation | None:
+    """An old marker may stay only to keep an entry within the lookback of a wide turn."""
+    sent, forwarded = link.new.sent, link.new.forwarded
+    if len(sent.blocks) - link.shared >= facts_for(sent.api, sent.model).lookback // 2 or not sent.markers:
+        return None
+    gone = {mark.block for mark in link.old.sent.markers} - {mark.block for mark in sent.markers}
+    marked = {mark.block for mark in forwarded.markers}
+    for index in sorted(gone):
+        if sent.head <= index < link.shared and link.turn.aligned[index] in marked:
+            message = "replayed a marker that the client had taken away"
+            return Violation(link.turn, "replayed a stale marker", message, str(sent.places[index]))
+    return None

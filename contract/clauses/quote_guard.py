@@ -1,0 +1,32 @@
+"""(i) A rewrite of cached content is excused only if it rescues an edit's quote and loses none."""
+
+from dataclasses import replace
+
+from distil.contract.clauses.difference import broken_prefix
+from distil.contract.clauses.violation import Comparisons, Violation
+from distil.contract.history import History
+from distil.contract.history.links import Link
+from distil.contract.history.quotes import quotes_in
+from distil.contract.prompt.model import Kind
+
+
+def check(history: History) -> Comparisons:
+    for link in history.links:
+        if link.held and quotes_in(link.new.sent.blocks[link.shared :]):
+            yield _in_vain(link) if link.broken and _widened(link) else None
+
+
+def _widened(link: Link) -> bool:
+    """Some old result came back nearer to its original, which is what a quote guard does."""
+    forms = ((link.old.turn.form_of(index), link.turn.form_of(index)) for index in range(link.shared))
+    return any(
+        old and new and new.kind is Kind.RESULT and len(new.text) > len(old.text) for old, new in forms
+    )
+
+
+def _in_vain(link: Link) -> Violation:
+    _, lost = link.quote_balance
+    if lost:
+        found = broken_prefix(link, f", for an edit, and so lost the quote {lost[0][:60]!r}")
+        return replace(found, symptom="lost a quote in rescuing another")
+    return replace(broken_prefix(link, ", for an edit, and rescued no quote"), symptom="rescued no quote")

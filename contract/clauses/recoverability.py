@@ -1,0 +1,119 @@
+"""(p) Every stub expands to its exact original, and what an edit quotes from a source read stays in view."""
+
+import re
+from functools import lru_cache
+
+from distil.contract.clauses.violation import Comparisons, Violation
+from distil.contract.history import History
+from distil.contract.history.quotes import holds, quotes_in, shown
+from distil.contract.history.stubs import handle_in, recovery_tool
+from distil.contract.history.turn import Expansion, Turn
+from distil.contract.prompt.model import Block, Kind, Prompt
+from distil.wire.jsonspans import loads
+
+_READ_TOOL = re.compile(r"read|view|open|cat", re.IGNORECASE)
+_READ_COMMAND = re.compile(r"""["'\s](?:cat|sed -n|nl|head|tail) [^|"']*\.\w+\b""")
+_ESCAPES = re.compile(r"(?:\x1b|\\u001b)\[[0-9;?]*[A-Za-z]|\\[nrt]")
+_WORD = re.compile(r"[A-Za-z]{4,}")
+
+
+def check(history: History) -> Comparisons:
+    judged: set[int] = set()
+    for turn in history.turns:
+        sent, forwarded = turn.sent, turn.forwarded
+        if not sent or not forwarded:
+            continue
+        for index, form in turn.digests.items():
+            if form.identity not in judged and form.kind is Kind.RESULT:
+                judged.add(form.identity)
+                yield _no_way_back(turn, sent, forwarded, index) if history.answers_calls else None
+        if turn.expansion and turn.expansion.original:
+            yield from _expanded(turn, turn.expansion, turn.expansion.original)
+        for quote in quotes_in(sent.blocks) if turn.digests or None in turn.aligned else ():
+            if not shown(quote, forwarded.blocks):
+                yield from _lost_quote(turn, sent, quote)
+            else:
+                yield None
+
+
+def _no_way_back(turn: Turn, sent: Prompt, forwarded: Prompt, index: int) -> Violation | None:
+    original, form = sent.blocks[index], turn.digests[index]
+    if handle_in(original, form):
+        if recovery_tool(sent, forwarded):
+            return None
+        symptom, message = "offered no recovery tool", "holds a stub, but no tool that expands it"
+    elif _words(original) - frozenset().union(*map(_words, forwarded.blocks)):
+        symptom, message = (
+            "dropped text with no handle",
+            "lost text from a result, and has no handle to get it back",
+        )
+    else:
+        return None
+    return Violation(turn, symptom, message, str(sent.places[index]), original.value, form.value)
+
+
+@lru_cache(maxsize=512)
+def _words(block: Block) -> frozenset[str]:
+    return frozenset(_WORD.findall(_ESCAPES.sub(" ", block.text)))
+
+
+def _expanded(turn: Turn, expansion: Expansion, original: Block) -> Comparisons:
+    results = [
+        block
+        for hop in turn.upstream[expansion.asked + 1 :]
+        if hop.prompt
+        for block in hop.prompt.blocks[-8:]
+        if block.kind is Kind.RESULT
+    ]
+    if not results:
+        message = f"had the model call {expansion.tool}, and the target did not answer the call"
+        yield Violation(turn, "left an expand call unanswered", message)
+    elif any(_recovers(original, result) for result in results):
+        yield None
+    else:
+        message = f"had the model expand {expansion.handle}, and what came back is not the original"
+        yield Violation(turn, "expanded to other text", message, "", original.text, results[-1].text)
+
+
+def _recovers(original: Block, result: Block) -> bool:
+    """A result in several parts has a stub for each, and an answer may wrap the original in JSON."""
+    texts = [result.text, *_strings(_parsed(result.text))]
+    parts = [
+        original.text,
+        *(text for text in _strings(original.value) if len(text) * 2 > len(original.text)),
+    ]
+    return any(part in text for part in parts for text in texts)
+
+
+def _parsed(text: str) -> object:
+    try:
+        return loads(text.encode("utf-8", "backslashreplace"))
+    except ValueError:
+        return None
+
+
+def _strings(value: object) -> list[str]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [text for each in value for text in _strings(each)]
+    return [value] if isinstance(value, str) else []
+
+
+def _lost_quote(turn: Turn, sent: Prompt, quote: str) -> Comparisons:
+    call = None
+    calls = {block.call_id: block for block in sent.blocks if block.kind is Kind.CALL}
+    for index, block in enumerate(sent.blocks):
+        call = block if block.kind is Kind.CALL else call
+        source = calls.get(block.call_id) if block.call_id else call
+        if block.kind is Kind.RESULT and source and _reads_a_file(source) and holds(block, quote):
+            form = turn.form_of(index)
+            message = f"no longer shows {quote[:60]!r}, which an edit quotes from a file that was read"
+            yield Violation(
+                turn, "lost a quote", message, str(sent.places[index]), block.value, form and form.value
+            )
+            return
+
+
+def _reads_a_file(call: Block) -> bool:
+    return bool(_READ_TOOL.match(call.name) or _READ_COMMAND.search(call.text))

@@ -1,0 +1,108 @@
+"""(m) Content, signatures and cache usage reach the client intact, however the stream is chunked."""
+
+from typing import Any
+
+from distil.contract.clauses.violation import Comparisons, Violation
+from distil.contract.history import History
+from distil.contract.history.turn import Hop, Turn
+from distil.contract.prompt.model import Block, Kind
+from distil.contract.prompt.reader import PromptReader
+from distil.shapes.replies import items_of, usage_of
+from distil.wire.api import Api
+
+_READER = PromptReader()
+_COUNTS = {"read": "cache read", "written": "cache write", "prompt": "input"}
+
+
+def check(history: History) -> Comparisons:
+    for turn in history.turns:
+        sent = turn.sent
+        answered = [hop for hop in turn.upstream if hop.answer is not None and not hop.aside]
+        if sent and answered and turn.received.status and not any(hop.refusal for hop in turn.upstream):
+            yield _compare(turn, sent.api, answered)
+
+
+def _compare(turn: Turn, api: Api, answered: list[Hop]) -> Violation | None:
+    received = turn.received
+    if received.answer is None:
+        message = f"was answered by the provider, but the client got {received.status}: {received.error}"
+        return Violation(turn, "lost the reply", message, after=received.body)
+    hop = answered[-1]
+    if not (hop.prompt and hop.answer and hop.prompt.api is api) or hop.answer == received.answer:
+        return None
+    return _content(turn, api, hop.answer, received.answer) or _usage(turn, api, answered, received.answer)
+
+
+def _content(turn: Turn, api: Api, said: dict[str, Any], got: dict[str, Any]) -> Violation | None:
+    before, after = items_of(api, said), items_of(api, got)
+    if before == after:
+        return None
+    wanted = _blocks(api, before)
+    try:
+        arrived = _blocks(api, after)
+    except ValueError as error:
+        return Violation(
+            turn,
+            "mangled the reply",
+            f"got a reply that cannot be sent back: {error}",
+            "reply",
+            before,
+            after,
+        )
+    if turn.expansion:
+        # The client may also be shown what the model said before the target answered its call.
+        wanted = [block for block in wanted if not any(_within(block, each) for each in arrived)]
+        arrived = []
+    for index in range(max(len(wanted), len(arrived))):
+        old, new = (blocks[index] if index < len(blocks) else None for blocks in (wanted, arrived))
+        if not (old and new and _intact(old, new)):
+            symptom = _symptom(old, new)
+            message = f"{symptom} on its way to the client"
+            return Violation(turn, symptom, message, f"reply[{index}]", old and old.value, new and new.value)
+    return None
+
+
+def _blocks(api: Api, items: list[dict[str, Any]]) -> list[Block]:
+    blocks = [block for item in items for block in _READER.history_item(api, item).blocks]
+    return [block for block in blocks if block.kind is not Kind.TEXT or block.text or block.seal]
+
+
+def _within(old: Block, new: Block) -> bool:
+    if old.kind is new.kind and old.kind in (Kind.TEXT, Kind.THINKING):
+        return old.text in new.text and old.seal in ("", new.seal)
+    return _intact(old, new)
+
+
+def _intact(old: Block, new: Block) -> bool:
+    if old.kind is Kind.OTHER:
+        return _without_blanks(old.value) == _without_blanks(new.value)
+    if old.kind is Kind.CALL and old.text != new.text:
+        # A call's input is the same value in any key order or spelling.
+        return _without_blanks(old.value) == _without_blanks(new.value)
+    fields = ("kind", "text", "name", "call_id", "seal")
+    return all(getattr(old, field) == getattr(new, field) for field in fields)
+
+
+def _without_blanks(value: dict[str, Any]) -> dict[str, Any]:
+    return {key: each for key, each in value.items() if each is not None and key != "index"}
+
+
+def _symptom(old: Block | None, new: Block | None) -> str:
+    if old is None:
+        return "added to the reply"
+    if new is None or new.kind is not old.kind:
+        return f"lost the reply's {old.type}"
+    return "lost or altered a signature" if old.seal != new.seal else f"altered the reply's {old.type}"
+
+
+def _usage(turn: Turn, api: Api, answered: list[Hop], got: dict[str, Any]) -> Violation | None:
+    arrived = usage_of(api, got)
+    for field, name in _COUNTS.items():
+        counts = [getattr(usage_of(api, hop.answer), field) or 0 for hop in answered if hop.answer]
+        count = getattr(arrived, field) or 0
+        if count not in (*counts, sum(counts)) and (len(counts) == 1 or not count):
+            message = (
+                f"was billed {counts[-1]:,} {name} tokens, but the client was told {getattr(arrived, field)}"
+            )
+            return Violation(turn, "lost or altered cache usage", message, "usage", counts[-1], count)
+    return None

@@ -1,0 +1,72 @@
+"""(l) A request that the provider would accept is not made invalid, dropped, crashed on or corrupted."""
+
+import re
+from functools import lru_cache
+
+from distil.contract.clauses.violation import Comparisons, Violation
+from distil.contract.history import History
+from distil.contract.history.turn import Turn
+from distil.contract.prompt.model import Block, Prompt
+
+_DAMAGE = re.compile("[\ud800-\udfff\ufffd]")
+_ESCAPED_DAMAGE = re.compile(r"\\ud[89ab]..\\ud[c-f]..|\\u(d[89a-f][0-9a-f]{2}|fffd)", re.IGNORECASE)
+
+
+def check(history: History) -> Comparisons:
+    answered = set()
+    for turn in history.turns:
+        sent = turn.sent
+        if not sent or not turn.direct.accepted:
+            continue
+        yield _refused(turn) or _unanswered(turn, sent.keys[-1] in answered) or _corrupted(turn, sent)
+        answered.add(sent.keys[-1])
+
+
+def _refused(turn: Turn) -> Violation | None:
+    """A target may mend a refused request and send it again, so only its last word counts."""
+    refusals = [hop.refusal for hop in turn.upstream if hop.refusal]
+    if not refusals or (turn.received.answer is not None and turn.hop and turn.hop.accepted):
+        return None
+    refusal = refusals[0]
+    message = f"is accepted when sent direct, but was refused with {refusal.status}: {refusal.message}"
+    return Violation(turn, f"refused: {refusal.rule}", message, refusal.path)
+
+
+def _unanswered(turn: Turn, is_repeat: bool) -> Violation | None:
+    received = turn.received
+    if not received.status:
+        return Violation(
+            turn, f"crashed: {received.error.partition(':')[0]}", f"crashed the target: {received.error}"
+        )
+    if turn.hop or turn.provider_failed or (is_repeat and received.answer is not None):
+        return None
+    message = f"never reached the provider; the target answered {received.status}"
+    return Violation(turn, f"dropped with {received.status}", message, after=received.body)
+
+
+def _corrupted(turn: Turn, sent: Prompt) -> Violation | None:
+    forwarded = turn.forwarded
+    if not forwarded or forwarded is sent:
+        return None
+    for at, block in enumerate(forwarded.blocks):
+        if block.text.isascii() or not (damage := _damage_in(block)):
+            continue
+        if block not in sent.blocks and (added := sorted(damage - _sent_damage(sent))):
+            what = "U+FFFD" if added[0] == "\ufffd" else "a lone surrogate"
+            source = sent.blocks[turn.aligned.index(at)].value if at in turn.aligned else None
+            message = f"was given {what} that the client did not send"
+            return Violation(turn, f"added {what}", message, str(forwarded.places[at]), source, block.value)
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _damage_in(block: Block) -> frozenset[str]:
+    return frozenset(_DAMAGE.findall(block.text))
+
+
+def _sent_damage(sent: Prompt) -> set[str]:
+    """What the client sent itself, also as an escape in JSON that a string holds."""
+    escaped = (
+        chr(int(code, 16)) for block in sent.blocks for code in _ESCAPED_DAMAGE.findall(block.text) if code
+    )
+    return set(escaped).union(*map(_damage_in, sent.blocks))

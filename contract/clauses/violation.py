@@ -1,0 +1,41 @@
+"""The evidence that a clause hands back, as data. Reports put it into words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+from distil.contract.history.turn import Turn
+
+
+class Level(StrEnum):
+    CACHE = "cache"
+    """A miss, a refusal or wrong content."""
+    WIRE = "wire"
+    """Only the JSON's spelling changed."""
+
+
+class Blame(StrEnum):
+    TARGET = "target"
+    CLIENT = "client"
+    EXPIRY = "expiry"
+
+
+@dataclass(frozen=True, slots=True)
+class Violation:
+    turn: Turn
+    symptom: str
+    """A few words that are the same for every hit of one bug."""
+    message: str
+    """What happened, to follow "turn N"."""
+    path: str = ""
+    before: object = None
+    """JSON, or bytes as they were on the wire."""
+    after: object = None
+    level: Level = Level.CACHE
+    blame: Blame = Blame.TARGET
+    lost_tokens: int | None = None
+    """Cached tokens that had to be sent at full price, where the clause knows that better than the bill."""
+
+
+Comparisons = Iterator[Violation | None]
+"""One item for each comparison that a clause made: None where it held."""

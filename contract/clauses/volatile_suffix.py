@@ -1,0 +1,24 @@
+"""(b) Every change lies after the high-water mark, and another question changes nothing that is cached.
+
+Where (a) asks whether the client's blocks came through, this asks where the target is free to act. So it
+rests on the turns at which the target had a reason to: it changed something old, or the question changed.
+"""
+
+from dataclasses import replace
+
+from distil.contract.clauses.difference import broken_prefix
+from distil.contract.clauses.violation import Comparisons
+from distil.contract.history import History
+
+
+def check(history: History) -> Comparisons:
+    for link in history.links:
+        if not link.held or (link.same_question and not link.changed):
+            continue
+        if not link.broken:
+            yield None
+        elif link.same_question:
+            yield broken_prefix(link, ", before the high-water mark")
+        else:
+            found = broken_prefix(link, ", when another question was asked")
+            yield replace(found, symptom=f"{found.symptom} for another question")

@@ -1,0 +1,89 @@
+"""(q) Over a whole run the target changes something, and the bill is no higher than going direct.
+
+A constant tool that it adds and the expand calls that the harness provokes are left out of that bill.
+"""
+
+from dataclasses import dataclass
+
+from distil.contract.history import History
+from distil.contract.history.turn import Turn
+from distil.contract.prompt.model import Kind, Prompt
+from distil.contract.provider import block_tokens
+from distil.contract.provider.facts import facts_for
+from distil.shapes.reply import Usage
+from distil.wire.prices import Rates
+
+_ROUNDING = 1 + 1e-9
+
+
+@dataclass
+class Bill:
+    """Modelled dollars for input tokens."""
+
+    direct_usd: float = 0.0
+    target_usd: float = 0.0
+    judged_direct_usd: float = 0.0
+    judged_target_usd: float = 0.0
+    direct_tokens: int = 0
+    target_tokens: int = 0
+    judged: int = 0
+    """The requests that the two judged figures are for."""
+    changed: int = 0
+    """Requests that the target changed."""
+
+    def __add__(self, other: "Bill") -> "Bill":
+        return Bill(**{name: value + getattr(other, name) for name, value in vars(self).items()})
+
+    @property
+    def ratio(self) -> float | None:
+        return self.target_usd / self.direct_usd if self.direct_usd else None
+
+    @property
+    def shortfall(self) -> str:
+        """Why the clause is violated; empty where it holds."""
+        if not self.changed:
+            return "the target changed nothing in any request"
+        if self.judged_target_usd > self.judged_direct_usd * _ROUNDING:
+            return f"the modelled bill is {self.judged_target_usd / self.judged_direct_usd:.2f} times direct"
+        return ""
+
+
+def bill_of(history: History) -> Bill:
+    bill, expanded = Bill(), False
+    for turn in history.turns:
+        bill.changed += turn.changed
+        # A request that only one arm got an answer to would make the other look dear.
+        if not (turn.direct.outcome and turn.direct.accepted) or turn.received.answer is None:
+            continue
+        cost = sum(hop.cost_usd for hop in turn.upstream)
+        bill.direct_usd += turn.direct.cost_usd
+        bill.target_usd += cost
+        bill.direct_tokens += turn.direct.outcome.usage.prompt or 0
+        bill.target_tokens += sum(hop.outcome.usage.prompt or 0 for hop in turn.upstream if hop.outcome)
+        expanded = expanded or turn.expansion is not None
+        if not expanded:
+            bill.judged += 1
+            bill.judged_direct_usd += turn.direct.cost_usd
+            bill.judged_target_usd += cost - _added_tools_usd(turn)
+    return bill
+
+
+def _added_tools_usd(turn: Turn) -> float:
+    sent, forwarded, outcome = turn.sent, turn.forwarded, turn.hop and turn.hop.outcome
+    if not (sent and forwarded and outcome) or sent is forwarded:
+        return 0.0
+    rates = facts_for(forwarded.api, forwarded.model).rates(outcome.usage.prompt or 0)
+    rate = rates.read if outcome.usage.read else miss_rate(rates, outcome.usage)
+    return max(0, _tool_tokens(forwarded) - _tool_tokens(sent)) * rate
+
+
+def miss_rate(rates: Rates, usage: Usage) -> float:
+    """What a request paid for each token that it did not read from the cache."""
+    if usage.written_long:
+        return rates.write_long
+    return rates.write if usage.written else rates.input
+
+
+def _tool_tokens(prompt: Prompt) -> int:
+    ends = [0, *block_tokens(prompt)[: prompt.head]]
+    return sum(ends[at + 1] - ends[at] for at in range(prompt.head) if prompt.blocks[at].kind is Kind.TOOL)

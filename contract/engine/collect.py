@@ -1,0 +1,110 @@
+"""Gathers a run's events into its report, and saves each finding's script as it arrives."""
+
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from distil.contract.clauses.violation import Blame
+from distil.contract.engine import saved
+from distil.contract.engine.campaign import Event, clauses_of
+from distil.contract.engine.judging import whole_run
+from distil.contract.engine.results import Finding, Report, Tally
+from distil.contract.targets.subject import Subject
+from distil.shapes.script import Script
+from distil.strategies.shrinking import features
+from distil.wire.errors import TargetError
+
+
+class Collector:
+    def __init__(self, subjects: Sequence[Subject], folder: Path | None = None) -> None:
+        """Failures are saved in `folder`, if there is one."""
+        self._subjects, self._folder = subjects, folder
+        self._began = time.monotonic()
+        self._unjudged = ""
+        self.interrupted = False
+        self._files: dict[Script, str] = {}
+        self.tally = Tally()
+        self.findings: list[Finding] = []
+
+    def take(self, events: Iterable[Event], on_event: Callable[[], None] = lambda: None) -> None:
+        """What was found is kept through Ctrl-C, and when the target dies."""
+        stream = iter(events)
+        try:
+            try:
+                for event in stream:
+                    self._add(event)
+                    on_event()
+            except KeyboardInterrupt as interruption:
+                self.interrupted = True
+                self._wind_up(stream, interruption)
+        except TargetError as error:
+            self._unjudged = str(error)
+
+    def _wind_up(self, stream: Iterator[Event], interruption: KeyboardInterrupt) -> None:
+        """If it came between two events, the engine has not heard of it yet."""
+        try:
+            if isinstance(stream, Generator):
+                self._add(stream.throw(interruption))
+            for event in stream:
+                self._add(event)
+        except (KeyboardInterrupt, StopIteration):
+            pass
+
+    def report(self, command: str, *, seed: int | None = None, whole: bool = True) -> Report:
+        """A run that is not `whole` says nothing of clause (q), and need not exercise every promise."""
+        first = self._subjects[0]
+        clauses = clauses_of(first) - (set() if whole else {"q"})
+        if not whole:
+            for api in self.tally.bills:
+                del self.tally.checks["q", api]
+        return Report(
+            command=command,
+            target=" and ".join(subject.name for subject in self._subjects),
+            tally=self.tally,
+            findings=[*self.findings, *whole_run(self.tally, clauses)],
+            seconds=time.monotonic() - self._began,
+            clauses=clauses,
+            required=first.promises if whole else frozenset(),
+            arguments=first.arguments,
+            seed=seed,
+            notes=(*_limits(first), *sorted(self.tally.notes)),
+            unjudged=self._unjudged,
+        )
+
+    def _add(self, event: Event) -> None:
+        if isinstance(event, Tally):
+            self.tally += event
+        elif not any(_covers(known, event) for known in self.findings):
+            self.findings = [known for known in self.findings if not _covers(event, known)]
+            self.findings.append(replace(event, file=event.file or self._file_of(event)))
+
+    def _file_of(self, finding: Finding) -> str | None:
+        script = finding.script
+        if script and script not in self._files and self._folder and finding.blame is Blame.TARGET:
+            try:
+                self._files[script] = str(saved.save(self._folder, script, finding.clause, finding.symptom))
+            except OSError as error:
+                self.tally.notes.add(f"Failures could not be saved in {self._folder}: {error.strerror}.")
+        return self._files.get(script) if script else None
+
+
+def _covers(one: Finding, other: Finding) -> bool:
+    """Two workers, or the pipeline and its entry points, may each find the same bug."""
+    if one.cause != other.cause or not (one.script and other.script):
+        return False
+    if one.shrunk and not other.shrunk:
+        return True
+    return one.shrunk == other.shrunk and features(one.script) <= features(other.script)
+
+
+def _limits(subject: Subject) -> Iterator[str]:
+    for api, reason in subject.skipped.items():
+        yield f"{api} was skipped: {reason}"
+    if not subject.sees_clock:
+        yield (
+            "The target cannot see idle gaps, so (h) is not exercised. Install libfaketime and start it with "
+            "--cmd, or pass --real-time."
+        )
+    if not subject.renewable:
+        yield "The target cannot be restarted, so (e), stale forms in (d) and restarts in (o) go unchecked."

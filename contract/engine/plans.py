@@ -1,0 +1,64 @@
+"""What `validate` and `fuzz` each run."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from distil.contract.engine.campaign import Campaign, Event, Pace, Stage
+from distil.contract.engine.explore import Explorer
+from distil.contract.engine.results import Finding
+from distil.contract.engine.workers import Share
+from distil.contract.targets.subject import Subject
+from distil.shapes.script import Script
+from distil.strategies.choices import sweep
+from distil.strategies.covering import covering
+from distil.wire.api import Api
+
+SWEEP_SESSIONS = 200
+
+_VALIDATE = Pace(optional_until=20, patience=12, shrinking=10)
+_SHRINKING_AT_THE_END = 0.15
+
+
+@dataclass(frozen=True)
+class Plan:
+    subjects: Sequence[Subject]
+    """The first gets every script, and any other the essential ones."""
+    seed: int = 0
+    shard: tuple[int, int] = (0, 1)
+    """Which of how many, from 0."""
+    jobs: int = 1
+    tolerated: Callable[[Finding], bool] = lambda finding: False
+
+    @property
+    def apis(self) -> list[Api]:
+        return [api for api in Api if api in self.subjects[0].apis]
+
+    def validate(
+        self, share: Share, saved: Sequence[Script] = (), sessions: int = SWEEP_SESSIONS
+    ) -> Iterator[Event]:
+        first, *others = self.subjects
+        saved = [script for script in saved if script.api in self.apis]
+        stages = [
+            *(Stage(subject, share.of(saved)) for subject in self.subjects),
+            Stage(first, share.of(self._own(covering(self.apis)))),
+            *(Stage(other, share.of(self._own(covering(self.apis, essential=True)))) for other in others),
+            Stage(
+                first, share.of(self._own(list(islice(sweep(self.seed, self.apis), sessions)))), optional=True
+            ),
+        ]
+        return Campaign(_VALIDATE, self.tolerated).run(stages)
+
+    def fuzz(self, share: Share, seconds: float) -> Iterator[Event]:
+        openers = self._own(covering(self.apis))[share.worker :: self.jobs]
+        explorer = Explorer(f"{self.seed}/{self.shard[0]}/{share.worker}", self.apis, openers)
+        ending = min(seconds * _SHRINKING_AT_THE_END, _VALIDATE.shrinking)
+        pace = Pace(optional_until=seconds - ending, shrinking=ending, shrink_share=0.4)
+        return Campaign(pace).run(
+            [Stage(self.subjects[0], explorer, optional=True, observe=explorer.observe)]
+        )
+
+    def _own(self, scripts: Sequence[Script]) -> Sequence[Script]:
+        """By runs of one script for each API, since a plain stride could give a shard one API alone."""
+        index, count = self.shard
+        return [script for at, script in enumerate(scripts) if at // len(self.apis) % count == index]

@@ -1,0 +1,105 @@
+"""What a finding costs: the tokens that should have been cache reads, at what was paid for them instead."""
+
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from distil.contract.clauses.violation import Blame, Level, Violation
+from distil.contract.clauses.worth_it import miss_rate
+from distil.contract.history import History
+from distil.contract.history.turn import Hop, Turn
+from distil.contract.provider import block_tokens
+from distil.contract.provider.facts import facts_for
+from distil.shapes.payload import Payload
+from distil.shapes.script import Act, Script, Step
+
+TYPICAL_TURNS = 100
+TYPICAL_HEAD_TOKENS = 10_000
+TYPICAL_TURN_TOKENS = 1_500
+
+_ROUND = Payload(size=4_000, seed=40)
+_LEAD_IN = Step(Act.TOOL, payload=_ROUND, repeat=3)
+_TAIL = (
+    Step(Act.TOOL, payload=Payload(size=4_000, seed=50), repeat=2),
+    Step(Act.IDLE, 600),
+    Step(Act.QUESTION),
+)
+_BLOCKS_OF_THE_FIRST_ROUND = 5
+
+
+def cost_of(history: History, violations: Sequence[Violation]) -> float:
+    first = violations[0]
+    if first.lost_tokens is not None:
+        return sum((found.lost_tokens or 0) * _premium(found.turn.direct) for found in violations)
+    if first.level is Level.WIRE or first.blame is not Blame.TARGET:
+        return 0.0
+    # A damaged marker or key shows in the bill a turn later.
+    turns = {found.turn.number + later for found in violations for later in (0, 1)}
+    return sum(
+        tokens * _premium(turn.hop) for turn, tokens in _missed(history).items() if turn.number in turns
+    )
+
+
+def in_proportion(history: History, cost: float) -> float:
+    """`cost`, had the same share of a typical session's tokens been lost."""
+    tokens = sum(turn.direct.outcome.usage.prompt or 0 for turn in history.turns if turn.direct.outcome)
+    typical = sum(TYPICAL_HEAD_TOKENS + TYPICAL_TURN_TOKENS * turn for turn in range(TYPICAL_TURNS))
+    return cost * typical / tokens if tokens else 0.0
+
+
+def stretched(script: Script) -> Script:
+    """`script` amid ordinary rounds and before a ten-minute pause: shows how deep and how often it breaks."""
+    return structs.replace(script, steps=(_LEAD_IN, *script.steps, *_TAIL))
+
+
+def typical_cost(history: History) -> float:
+    """From the history of a `stretched` script. A break that needs an event is counted once, halfway."""
+    missed = _missed(history)
+    ordinary = [turn for turn in history.turns if turn.step == history.turns[-1].step - 2][-2:]
+    if ordinary and all(turn in missed for turn in ordinary):
+        last = ordinary[-1]
+        return sum(_typical_loss(last, missed[last], at) for at in range(1, TYPICAL_TURNS))
+    return max(
+        (_typical_loss(turn, tokens, TYPICAL_TURNS // 2) for turn, tokens in missed.items()), default=0.0
+    )
+
+
+def _typical_loss(turn: Turn, tokens: int, at: int) -> float:
+    """What the same miss costs at turn `at` of a typical session."""
+    assert turn.hop and turn.hop.outcome and turn.forwarded
+    past_head = turn.hop.outcome.read_blocks - turn.forwarded.head
+    lost = TYPICAL_TURN_TOKENS * at
+    if past_head < 0:
+        lost += TYPICAL_HEAD_TOKENS
+    elif past_head > _BLOCKS_OF_THE_FIRST_ROUND:
+        lost = min(lost, tokens)
+    return lost * _premium(turn.hop)
+
+
+def _missed(history: History) -> dict[Turn, int]:
+    """By turn, the forwarded tokens that the cache held, or would have served direct, and did not serve."""
+    held = {
+        link.turn: block_tokens(link.old.forwarded)[link.held - 1] for link in history.links if link.broken
+    }
+    missed = {}
+    for turn in history.turns:
+        outcome, direct, forwarded = turn.hop and turn.hop.outcome, turn.direct.outcome, turn.forwarded
+        if not (outcome and direct and forwarded) or outcome.refusal:
+            continue
+        ends = block_tokens(forwarded)
+        last = max((at for at in turn.aligned[: direct.read_blocks] if at is not None), default=None)
+        due = ends[last] if last is not None and last >= outcome.read_blocks else 0
+        due = min(max(due, held.get(turn, 0)), ends[-1])
+        facts = facts_for(forwarded.api, forwarded.model)
+        # An automatic cache reads in steps, which loses up to one step with no fault at all.
+        if due >= facts.minimum_tokens and (lost := due - (outcome.usage.read or 0)) >= facts.step_tokens:
+            missed[turn] = lost
+    return missed
+
+
+def _premium(hop: Hop | None) -> float:
+    """Dollars more for each token that was not read."""
+    if not (hop and hop.prompt and hop.outcome):
+        return 0.0
+    rates = facts_for(hop.prompt.api, hop.prompt.model).rates(hop.outcome.usage.prompt or 0)
+    return miss_rate(rates, hop.outcome.usage) - rates.read

@@ -1,0 +1,109 @@
+"""Saved failures and recordings through a target, as they are: nothing is shrunk."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from distil.contract.clauses import CLAUSES
+from distil.contract.engine import saved
+from distil.contract.engine.campaign import Event, clauses_of
+from distil.contract.engine.judging import judge
+from distil.contract.engine.recorded import by_api, moves_of
+from distil.contract.engine.results import Tally
+from distil.contract.engine.rig import Rig
+from distil.contract.engine.triage import findings_in
+from distil.contract.history import History
+from distil.contract.prompt.reader import PromptReader
+from distil.contract.recordings import find_recordings, open_recording
+from distil.contract.targets.subject import Subject
+from distil.shapes.script import Act
+from distil.wire.api import api_of
+from distil.wire.errors import InputError
+from distil.wire.exchange import Exchange
+
+
+@dataclass(frozen=True)
+class Inputs:
+    saved: dict[Path, saved.Saved]
+    recordings: list[Path]
+
+    @classmethod
+    def of(cls, paths: Iterable[Path]) -> Self:
+        scripts, recordings = [], []
+        for path in paths:
+            inside = sorted(path.glob("*.json")) if path.is_dir() else [path]
+            found = [each for each in inside if saved.is_saved(each)]
+            scripts += found
+            recordings += [] if found else find_recordings([path])
+        return cls({path: saved.load(path) for path in scripts}, recordings)
+
+    @property
+    def promises(self) -> frozenset[str]:
+        """A failure of a promised clause would pass unseen without its promise."""
+        return frozenset(
+            each.clause for each in self.saved.values() if each.clause and CLAUSES[each.clause].promised
+        )
+
+
+def replay(subjects: Sequence[Subject], inputs: Inputs) -> Iterator[Event]:
+    with ExitStack() as stack:
+        rigs = [stack.enter_context(closing(Rig(subject))) for subject in subjects]
+        for path, each in inputs.saved.items():
+            for rig in rigs:
+                yield from _script(rig, path, each)
+        for path in inputs.recordings:
+            yield from recording(rigs[0], path)
+
+
+def _script(rig: Rig, path: Path, each: saved.Saved) -> Iterator[Event]:
+    script, subject = each.script, rig.subject
+    acts = {step.act for step in script.steps}
+    if script.api not in subject.apis:
+        raise InputError(
+            path, f"it is a session of {script.api}, which the target does not serve or --api leaves out"
+        )
+    if (Act.IDLE in acts and not subject.sees_clock) or (Act.RESTART in acts and not subject.renewable):
+        raise InputError(path, "it needs an idle gap or a restart, which this target cannot be given")
+    clauses = clauses_of(subject)
+    judgement = judge(rig.run(script, clauses), script.api, clauses)
+    yield judgement.tally
+    for finding in findings_in(rig, script, judgement, list(judgement.violations)):
+        yield replace(finding, shrunk=True, file=str(path))
+
+
+def recording(rig: Rig, path: Path) -> Iterator[Event]:
+    with open_recording(path) as opened:
+        name, requests = opened.name, by_api(opened.name, opened.exchanges)
+    clauses = clauses_of(rig.subject)
+    for api, exchanges in requests.items():
+        if api not in rig.subject.apis:
+            yield Tally(notes={f"{name}: its {api} requests were left out."})
+            continue
+        _check_readable(name, exchanges, rig.reader)
+        history = rig.replay(moves_of(api, exchanges), clauses)
+        judgement = judge(history, api, clauses)
+        judgement.tally.notes.update(_refusals(name, history))
+        yield judgement.tally
+        for cause in judgement.violations:
+            yield replace(judgement.finding(cause, rig.subject.strict_bytes), recording=name)
+
+
+def _check_readable(name: str, exchanges: Iterable[Exchange], reader: PromptReader) -> None:
+    """A client may really have sent a body that the provider refused; otherwise the file is damaged."""
+    for exchange in exchanges:
+        try:
+            reader.read(exchange.request)
+        except ValueError as error:
+            if exchange.status in (None, 200):
+                raise InputError(name, f"the request cannot be read: {error}", exchange.line) from None
+
+
+def _refusals(name: str, history: History) -> Iterator[str]:
+    turns = [turn for turn in history.turns if api_of(turn.direct.request.path)]
+    if refused := [(turn.step, turn.direct.refusal) for turn in turns if turn.direct.refusal]:
+        line, first = refused[0]
+        if len(refused) == len(turns):
+            raise InputError(name, f"the provider would refuse every request: {first.message}", line)
+        yield f"{name}:{line}: refused even when sent direct, as {len(refused)} are: {first.message}"

@@ -1,0 +1,153 @@
+"""Runs sessions through one subject, with the control arms that their histories call for."""
+
+import secrets
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from hashlib import sha256
+from itertools import count
+
+from msgspec import structs
+
+from distil.contract.clauses.cold_point import too_early
+from distil.contract.clauses.not_guaranteed import looks_stale
+from distil.contract.clauses.prefix_determinism import last_stateless_link
+from distil.contract.clauses.prefix_replay import respelled_by_client
+from distil.contract.engine import loop
+from distil.contract.engine.instance import Instance, StartBudget
+from distil.contract.history import Controls, Disturbance, History
+from distil.contract.history.links import Link, link
+from distil.contract.history.turn import Turn
+from distil.contract.prompt.model import Prompt
+from distil.contract.prompt.reader import PromptReader
+from distil.contract.targets.subject import Subject
+from distil.shapes.agent import Corpus
+from distil.shapes.moves import MAIN, Move, Send
+from distil.shapes.script import Act, Script, Step
+from distil.shapes.session import play
+from distil.strategies import payloads
+from distil.wire.http import Target
+
+CORPUS = Corpus(payloads.render, payloads.TOPICS)
+
+# A faked clock leaves file dates real, so a process that is far ahead takes its new files for ancient ones.
+_OLDEST = 6 * 86_400
+
+_DISTURBING = {
+    Disturbance.IDLE: {Act.IDLE, Act.OVERLAP},
+    Disturbance.COMPANY: {Act.RESTART, Act.CROWD, Act.SIBLING, Act.CREDENTIAL},
+}
+
+
+class Rig:
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        self.reader = PromptReader()
+        self._budget = StartBudget()
+        self._shared: Instance | None = None
+        self._reuses = subject.remote or not subject.renewable
+        # An instance that outlives a run may remember its text.
+        self._salt = secrets.token_hex(8) if self._reuses else ""
+        self._runs = count()
+
+    @property
+    def can_afford_a_start(self) -> bool:
+        return self.subject.renewable and (not self.subject.remote or self._budget.left)
+
+    def close(self) -> None:
+        shared, self._shared = self._shared, None
+        if shared:
+            shared.close()
+
+    def run(self, script: Script, clauses: Collection[str], *, thrifty: bool = False) -> History:
+        """The history of `script`, fit to be judged by `clauses`. `thrifty` rations the target's starts."""
+        history = self._history(self._play(script))
+        changed_without = {
+            disturbance: self._changed_without(script, disturbance)
+            for disturbance in _suspected(history.links, clauses)
+        }
+        controls = replace(self._probes(history, clauses, thrifty), changed_without=changed_without)
+        return replace(history, controls=controls)
+
+    def replay(self, moves: Iterable[Move], clauses: Collection[str]) -> History:
+        """The history of recorded requests, in an instance that has seen no others where that is possible."""
+        with closing(Instance(self.subject, self._budget)) as instance:
+            history = replace(self._history(loop.run(moves, instance, self.reader)), recorded=True)
+        return replace(history, controls=self._probes(history, clauses, thrifty=True))
+
+    def _history(self, turns: list[Turn]) -> History:
+        return History(turns, list(link(turns)), answers_calls=self.subject.sees_replies)
+
+    def _play(self, script: Script) -> list[Turn]:
+        seed = f"{self._salt}{next(self._runs)}" if self._reuses else repr(script)
+        moves = play(
+            script, CORPUS, sha256(seed.encode()).hexdigest()[:8], self.subject.models.get(script.api)
+        )
+        with self._instance() as instance:
+            return loop.run(moves, instance, self.reader, script.chunk)
+
+    @contextmanager
+    def _instance(self) -> Iterator[Instance]:
+        if self._reuses:
+            if (
+                self._shared
+                and self.subject.remote
+                and self._shared.age > _OLDEST
+                and self.can_afford_a_start
+            ):
+                self.close()
+            self._shared = self._shared or Instance(self.subject, self._budget)
+            yield self._shared
+        else:
+            with closing(Instance(self.subject, self._budget)) as instance:
+                yield instance
+
+    def _changed_without(self, script: Script, disturbance: Disturbance) -> frozenset[int]:
+        steps = tuple(
+            Step(Act.IDLE) if step.act in _DISTURBING[disturbance] else step for step in script.steps
+        )
+        links = link(self._play(structs.replace(script, steps=steps)))
+        return frozenset(each.turn.step for each in links if each.changed and each.turn.conversation == MAIN)
+
+    def _probes(self, history: History, clauses: Collection[str], thrifty: bool) -> Controls:
+        seen: dict[int, Prompt] = {}
+
+        def first_sight(turn: Turn) -> Prompt | None:
+            affordable = self.can_afford_a_start if thrifty else self.subject.renewable
+            if turn.number not in seen and affordable and (prompt := self._alone([turn])[0].forwarded):
+                seen[turn.number] = prompt
+            return seen.get(turn.number)
+
+        for each in history.links if "d" in clauses or "f" in clauses else ():
+            # Where first sight gives the form that was sent, the target simply drops what was edited.
+            if (
+                looks_stale(each)
+                and (fresh := first_sight(each.turn))
+                and fresh.keys != each.new.forwarded.keys
+            ):
+                first_sight(each.old.turn)
+        if "e" in clauses and (last := last_stateless_link(history)):
+            first_sight(last.turn)
+        return Controls(seen, steady_without_replay="f" in clauses and self._steady_without_replay(history))
+
+    def _steady_without_replay(self, history: History) -> bool:
+        start = self.subject.start_without_replay
+        first = next(filter(respelled_by_client, history.links), None) if start else None
+        if first is None:
+            return False
+        links = link(self._alone([first.old.turn, first.turn], start))
+        return not any(
+            pair.forwarded[0] != pair.forwarded[1] for each in links for pair in respelled_by_client(each)
+        )
+
+    def _alone(self, turns: Sequence[Turn], start: Callable[[], Target] | None = None) -> list[Turn]:
+        """The same requests, and no others, through an instance with an empty store."""
+        with closing(Instance(self.subject, self._budget, start)) as instance:
+            return loop.run([Send(turn.direct.request) for turn in turns], instance, self.reader)
+
+
+def _suspected(links: Sequence[Link], clauses: Collection[str]) -> Iterator[Disturbance]:
+    if "h" in clauses and any(map(too_early, links)):
+        yield Disturbance.IDLE
+    if "o" in clauses and any(each.company and each.broken for each in links):
+        yield Disturbance.COMPANY

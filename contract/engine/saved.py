@@ -1,0 +1,109 @@
+"""Saved failures: one shrunk script a file, in JSON."""
+
+import json
+import re
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+
+from distil.contract.clauses import CLAUSES
+from distil.shapes.models import MODELS
+from distil.shapes.profiles import CLIENTS
+from distil.shapes.script import Script
+from distil.wire import jsonspans
+from distil.wire.errors import InputError
+
+VERSION = 1
+_VERSION_KEY = "distil_script"
+_MOST_BYTES = 4 << 20
+_MOST_REQUESTS = 5_000
+_MOST_TEXT = 32 << 20
+
+
+class Saved(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    version: int = msgspec.field(name=_VERSION_KEY)
+    script: Script
+    clause: str = ""
+    """The clause that it broke when it was saved."""
+    symptom: str = ""
+
+
+def save(folder: Path, script: Script, clause: str, symptom: str) -> Path:
+    name = sha256(msgspec.json.encode(script)).hexdigest()[:6]
+    path = folder / f"{clause}-{script.api}-{name}.json"
+    folder.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(
+        msgspec.json.format(msgspec.json.encode(Saved(VERSION, script, clause, symptom))) + b"\n"
+    )
+    return path
+
+
+def is_saved(path: Path) -> bool:
+    """Whether the file sets out to be one, however damaged."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(4096).replace(b"\0", b"") if path.is_file() else b""
+    except OSError:
+        return False
+    return bool(re.search(rb'(?<!\\)"(?:%b"|script"\s*:\s*\{)' % _VERSION_KEY.encode(), start))
+
+
+def load(path: Path) -> Saved:
+    try:
+        if path.stat().st_size > _MOST_BYTES:
+            raise InputError(path, f"a saved failure is at most {_MOST_BYTES >> 20} MiB", 1)
+        raw = path.read_bytes()
+        document = json.loads(raw)
+    except OSError as error:
+        raise InputError(path, f"cannot be read: {error.strerror}") from None
+    except json.JSONDecodeError as error:
+        cut = not error.doc[error.pos :].strip() or error.msg.startswith("Unterminated")
+        raise InputError(
+            path, "the file is truncated" if cut else f"not valid JSON ({error.msg})", error.lineno
+        ) from None
+    except (ValueError, RecursionError):
+        raise InputError(path, "not a saved failure: it is not JSON text", 1) from None
+    version = document.get(_VERSION_KEY) if isinstance(document, dict) else None
+    if isinstance(version, int) and version > VERSION:
+        raise InputError(
+            path, f"it has format version {version} and this distil reads {VERSION}; upgrade it", 1
+        )
+    try:
+        saved = msgspec.convert(document, Saved)
+        _check(saved)
+    except ValueError as error:
+        raise InputError(path, f"not a saved failure: {error}", _line_of(raw, str(error))) from None
+    return saved
+
+
+def _check(saved: Saved) -> None:
+    script, model = saved.script, MODELS.get(saved.script.model)
+    if saved.clause and saved.clause not in CLAUSES:
+        raise ValueError("no such clause - at `$.clause`")
+    if model is None or script.api not in model.apis:
+        raise ValueError(f"scripts for {script.api} name no such model - at `$.script.model`")
+    if script.api not in CLIENTS[script.profile].apis:
+        raise ValueError(f"this client does not speak {script.api} - at `$.script.profile`")
+    calls = [
+        (step.repeat + 1) * (1 if step.act in ("idle", "overlap") else step.n + 1) for step in script.steps
+    ]
+    text = sum((step.repeat + 1) * max(0, step.payload.size) for step in script.steps)
+    if sum(calls) > _MOST_REQUESTS or text > _MOST_TEXT:
+        raise ValueError(
+            f"over {_MOST_REQUESTS:,} rounds or {_MOST_TEXT >> 20} MiB of text - at `$.script.steps`"
+        )
+
+
+def _line_of(raw: bytes, message: str) -> int:
+    """The line of the value whose path ends `message`, or of the nearest one around it."""
+    span = (0, len(raw))
+    raw = raw.replace(b"\xef\xbb\xbf", b"   ", 1)
+    try:
+        for key, index in re.findall(
+            r"\.(\w+)|\[(\d+)\]", message.rpartition("`$")[2] if "`$" in message else ""
+        ):
+            span = jsonspans.members(raw, span)[key] if key else jsonspans.elements(raw, span)[int(index)]
+    except (ValueError, LookupError):
+        pass
+    return raw.count(b"\n", 0, span[0]) + 1

@@ -1,0 +1,143 @@
+"""Turns many hits into few findings: one for each cause, confirmed by a rerun, shrunk and priced."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from msgspec import structs
+
+from distil.contract.clauses.violation import Blame, Level
+from distil.contract.engine.judging import Judgement, judge
+from distil.contract.engine.pricing import stretched, typical_cost
+from distil.contract.engine.results import Cause, Finding
+from distil.contract.engine.rig import Rig
+from distil.shapes.script import Script
+from distil.strategies.shrinking import features, shrink, transplant
+
+_MOST_WAITING = 12
+_MOST_SHRINKS = 3
+"""For one cause. Two bugs can share a symptom, and then what they need to show tells them apart."""
+_RERUNS = 2
+_ABOUT_MISSES = "abhijkno"
+_SECONDS_A_SHRINK = 20
+
+
+@dataclass(frozen=True)
+class _Hit:
+    script: Script
+    needs: frozenset[str]
+    finding: Finding
+
+
+class Triage:
+    def __init__(self, rig: Rig, clauses: Collection[str]) -> None:
+        self._rig, self._clauses = rig, clauses
+        self._waiting: defaultdict[Cause, list[_Hit]] = defaultdict(list)
+        self._found: defaultdict[Cause, list[Script]] = defaultdict(list)
+        self._shrinks: Counter[Cause] = Counter()
+
+    @property
+    def waiting(self) -> list[Finding]:
+        return [hits[0].finding for hits in self._waiting.values() if hits]
+
+    def add(self, script: Script, judgement: Judgement) -> None:
+        for cause, violations in judgement.violations.items():
+            hits = self._waiting[cause]
+
+            is_full = len(hits) >= _MOST_WAITING and hits[-1].finding.turn <= violations[0].turn.number
+            if cause[3] is not Blame.TARGET or self._shrinks[cause] >= _MOST_SHRINKS or is_full:
+                continue
+            cut = _up_to(script, judgement, cause)
+            if not self._explained(cause, features(cut)):
+                finding = replace(judgement.finding(cause, self._rig.subject.strict_bytes), script=script)
+                hits.append(_Hit(cut, features(cut), finding))
+                hits.sort(key=lambda hit: (hit.finding.turn, len(hit.needs)))
+                del hits[_MOST_WAITING:]
+
+    def work(self, deadline: float) -> list[Finding]:
+        """Shrink the most novel hit that waits. Its session may show other causes too."""
+        cause = min((cause for cause, hits in self._waiting.items() if hits), key=self._familiarity)
+        hit = self._waiting[cause][0]
+        self._shrinks[cause] += 1
+        findings = self._shrunk(cause, hit, min(deadline, time.monotonic() + _SECONDS_A_SHRINK))
+        for finding in findings:
+            self._found[finding.cause].append(finding.script or hit.script)
+        self._waiting[cause].remove(hit)
+        for each, hits in self._waiting.items():
+            hits[:] = [
+                hit
+                for hit in hits
+                if not self._explained(each, hit.needs) and self._shrinks[each] < _MOST_SHRINKS
+            ]
+        return findings
+
+    def leftovers(self) -> Iterator[Finding]:
+        """As they were seen: the causes that there was no time to shrink."""
+        return (finding for finding in self.waiting if not self._found[finding.cause])
+
+    def _familiarity(self, cause: Cause) -> tuple[object, ...]:
+        finding = self._waiting[cause][0].finding
+        return not finding.fails, len(self._alike(cause)), len(self._found[cause]), finding.turn
+
+    def _alike(self, cause: Cause) -> list[Script]:
+        """What was found with the same symptom, on any API."""
+        return [
+            script for each, scripts in self._found.items() if _same_bug(each, cause) for script in scripts
+        ]
+
+    def _explained(self, cause: Cause, needs: frozenset[str]) -> bool:
+        return any(features(script) <= needs for script in self._found[cause])
+
+    def _shrunk(self, cause: Cause, hit: _Hit, deadline: float) -> list[Finding]:
+        def still_fails(candidate: Script) -> Script | None:
+            if time.monotonic() > deadline:
+                return None
+            judgement = self._judge(candidate, [cause[0]])
+            return _up_to(candidate, judgement, cause) if cause in judgement.violations else None
+
+        hints = [transplant(script, cause[1]) for script in self._alike(cause) if not self._found[cause]]
+        script = next(filter(None, map(still_fails, hints[:2])), None) or shrink(hit.script, still_fails)
+        shrunk = time.monotonic() <= deadline
+        for candidate in (script, *[hit.finding.script or script] * _RERUNS):
+            judgement = self._judge(candidate, self._clauses)
+            if cause in judgement.violations:
+                needs = features(candidate)
+                causes = [each for each in judgement.violations if not self._explained(each, needs)]
+                findings = findings_in(self._rig, candidate, judgement, causes)
+                return [replace(each, shrunk=shrunk and candidate is script) for each in findings]
+        return [] if self._found[cause] else [replace(hit.finding, flaky=True)]
+
+    def _judge(self, script: Script, clauses: Collection[str]) -> Judgement:
+        return judge(self._rig.run(script, clauses), script.api, clauses)
+
+
+def findings_in(rig: Rig, script: Script, judgement: Judgement, causes: Sequence[Cause]) -> list[Finding]:
+    """The target's, each with what it would cost in a typical session."""
+    strict_bytes = rig.subject.strict_bytes
+    findings = [judgement.finding(cause, strict_bytes) for cause in causes if cause[3] is Blame.TARGET]
+    costly = [
+        each
+        for each in findings
+        if each.level is Level.CACHE and (each.cost_usd or each.clause in _ABOUT_MISSES)
+    ]
+    typical = typical_cost(rig.run(stretched(script), ())) if costly else 0.0
+    return [
+        replace(
+            each,
+            script=script,
+            typical_cost_usd=typical if typical and each in costly else each.typical_cost_usd,
+        )
+        for each in findings
+    ]
+
+
+def _same_bug(one: Cause, other: Cause) -> bool:
+    return (one[0], *one[2:]) == (other[0], *other[2:])
+
+
+def _up_to(script: Script, judgement: Judgement, cause: Cause) -> Script:
+    """`script` up to the step that first shows `cause`, and the next where the reply before it matters."""
+    turn = judgement.violations[cause][0].turn
+    about_the_reply = cause[0] == "m" or turn.expansion is not None or turn.received.answer is None
+    return structs.replace(script, steps=script.steps[: turn.step + about_the_reply])

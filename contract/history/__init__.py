@@ -1,0 +1,41 @@
+"""What happened in a session, on both sides of the target. Clauses are pure functions of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from distil.contract.history.links import Link
+from distil.contract.history.turn import Turn
+from distil.contract.prompt.model import Prompt
+
+
+class Disturbance(StrEnum):
+    IDLE = "idle"
+    COMPANY = "company"
+    """Restarts, other conversations and other credentials."""
+
+
+@dataclass(frozen=True)
+class Controls:
+    """Extra runs that tell one cause from another. The engine makes only those that a history calls for."""
+
+    first_sight: Mapping[int, Prompt] = field(default_factory=dict)
+    """By turn number: what an instance with an empty store forwards when given that request alone."""
+    changed_without: Mapping[Disturbance, frozenset[int]] = field(default_factory=dict)
+    """The script's steps at which old content still changes when the disturbance is taken out."""
+    steady_without_replay: bool = False
+    """The client's respellings vanish even with prefix replay off, so they prove nothing about replay."""
+
+    def blames(self, disturbance: Disturbance, turn: Turn) -> bool:
+        return turn.step not in self.changed_without.get(disturbance, ())
+
+
+@dataclass(frozen=True)
+class History:
+    turns: Sequence[Turn]
+    links: Sequence[Link]
+    controls: Controls = Controls()
+    recorded: bool = False
+    """The requests come from a file, so the replies were not the ones that the client really got."""
+    answers_calls: bool = True
+    """Replies pass through the target, so it could answer a call to a tool of its own."""

@@ -1,0 +1,61 @@
+"""Which forwarded block stands for which of the client's, when a target may add, drop or rewrite any."""
+
+from bisect import bisect_left
+from collections.abc import Hashable, Sequence
+from difflib import SequenceMatcher
+
+from distil.contract.prompt.model import Block, Kind, Prompt
+
+
+def align(sent: Prompt, forwarded: Prompt) -> list[int | None]:
+    """Within the messages the result only rises, so a block that was moved counts as dropped."""
+    if sent.keys[-1:] == forwarded.keys[-1:]:
+        return list(range(len(sent.blocks)))
+    head = _align_head(sent.blocks[: sent.head], forwarded.blocks[: forwarded.head])
+    return head + _in_order(sent.blocks[sent.head :], forwarded.blocks[forwarded.head :], forwarded.head)
+
+
+def common_prefix(one: Prompt, other: Prompt) -> int:
+    """How many leading blocks the provider's cache takes for the same."""
+    first, second = one.keys, other.keys
+    return bisect_left(range(min(len(first), len(second))), True, key=lambda at: first[at] != second[at])
+
+
+def anchor(block: Block) -> Hashable:
+    """What is likeliest to stay the same when a block is rewritten."""
+    return block.kind, block.call_id or block.seal or block.text or block.signed_identity
+
+
+def _align_head(sent: Sequence[Block], forwarded: Sequence[Block]) -> list[int | None]:
+    # By name, since sorting the tools is no fault.
+    named = {(block.kind, block.name or block.text): at for at, block in enumerate(forwarded)}
+    found = [named.get((block.kind, block.name or block.text)) for block in sent]
+    free = sorted(set(range(len(forwarded))).difference(found))
+    for index, block in enumerate(sent):
+        if found[index] is None and not block.name:
+            found[index] = at = next((at for at in free if forwarded[at].kind is block.kind), None)
+            free = [each for each in free if each != at]
+    return found
+
+
+def _in_order(sent: Sequence[Block], forwarded: Sequence[Block], offset: int) -> list[int | None]:
+    if len(sent) == len(forwarded) and all(map(_same_place, sent, forwarded)):
+        return list(range(offset, offset + len(sent)))
+    found: list[int | None] = [None] * len(sent)
+    matcher = SequenceMatcher(None, list(map(anchor, sent)), list(map(anchor, forwarded)), autojunk=False)
+    for _, start, end, at, stop in matcher.get_opcodes():
+        for index in range(start, end):
+            block = sent[index]
+            match = next((each for each in range(at, stop) if _alike(block, forwarded[each])), None)
+            if match is not None:
+                found[index], at = offset + match, match + 1
+    return found
+
+
+def _same_place(block: Block, form: Block) -> bool:
+    return block is form or (_alike(block, form) and (block.call_id, block.seal) == (form.call_id, form.seal))
+
+
+def _alike(block: Block, form: Block) -> bool:
+    other_call = block.kind in (Kind.CALL, Kind.RESULT) and block.call_id and block.call_id != form.call_id
+    return block.kind is form.kind and not other_call

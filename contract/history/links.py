@@ -1,0 +1,173 @@
+"""Each request beside the earlier one that it extends or forks from."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from distil.contract.history.alignment import common_prefix
+from distil.contract.history.quotes import quotes_in, shown
+from distil.contract.history.turn import Turn
+from distil.contract.prompt.model import Kind, Prompt
+from distil.contract.provider.outcome import Outcome
+from distil.shapes.moves import FORK, MAIN
+from distil.wire.http import credential_of
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """A turn that reached the provider."""
+
+    turn: Turn
+    sent: Prompt
+    forwarded: Prompt
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """The counts are of leading blocks: `shared` of the client's, the others of `old.forwarded`."""
+
+    old: Side
+    new: Side
+    shared: int
+    """The client sent them again unchanged."""
+    resent: int
+    """They stand for those."""
+    kept: int
+    """They were forwarded again unchanged."""
+    held: int
+    """The high-water mark: within `resent`, the provider still holds them."""
+    once_held: int
+    """Within `resent`, the provider has held them at some time."""
+    company: bool
+    """A restart or another conversation came since the main conversation's last request."""
+    evicted: frozenset[int]
+    """The forms, by identity, that took others' places at the cold points that lead to `old`."""
+
+    @property
+    def turn(self) -> Turn:
+        return self.new.turn
+
+    @property
+    def idle(self) -> float:
+        return self.new.turn.time - self.old.turn.time
+
+    @property
+    def changed(self) -> bool:
+        return self.kept < self.resent
+
+    @property
+    def warm_change(self) -> bool:
+        """The target changed what the provider holds."""
+        return self.kept < self.held
+
+    @property
+    def cold_change(self) -> bool:
+        """The target changed what the provider held until it expired."""
+        return self.held <= self.kept < self.once_held
+
+    @property
+    def broken(self) -> bool:
+        return self.warm_change and not self.rescue
+
+    @cached_property
+    def quote_balance(self) -> tuple[list[str], list[str]]:
+        """The edits' quotes that this turn's rewrite brought back, and those that it lost."""
+        new = self.new.forwarded
+        fresh = [self.turn.form_of(index) for index in range(self.shared, len(self.new.sent.blocks))]
+        untouched = [*self.old.forwarded.blocks[: self.resent], *filter(None, fresh)]
+        rescued, lost = [], []
+        for quote in quotes_in(self.new.sent.blocks):
+            before, after = shown(quote, untouched), shown(quote, new.blocks)
+            rescued += [quote] * (after and not before)
+            lost += [quote] * (before and not after)
+        return rescued, lost
+
+    @property
+    def rescue(self) -> bool:
+        if not self.changed or self.old.forwarded.blocks[self.kept].kind is not Kind.RESULT:
+            return False
+        rescued, lost = self.quote_balance
+        return bool(rescued) and not lost
+
+    @cached_property
+    def same_question(self) -> bool:
+        return not any(
+            block.kind is Kind.TEXT and block.role != "assistant"
+            for side in (self.old, self.new)
+            for block in side.sent.blocks[self.shared :]
+        )
+
+
+@dataclass
+class _Scope:
+    """What one credential has sent."""
+
+    latest: dict[int, Side] = field(default_factory=dict)
+    """By the key of a prefix of the client's, the last request that began with it."""
+    expiry: dict[int, float] = field(default_factory=dict)
+
+
+def link(turns: Sequence[Turn]) -> Iterator[Link]:
+    scopes: defaultdict[str, _Scope] = defaultdict(_Scope)
+    evicted: dict[Turn, frozenset[int]] = {}
+    company, restarts = False, 0
+    for turn in turns:
+        scope = scopes[credential_of(turn.direct.request)]
+        company = company or turn.restarts != restarts or turn.conversation not in ("", MAIN, FORK)
+        restarts = turn.restarts
+        if not (turn.sent and turn.hop and turn.forwarded and turn.direct.accepted):
+            continue
+        new = Side(turn, turn.sent, turn.forwarded)
+        keys = new.sent.keys
+        shared = next((count for count in range(len(keys), 0, -1) if keys[count - 1] in scope.latest), 0)
+        if shared:
+            old = scope.latest[keys[shared - 1]]
+            inherited = evicted.get(old.turn, frozenset())
+            found = _link(old, new, shared, scope, company and turn.conversation == MAIN, inherited)
+            evicted[turn] = inherited | _replacements(found) if found.cold_change else inherited
+            yield found
+        company = company and turn.conversation != MAIN
+        if turn.hop.outcome and turn.hop.accepted:
+            _remember(scope, new, turn.hop.outcome)
+
+
+def _remember(scope: _Scope, side: Side, outcome: Outcome) -> None:
+    scope.latest.update(dict.fromkeys(side.sent.keys, side))
+    scope.expiry.update(outcome.entries)
+
+
+def _link(old: Side, new: Side, shared: int, scope: _Scope, company: bool, evicted: frozenset[int]) -> Link:
+    resent = _standing_for(old, shared)
+    held = once_held = 0
+    for count in range(resent, 0, -1):
+        expires = scope.expiry.get(old.forwarded.keys[count - 1])
+        if expires is not None:
+            once_held = once_held or count
+            if expires > new.turn.time:
+                held = count
+                break
+    kept = common_prefix(old.forwarded, new.forwarded)
+    return Link(old, new, shared, resent, kept, held, once_held, company, evicted)
+
+
+def _standing_for(side: Side, shared: int) -> int:
+    """How many leading forwarded blocks derive from the client's first `shared` blocks alone."""
+    if shared == len(side.sent.blocks):
+        return len(side.forwarded.blocks)
+    aligned = side.turn.aligned
+    last = max((at for at in aligned[:shared] if at is not None), default=-1)
+    following = min((at for at in aligned[shared:] if at is not None), default=last + 1)
+    # A block with no form of its own may have been merged into the one before it.
+    merged = (
+        last >= 0
+        and aligned[shared] is None
+        and side.sent.blocks[shared].text in side.forwarded.blocks[last].text
+    )
+    return min(last + 1 - merged, following)
+
+
+def _replacements(cold: Link) -> frozenset[int]:
+    before = {block.identity for block in cold.old.forwarded.blocks}
+    forms = (cold.turn.form_of(index) for index in range(cold.shared))
+    return frozenset(form.identity for form in forms if form and form.identity not in before)

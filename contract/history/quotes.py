@@ -1,0 +1,56 @@
+"""The text that edits quote, and whether the model can still see it."""
+
+import json
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from distil.contract.prompt.model import Block, Kind
+
+_STRING = r'"(?:[^"\\]|\\.)*+"'
+_OLD_TEXT = re.compile(rf'"old_?(?:[sS]tr(?:ing)?|[tT]ext)"\s*:\s*({_STRING})')
+_PATCH_START = "*** Begin Patch"
+_ESCAPED_PATCH = re.compile(r'"\*\*\* Begin Patch(?:[^"\\]|\\.)*+"')
+_HUNK = re.compile(r"(?:^[-+ ].*\n)+", re.MULTILINE)
+_LINE_NUMBER = re.compile(r"^ *\d+(?:\t|: ?|→)", re.MULTILINE)
+_EMBEDDED_OUTPUT = re.compile(rf'"output"\s*:\s*({_STRING})')
+
+
+def quotes_in(blocks: Iterable[Block]) -> list[str]:
+    return [quote for block in blocks if block.kind is Kind.CALL for quote in quotes_of(block)]
+
+
+@lru_cache(maxsize=4096)
+def quotes_of(call: Block) -> tuple[str, ...]:
+    """What a call says the file holds now: an edit's old text, or each hunk of a patch less its additions."""
+    quotes = [_unescaped(found) for found in _OLD_TEXT.findall(call.text)]
+    if _PATCH_START in call.text:
+        patches = [_unescaped(found) for found in _ESCAPED_PATCH.findall(call.text)] or [call.text]
+        quotes += [
+            "\n".join(line[1:] for line in hunk[:-1].split("\n") if line[0] != "+")
+            for patch in patches
+            for hunk in _HUNK.findall(patch)
+        ]
+    return tuple(quote for quote in quotes if quote.strip())
+
+
+def shown(quote: str, blocks: Iterable[Block]) -> bool:
+    return any(block.kind is Kind.RESULT and holds(block, quote) for block in blocks)
+
+
+def holds(result: Block, quote: str) -> bool:
+    return quote in result.text or quote in _as_file(result)
+
+
+@lru_cache(maxsize=512)
+def _as_file(result: Block) -> str:
+    """A result as the model reads a file out of it: unescaped, and without line numbers."""
+    embedded = "\n".join(map(_unescaped, _EMBEDDED_OUTPUT.findall(result.text)))
+    return _LINE_NUMBER.sub("", embedded or result.text)
+
+
+def _unescaped(literal: str) -> str:
+    try:
+        return str(json.loads(literal, strict=False))
+    except ValueError:  # A JavaScript literal may hold escapes that JSON lacks.
+        return ""

@@ -1,0 +1,88 @@
+"""Wire bytes, compared item by item with the markers left out."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from distil.contract.history.links import Link
+from distil.contract.prompt.model import Prompt
+
+_MARKER = rb'"(?:cache_control|prompt_cache_breakpoint)"\s*:\s*\{[^{}]*\}'
+_MARKER_AND_COMMA = re.compile(rb",\s*%b|%b\s*,\s*" % (_MARKER, _MARKER))
+
+
+class Pair(NamedTuple):
+    """One item that the client sent twice with the same meaning, as it was spelled each time."""
+
+    at: int
+    """Of its first block, in the old forwarded prompt."""
+    sent: tuple[bytes, bytes]
+    forwarded: tuple[bytes, bytes]
+
+    @property
+    def client_respelled(self) -> bool:
+        return _differ(*self.sent)
+
+    @property
+    def sent_with_marker(self) -> bool:
+        return any(unmarked(raw) != raw for raw in self.sent)
+
+    @property
+    def target_respelled(self) -> bool:
+        before, after = self.forwarded
+        # A string has to become a block to take a marker.
+        return _differ(before, after) and not _became_blocks(unmarked(before), unmarked(after))
+
+    @property
+    def marker_left(self) -> bool:
+        """A block went back to being a string when the target's marker moved on."""
+        before, after = self.forwarded
+        return unmarked(before) != before and _became_blocks(unmarked(after), unmarked(before))
+
+
+def unmarked(raw: bytes) -> bytes:
+    if b'"cache_control"' in raw or b'"prompt_cache_breakpoint"' in raw:
+        return _MARKER_AND_COMMA.sub(b"", raw)
+    return raw
+
+
+def respelled_pairs(link: Link, limit: int) -> Iterator[Pair]:
+    """Of the whole items in the first `limit` forwarded blocks, those whose bytes differ on either side."""
+    old, new = link.old, link.new
+    sent_old, sent_new = _by_block(old.sent), _by_block(new.sent)
+    out_old, out_new = _by_block(old.forwarded), _by_block(new.forwarded)
+    limit = _whole_items(min(limit, link.kept), old.forwarded, new.forwarded)
+    last = None
+    for index, at in enumerate(old.turn.aligned[: _whole_items(link.shared, old.sent, new.sent)]):
+        if at is None or at >= limit or (sent_old[index] is sent_new[index] and out_old[at] is out_new[at]):
+            continue
+        if out_old[at] is not last:
+            last = out_old[at]
+            yield Pair(at, (sent_old[index], sent_new[index]), (out_old[at], out_new[at]))
+
+
+def _differ(before: bytes, after: bytes) -> bool:
+    return before != after and unmarked(before) != unmarked(after)
+
+
+def _became_blocks(before: bytes, after: bytes) -> bool:
+    return after.count(b'"type"') > before.count(b'"type"')
+
+
+def _by_block(prompt: Prompt) -> list[bytes]:
+    """For each block, the bytes of the item around it."""
+    found: list[bytes] | None = prompt.derived.get(_by_block)
+    if found is None:
+        spelling = prompt.spelling
+        found = prompt.derived[_by_block] = [spelling[field][item or 0] for field, item, _ in prompt.places]
+    return found
+
+
+def _whole_items(count: int, *prompts: Prompt) -> int:
+    """`count`, less the blocks of an item that goes on past it."""
+    while count and any(
+        count < len(prompt.places) and prompt.places[count][:2] == prompt.places[count - 1][:2]
+        for prompt in prompts
+    ):
+        count -= 1
+    return count

@@ -1,0 +1,125 @@
+"""One client request and everything that it caused."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from distil.contract.history.alignment import align
+from distil.contract.prompt.model import Block, Kind, Prompt
+from distil.contract.provider.outcome import Outcome, Refusal
+from distil.wire.http import Request
+
+
+@dataclass(frozen=True, slots=True)
+class Hop:
+    """A request, and what the provider made of it."""
+
+    request: Request
+    prompt: Prompt | None = None
+    """None for a path that generates nothing, and for a body that cannot be read."""
+    outcome: Outcome | None = None
+    """None for such a path, and where the script made the provider fail."""
+    answer: dict[str, Any] | None = None
+    aside: bool = False
+    """The target's own business, such as a request for a summary."""
+
+    @property
+    def refusal(self) -> Refusal | None:
+        return self.outcome.refusal if self.outcome else None
+
+    @property
+    def accepted(self) -> bool:
+        return self.outcome is not None and self.outcome.refusal is None
+
+    @property
+    def cost_usd(self) -> float:
+        return self.outcome.cost_usd if self.outcome else 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Received:
+    """The reply as the client got it."""
+
+    status: int
+    """Zero if the target raised an exception."""
+    body: bytes = b""
+    answer: dict[str, Any] | None = None
+    error: str = ""
+    """Why there is no answer."""
+
+
+@dataclass(frozen=True, slots=True)
+class Expansion:
+    """The model called the target's own tool to get the original behind a stub."""
+
+    tool: str
+    handle: str
+    original: Block | None
+    """None where the stub is another credential's."""
+    asked: int
+    """The index in `Turn.upstream` of the request that was answered with that call."""
+
+
+@dataclass(frozen=True, eq=False)
+class Turn:
+    number: int
+    """From 1."""
+    time: float
+    direct: Hop
+    """The client's request, with the control arm's outcome: what a provider made of it with no target."""
+    upstream: tuple[Hop, ...]
+    hop: Hop | None
+    """Of `upstream`, the one that stands for the client's request."""
+    received: Received
+    step: int = 0
+    """The script's step, or the line of the recording."""
+    conversation: str = ""
+    stamp: str = ""
+    restarts: int = 0
+    """How many came before it."""
+    provider_failed: bool = False
+    in_flight: bool = False
+    """The reply to an earlier request was still passing through the target."""
+    expansion: Expansion | None = None
+
+    @property
+    def sent(self) -> Prompt | None:
+        return self.direct.prompt
+
+    @property
+    def forwarded(self) -> Prompt | None:
+        return self.hop.prompt if self.hop else None
+
+    @cached_property
+    def aligned(self) -> list[int | None]:
+        """For each block that the client sent, the index of the forwarded block that stands for it."""
+        return align(self.sent, self.forwarded) if self.sent and self.forwarded else []
+
+    def form_of(self, index: int) -> Block | None:
+        """How the client's block at `index` went out."""
+        at = self.aligned[index]
+        return self.forwarded.blocks[at] if self.forwarded and at is not None else None
+
+    @cached_property
+    def digests(self) -> dict[int, Block]:
+        """The forms of the client's messages and results whose text the target changed, by index."""
+        if not self.sent or not self.forwarded or self.sent is self.forwarded:
+            return {}
+        sent, forwarded = self.sent.blocks, self.forwarded.blocks
+        return {
+            index: forwarded[at]
+            for index, at in enumerate(self.aligned)
+            if at is not None
+            and forwarded[at].text != sent[index].text
+            and index >= self.sent.head
+            and sent[index].kind in (Kind.RESULT, Kind.TEXT)
+        }
+
+    @property
+    def changed(self) -> bool:
+        """The model reads something other than what the client sent, or it is cached otherwise."""
+        sent, forwarded = self.sent, self.forwarded
+        if not sent or not forwarded:
+            return False
+        marked = [[marker[:2] for marker in prompt.markers] for prompt in (sent, forwarded)]
+        return sent.keys[-1:] != forwarded.keys[-1:] or marked[0] != marked[1]

@@ -1,0 +1,1 @@
+"""Renderings of one report. A new format touches no engine file."""

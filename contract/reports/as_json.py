@@ -1,0 +1,88 @@
+"""The report for programs."""
+
+import json
+from typing import Any
+
+from distil.contract.clauses import CLAUSES
+from distil.contract.clauses.worth_it import Bill
+from distil.contract.engine.results import Finding, Report
+from distil.contract.reports import wording
+from distil.contract.reports.evidence import evidence_of
+from distil.wire.api import Api
+
+VERSION = 1
+
+
+def render(report: Report) -> str:
+    tally = report.tally
+    document = {
+        "distil_report": VERSION,
+        "command": report.command,
+        "target": report.target,
+        "seed": report.seed,
+        "exit_code": report.exit_code,
+        "cannot_judge": report.cannot_judge or None,
+        "sessions": tally.sessions,
+        "requests": tally.requests,
+        "request_bytes": tally.request_bytes,
+        "seconds": round(report.seconds, 3),
+        "dollars": "modelled, for input tokens",
+        **_bill(tally.bill),
+        "apis": {api: _bill(tally.bills[api]) for api in report.apis},
+        "clauses": {letter: _clause(report, letter) for letter in CLAUSES},
+        "findings": [_finding(report, found) for found in report.findings],
+        "notes": report.notes,
+    }
+    return json.dumps(document, indent=2) + "\n"
+
+
+def _bill(bill: Bill) -> dict[str, Any]:
+    return {
+        "bill_ratio": None if bill.ratio is None else round(bill.ratio, 4),
+        "direct_usd": round(bill.direct_usd, 6),
+        "target_usd": round(bill.target_usd, 6),
+        "changed": bill.changed > 0,
+        "changed_requests": bill.changed,
+        "direct_tokens": bill.direct_tokens,
+        "tokens_saved": bill.direct_tokens - bill.target_tokens,
+    }
+
+
+def _clause(report: Report, letter: str) -> dict[str, Any]:
+    def verdict(api: Api | None = None) -> dict[str, Any]:
+        return {"verdict": report.verdict(letter, api), "checks": report.checks(letter, api)}
+
+    named = {"name": CLAUSES[letter].name, "binds": letter in report.clauses}
+    return named | verdict() | {"apis": {api: verdict(api) for api in report.apis}}
+
+
+def _finding(report: Report, finding: Finding) -> dict[str, Any]:
+    evidence, typical = evidence_of(finding), finding.typical_cost_usd
+    same = (
+        "clause",
+        "api",
+        "level",
+        "blame",
+        "symptom",
+        "fails",
+        "turn",
+        "turns",
+        "hits",
+        "path",
+        "shrunk",
+        "flaky",
+    )
+    return {name: getattr(finding, name) for name in same} | {
+        "message": wording.summary(finding),
+        "offset": evidence.offset,
+        "before": evidence.before,
+        "after": evidence.after,
+        "changes": evidence.changes,
+        "cost_usd": round(finding.cost_usd, 6),
+        "typical_cost_usd": None if typical is None else round(typical, 6),
+        "accepted": finding.accepted or None,
+        "recording": finding.recording or None,
+        "line": finding.line or None,
+        "file": finding.file,
+        "command": wording.replay_command(report, finding),
+    }

@@ -1,0 +1,80 @@
+"""The bytes before and after, cut down to what a reader needs."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from typing import Any
+
+from distil.contract.engine.results import Finding
+from distil.wire.jsonspans import loads
+
+_LEAD, _WIDTH = 30, 110
+_MOST_CHANGES = 4
+_LONGEST_VALUE = 58
+
+
+@dataclass(frozen=True)
+class Evidence:
+    offset: int | None
+    """Of the first byte that differs, where there are two sides."""
+    before: str | None
+    after: str | None
+    changes: list[str]
+    """Which fields of the block differ, and how."""
+
+
+def printable(text: str) -> str:
+    """A target's text must not steer a terminal, and a lone surrogate cannot be written at all."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def evidence_of(finding: Finding) -> Evidence:
+    before, after = finding.before, finding.after
+    if before is None or after is None:
+        return Evidence(None, _excerpt(before, 0), _excerpt(after, 0), [])
+    offset = bisect_left(
+        range(min(len(before), len(after))), True, key=lambda at: before[: at + 1] != after[: at + 1]
+    )
+    return Evidence(offset, _excerpt(before, offset), _excerpt(after, offset), _changes(before, after))
+
+
+def _excerpt(raw: bytes | None, offset: int) -> str | None:
+    if raw is None:
+        return None
+    start = max(0, offset - _LEAD)
+    text = raw[start : start + _WIDTH].decode(errors="ignore")
+    return "…" * (start > 0) + printable(text) + "…" * (start + _WIDTH < len(raw))
+
+
+def _changes(before: bytes, after: bytes) -> list[str]:
+    from deepdiff import DeepDiff  # Slow to import, and a clean run never needs it.
+
+    try:
+        old, new = loads(_one_line(before)), loads(_one_line(after))
+    except ValueError:
+        return []
+    if not isinstance(old, dict):
+        return []
+    tree = DeepDiff(old, new, view="tree", threshold_to_diff_deeper=0)
+    changes = [_change(level) for levels in tree.values() for level in levels]
+    return changes[:_MOST_CHANGES] or ["the same values, in another key order or spelling"]
+
+
+def _one_line(raw: bytes) -> bytes:
+    """deepdiff takes quadratic time over the lines of two long texts, and their line diff is not shown."""
+    return raw.replace(b"\\n", b"\\t")
+
+
+def _change(level: Any) -> str:
+    path = "".join(
+        f"[{key}]" if isinstance(key, int) else f".{key}" for key in level.path(output_format="list")
+    )
+    if level.report_type.endswith(("_added", "_removed")):
+        return printable(f"{path} {level.report_type.rpartition('_')[2]}")
+    return printable(f"{path or 'the block'}: {_shown(level.t1)} became {_shown(level.t2)}")
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, str) and (len(value) > _LONGEST_VALUE or "\t" in value):
+        return f"{len(value):,} characters"
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:59]}…"

@@ -1,0 +1,31 @@
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from distil.cli.checking import Checking, checking_options
+from distil.cli.progress import progress
+from distil.cli.reporting import Reporting, reporting_options
+from distil.contract.engine import replaying
+from distil.contract.engine.collect import Collector
+
+
+@click.command("replay")
+@click.argument("files", nargs=-1, required=True, type=click.Path(readable=False, path_type=Path))
+@checking_options
+@reporting_options
+def command(checking: Checking, reporting: Reporting, files: tuple[Path, ...]) -> None:
+    """Run saved failures or recorded requests through a target.
+
+    FILES are saved failures, recordings in any format that `audit` reads, or folders of them.
+    With no target they go through the reference compressor.
+    """
+    inputs = replaying.Inputs.of(files)
+    with checking.subjects() as chosen:
+        subjects = [replace(subject, promises=subject.promises | inputs.promises) for subject in chosen]
+        collector = Collector(subjects if inputs.saved else subjects[:1])
+        with progress(collector) as show:
+            collector.take(replaying.replay(subjects, inputs), show)
+    report = collector.report("replay", whole=bool(inputs.recordings))
+    report = replace(report, required=frozenset())
+    reporting.finish(replace(report, unjudged="the run was interrupted") if collector.interrupted else report)

@@ -1,0 +1,36 @@
+from dataclasses import replace
+from functools import partial
+
+import click
+
+from distil.cli.checking import Checking, Search, checking_options, search_options
+from distil.cli.reporting import Reporting, reporting_options
+from distil.contract.engine import saved
+from distil.contract.engine.plans import SWEEP_SESSIONS
+
+
+@click.command("validate")
+@checking_options
+@search_options(default_seed=lambda: 0)
+@click.option(
+    "--sessions",
+    type=click.IntRange(0),
+    default=SWEEP_SESSIONS,
+    show_default=True,
+    metavar="N",
+    help="Random sessions after the fixed ones.",
+)
+@reporting_options
+def command(checking: Checking, search: Search, reporting: Reporting, sessions: int) -> None:
+    """Check a target against the cache contract: the CI gate.
+
+    It reruns the saved failures, then a fixed set of sessions that covers every case, then a seeded sweep.
+    With no target it checks the reference compressor.
+    """
+    scripts = [saved.load(path).script for path in sorted(search.failures.glob("*.json"))]
+    with checking.subjects() as subjects:
+        collector = search.run(
+            subjects, lambda plan: partial(plan.validate, saved=scripts, sessions=sessions)
+        )
+    report = collector.report("validate", seed=search.seed, whole=search.shard[1] == 1)
+    reporting.finish(replace(report, unjudged="the run was interrupted") if collector.interrupted else report)

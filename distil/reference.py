@@ -1,0 +1,89 @@
+"""The reference compressor as the harness sees it: a target like any other, with every clause promised."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from distil.compressor import functions
+from distil.compressor.settings import Settings
+from distil.compressor.store import SqliteStore
+from distil.compressor.target import Reference
+from distil.contract.targets.subject import Subject
+from distil.wire.api import Api, api_of, gemini_model
+from distil.wire.errors import TargetError
+from distil.wire.http import Clock, Request, Response, Upstream
+
+_ENTRY_POINTS = {
+    Api.ANTHROPIC: functions.compress_messages,
+    Api.CHAT: functions.compress_chat_completions,
+    Api.RESPONSES: functions.compress_responses_input,
+    Api.GEMINI: functions.compress_generate_request,
+}
+_DEFAULTS = Settings()
+
+
+def with_transform(transform: object) -> Settings:
+    """It runs first, so that it sees every result as the tool printed it."""
+    if not callable(transform):
+        raise TargetError(f"a transform is a function, not a value of type {type(transform).__name__}")
+    return replace(_DEFAULTS, transforms=(transform, *_DEFAULTS.transforms))
+
+
+def subjects(settings: Settings = _DEFAULTS) -> list[Subject]:
+    """The whole pipeline, then the four `compress_*` functions."""
+    without_replay = replace(settings, prefix_replay=False)
+    pipeline = Subject(
+        "the reference compressor",
+        partial(_Pipeline, settings),
+        promises=frozenset("efpq"),
+        strict_bytes=True,
+        start_without_replay=partial(_Pipeline, without_replay),
+    )
+    entry_points = replace(
+        pipeline,
+        name="its compress_* functions",
+        start=partial(_EntryPoints, settings),
+        start_without_replay=partial(_EntryPoints, without_replay),
+        sees_replies=False,
+        sees_credentials=False,
+    )
+    return [pipeline, entry_points]
+
+
+class _Pipeline(Reference):
+    """Failing open is right in service. Under test it would let a crashing transform pass by doing nothing."""
+
+    def handle(self, request: Request, upstream: Upstream, clock: Clock) -> Response:
+        failures = self.failures
+        response = super().handle(request, upstream, clock)
+
+        def chunks() -> Iterator[bytes]:
+            yield from response.chunks
+            if self.failures > failures and self.last_failure:
+                raise self.last_failure
+
+        return Response(response.status, response.headers, chunks())
+
+
+class _EntryPoints:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._store = settings, SqliteStore()
+
+    def handle(self, request: Request, upstream: Upstream, clock: Clock) -> Response:
+        api = api_of(request.path)
+        if api is None:
+            return upstream(request)
+        pipeline = functions.pipeline_for(self._store, self._settings)
+        failures, model = pipeline.failures, gemini_model(request.path)
+        body = _ENTRY_POINTS[api](
+            request.body, store=self._store, now=clock(), settings=self._settings, model=model
+        )
+        if pipeline.failures > failures and pipeline.last_failure:
+            raise pipeline.last_failure
+        return upstream(replace(request, body=body))
+
+    def restart(self) -> None:
+        functions.pipeline_for(self._store, self._settings).restart()
+
+    def close(self) -> None:
+        self._store.close()

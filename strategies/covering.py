@@ -1,0 +1,156 @@
+"""A fixed set of scripts in which every value of every dimension meets a history that a target would act on.
+
+The likeliest to find a fault come first, so that a slow target is convicted early.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, zip_longest
+from typing import Any
+
+from distil.shapes.models import Model, models_of
+from distil.shapes.payload import Payload, PayloadKind, Spice
+from distil.shapes.profiles import profiles_of
+from distil.shapes.script import Act, Lifetime, Placement, Profile, Quote, Revision, Rewrite, Script, Step
+from distil.strategies.choices import own_markers
+from distil.wire.api import Api
+
+_SIZE = 4_000
+
+
+def covering(apis: Sequence[Api], *, essential: bool = False) -> list[Script]:
+    """The `essential` ones exercise every clause, but not every value."""
+    interleaved = chain.from_iterable(zip_longest(*(_scripts(api, essential) for api in apis)))
+    return [script for script in interleaved if script]
+
+
+def _do(act: Act, n: int = 0, seed: int = 0, size: int = _SIZE, repeat: int = 0, **payload: Any) -> Step:
+    return Step(act, n, Payload(size=size, seed=seed, **payload), repeat)
+
+
+def _tools(count: int, seed: int = 0, size: int = _SIZE, **payload: Any) -> Step:
+    return _do(Act.TOOL, 0, seed, size, count - 1, **payload)
+
+
+def _ask(topic: int = 0) -> Step:
+    return Step(Act.QUESTION, topic)
+
+
+def _scripts(api: Api, essential: bool) -> Iterator[Script]:
+    models = models_of(api)
+
+    def script(*steps: Step, model: Model = models[0], profile: Profile = Profile.SDK, **rest: Any) -> Script:
+        usual: dict[str, Any] = {"markers": own_markers(api, profile), "thinking": model.thinking[0]}
+        usual |= {"streamed": profile is not Profile.SDK}
+        return Script(api, model.name, steps, profile, **(usual | rest))
+
+    agents = profiles_of(api)[1:]
+    thinker: dict[str, Any] = {"model": models[-1], "thinking": models[-1].thinking[-1]}
+    yield script(_tools(4), _ask(1), _tools(2, 4, kind=PayloadKind.JSON), _ask(2), _ask(3))
+    yield script(_tools(3, kind=PayloadKind.JSON, size=12_000), Step(Act.RESTART), _tools(2, 3), _ask(1))
+    yield script(*_edits(), profile=agents[0])
+    yield script(_tools(7), _do(Act.SERVER_TOOL), _tools(5, 7), _ask(), streamed=True, chunk=97, **thinker)
+    if api is Api.ANTHROPIC:
+        yield script(_tools(4), _ask(1), markers=Placement.TOP_LEVEL)
+    for rewrite in Rewrite if api is Api.ANTHROPIC else list(Rewrite)[:-1]:
+        profile = Profile.CLAUDE_CODE if rewrite is Rewrite.NONCE else Profile.SDK
+        yield script(_tools(2), _ask(), _tools(1, 2), profile=profile, rewrites=(rewrite,))
+    for steps in (*_idle_gaps(), *_events(), *_revisions(), *_contents()):
+        yield script(*steps)
+    if essential:
+        return
+    yield script(*_every_step(), streamed=True, thinking=models[0].thinking[-1])
+    for profile in agents:
+        yield script(*_every_step(), *_edits(), profile=profile, **thinker)
+        yield script(_tools(2), _do(Act.CROWD, 1), _do(Act.SYSTEM, seed=2), _tools(2, 3), profile=profile)
+    for model in models:
+        steps = (_tools(2), _ask(1), _tools(1, 2, spice=Spice.SURROGATE), _do(Act.EXPAND), _tools(1, 5))
+        yield script(*steps, Step(Act.IDLE, 5_000), _tools(2, 6), model=model, thinking=model.thinking[-1])
+    marked = next((model for model in models if model.breakpoints), None)
+    for placement in Placement if marked else ():
+        yield script(_tools(4), _ask(1), _tools(2, 4), model=marked or models[0], markers=placement)
+    for lifetime in list(Lifetime)[1:] if marked else ():
+        for model in dict.fromkeys((models[0], marked or models[0])):
+            gaps = (Step(Act.IDLE, 700), _tools(1, 4), Step(Act.IDLE, 3_500), _ask(), Step(Act.IDLE, 45_000))
+            yield script(_tools(4), *gaps, _tools(2, 5), model=model, lifetime=lifetime)
+    if api is Api.ANTHROPIC:
+        for placement in (Placement.TWO_MOVING, Placement.ALL_FOUR):
+            wide = (_do(Act.TOOL, 24, 2), _do(Act.SERVER_TOOL, 11), _tools(1, 3))
+            yield script(_tools(2), *wide, markers=placement)
+    if api is Api.RESPONSES:
+        yield script(_tools(3), _ask(), _tools(1, 3), server_history=True, **thinker)
+    yield script(_tools(3), _ask(), short_head=True)
+    yield script(_tools(2), _do(Act.CROWD, 33, size=2_500), _tools(2, 2))
+    yield script(_tools(8, size=2_500), _ask(1), _tools(52, 8, 700), _ask(2))
+    yield script(_tools(4, size=30_000), _ask(1), _tools(3, 4, 200_000), _ask(2), _tools(1, 9))
+
+
+def _edits() -> Iterator[Step]:
+    yield from (_do(Act.READ), _do(Act.REREAD), _tools(1, 1), _do(Act.EDIT, list(Quote).index(Quote.UNSEEN)))
+    yield from (_do(Act.EDIT), _do(Act.REREAD, 1), _do(Act.READ, 1, 2), _do(Act.EDIT, 1, 1), _tools(1, 3))
+
+
+def _idle_gaps() -> Iterator[tuple[Step, ...]]:
+    yield _tools(4), Step(Act.IDLE, 200), _tools(1, 4), Step(Act.IDLE, 280), _tools(1, 5)
+    yield _tools(6), Step(Act.IDLE, 700), _tools(2, 6), _ask(), Step(Act.IDLE, 90_000), _tools(2, 8)
+    yield _tools(5), Step(Act.OVERLAP, 5_000), _tools(2, 5)
+
+
+def _events() -> Iterator[tuple[Step, ...]]:
+    yield (
+        _tools(2),
+        Step(Act.RETRY),
+        _tools(1, 2),
+        Step(Act.UPSTREAM_ERROR),
+        _tools(1, 3),
+        Step(Act.REWIND),
+        _ask(),
+    )
+    yield (
+        _tools(3),
+        _do(Act.FORK),
+        _tools(1, 3),
+        _do(Act.FORK, 1),
+        _tools(1, 4),
+        _do(Act.OVERLAP),
+        _tools(1, 5),
+    )
+    yield _tools(2), _do(Act.SIBLING), _tools(1, 2), _do(Act.SIBLING), _tools(1, 3), _do(Act.CROWD, 4), _ask()
+    yield (
+        _tools(2),
+        _do(Act.CREDENTIAL),
+        _tools(1, 2),
+        _do(Act.CREDENTIAL, 1),
+        _do(Act.EXPAND, 1),
+        _tools(2, 3),
+    )
+    yield (
+        _tools(1),
+        _do(Act.READ),
+        _tools(1, kind=PayloadKind.SEARCH),
+        _do(Act.WRITE),
+        Step(Act.RESTART),
+        _ask(),
+    )
+
+
+def _revisions() -> Iterator[tuple[Step, ...]]:
+    edits = [Step(Act.REVISE, n) for n in range(len(Revision))]
+    for start in range(0, len(edits), 3):
+        yield _tools(2, kind=PayloadKind.JSON), *edits[start : start + 3]
+    yield _tools(2), *(Step(Act.PARAMETERS, n) for n in range(4)), _tools(1, 2)
+    for n in range(3):
+        yield _tools(3), Step(Act.COMPACTION, n), _tools(2, 3)
+
+
+def _contents() -> Iterator[tuple[Step, ...]]:
+    yield *(_tools(1, kind=kind) for kind in PayloadKind), _tools(1, size=0), _ask(1)
+    yield *(_tools(1, seed, spice=spice) for seed, spice in enumerate(list(Spice)[1:])), _ask(1)
+    quote = list(Quote).index(Quote.TOOL_OUTPUT)
+    yield _tools(1), _do(Act.EDIT, quote), _tools(1, 1), _do(Act.EDIT, quote, 1), _do(Act.READ), _do(Act.EDIT)
+    yield _do(Act.READ), _tools(3, 1), Step(Act.IDLE, 5_000), _tools(1, 4), _do(Act.EDIT, 1), _ask()
+
+
+def _every_step() -> Iterator[Step]:
+    yield from (_do(Act.TOOL, 2), _do(Act.FAILING_TOOL, seed=5), _do(Act.IMAGE), _do(Act.IMAGE, 1))
+    yield from (_do(Act.SYSTEM, seed=1), _do(Act.SERVER_TOOL), _do(Act.SEALED), _do(Act.WRITE))
+    yield from (_tools(1, 2, spice=Spice.SURROGATE), _tools(1, 3, spice=Spice.LETTERS), _ask(1))
