@@ -4,7 +4,6 @@ import msgspec
 
 from distil.compressor.history import History
 from distil.compressor.records import Records
-from distil.compressor.replay import Blocked
 
 
 class Cut(msgspec.Struct):
@@ -18,7 +17,8 @@ class Cut(msgspec.Struct):
 
 
 class Branch(msgspec.Struct, omit_defaults=True):
-    blocked: Blocked = {}
+    rescued: list[bytes] = []
+    """The results that the quote guard has restored."""
     frontier: tuple[int, int] | None = None
     """The item and block of the last marker, where the planner is on."""
     cut: Cut | None = None
@@ -35,6 +35,17 @@ def inherited(history: History, records: Records) -> tuple[int, Branch]:
         if record := records.get(b"b" + history.nodes[length - 1].key + records.scope):
             return length, _DECODER.decode(record)
     return 0, Branch()
+
+
+def share_rescue(key: bytes, history: History, records: Records) -> None:
+    """A rewind should find the restored form too, since that is the one which the provider now holds."""
+    for node in reversed(history.nodes):
+        if record := records.get(b"b" + node.key + records.scope):
+            earlier = _DECODER.decode(record)
+            earlier.rescued.append(key)
+            records.put(b"b" + node.key + records.scope, msgspec.msgpack.encode(earlier))
+        if any(slot.key == key for slot in node.slots):
+            return
 
 
 def hand_on(branch: Branch, history: History, records: Records) -> None:

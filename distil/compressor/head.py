@@ -8,7 +8,7 @@ from distil.compressor.body import Body
 from distil.compressor.calls import EXPAND
 from distil.compressor.canonical import Mark
 from distil.compressor.items import Item
-from distil.compressor.replay import Replay, Wire
+from distil.compressor.replay import Dresser, Replay, Wire
 from distil.wire.jsonspans import elements, splice
 
 _SYSTEM_FIELDS = ("system", "instructions", "systemInstruction", "system_instruction")
@@ -95,7 +95,7 @@ def _replay_item(name: str, item: Item, replay: Replay) -> _Field:
     if wire is None or not wire.serves(item):
         wire = replay.wire(key, item)
         records.remember(key + records.scope, wire, len(wire.form or b""))
-    return _Field(bytes(replay.dress(key, item, wire)), item.spelling.marks)
+    return _Field(bytes(Dresser(key, replay).dress(key, item, wire)), item.spelling.marks)
 
 
 def _census(tools: list[exact.Object]) -> Tools:

@@ -27,7 +27,7 @@ from distil.compressor.models import binds_thinking
 from distil.compressor.payback import Payback
 from distil.compressor.recency import uncached_and_fresh
 from distil.compressor.records import Records
-from distil.compressor.replay import Replay, Text, Wire
+from distil.compressor.replay import Dresser, Replay, Text, Wire
 from distil.compressor.report import ReplayStop, Report
 from distil.compressor.settings import Settings
 from distil.wire.api import Api
@@ -76,7 +76,8 @@ class Planner:
         self.history = self._walk(rounds)
         self.extended, self.branch = branch.inherited(self.history, records)
         self.history.floor = self.branch.cut.end if self.branch.cut else 0
-        self.replay = Replay(records, settings.prefix_replay, self.branch.blocked)
+        self.replay = Replay(records, settings.prefix_replay)
+        self.dresser = Dresser((self.history.nodes or [self.history.root])[0].key, self.replay)
         self.head = replay_head(body, self.replay)
         self.report.conversation = conversation_of(self.history, records)
 
@@ -184,7 +185,13 @@ class Planner:
         if self.branch.cut:
             texts |= compaction.restored_reads(self.history, self.branch.cut)
         if not self.binds:
-            texts |= quotes.rescued(self.history, texts)
+            texts |= quotes.originals_of(self.history, self.branch.rescued)
+            for key, original in quotes.rescued(self.history, texts).items():
+                if key not in self.branch.rescued:
+                    texts[key] = original
+                    self.branch.rescued.append(key)
+                    branch.share_rescue(key, self.history, self.records)
+                    self.report.done["quote_guard"] += 1
         return texts
 
     def _dress(self, added: list[breakpoints.Placed]) -> list[bytes | memoryview]:
@@ -200,7 +207,7 @@ class Planner:
             texts = (
                 {s.path: overrides[s.key] for s in node.slots if s.key in overrides} if overrides else None
             )
-            sent.append(replay.dress(node.key, item, wire, texts, marks.get(index, ())))
+            sent.append(self.dresser.dress(node.key, item, wire, texts, marks.get(index, ())))
             repairs += wire.spelled != item.spelling.bare
         self.report.replay_repairs = repairs
         return sent
@@ -234,7 +241,6 @@ class Planner:
         report.bytes_out = len(self.result.body)
         report.tools_deferred = self.head.tools.deferred
         report.replay_hits = len(history.nodes) - report.fresh_items
-        report.done.update("quote_guard" for node in history.nodes[report.replay_hits :] if node.rescues)
         report.opaque_tokens.update(history.tip.opaque)
         report.replay_stop = self._replay_stop()
         return self.result
@@ -246,4 +252,4 @@ class Planner:
             return ReplayStop.DISTIL
         if self.extended < self.report.replay_hits:
             return ReplayStop.CLIENT
-        return ReplayStop.MARKER if self.replay.unblocked else ReplayStop.HELD
+        return ReplayStop.MARKER if self.dresser.made_block else ReplayStop.HELD

@@ -1,10 +1,11 @@
 """The quote guard: a result goes back to its original when an edit quotes it and no forwarded result can.
 
-Restoring an original only adds text, so a rescue loses no other quote. It holds for the requests that
-contain the edit; a fork from before the edit keeps the form that the provider has cached for it.
+Restoring an original only adds text, so a rescue loses no other quote. It holds for the branch with
+the edit and for rewinds of it; a branch that had already forked keeps the form that is cached for it.
 """
 
 import re
+from collections.abc import Collection
 
 from distil.compressor.history import History, Slot
 from distil.compressor.listing import Listing
@@ -25,6 +26,13 @@ def rescued(history: History, overrides: dict[bytes, str]) -> dict[bytes, str]:
             node.rescues = rescues
         originals |= node.rescues
     return originals
+
+
+def originals_of(history: History, keys: Collection[bytes]) -> dict[bytes, str]:
+    slots = ((index, slot) for index, node in enumerate(history.nodes) for slot in node.slots)
+    return (
+        {slot.key: history.original(index, slot) for index, slot in slots if slot.key in keys} if keys else {}
+    )
 
 
 def holds(text: str, quote: str) -> bool:

@@ -5,7 +5,7 @@ A key is a letter for its kind, a content hash and its owner:
     o  an original, by handle        f  the form chosen for a result     w  an item's bytes as sent
     h  hidden expand rounds          b  the state of a branch            c  how warm a conversation is
     s  a signature seen in a reply   t  a prefix that was sent whole        a  a rewrite of an aged result
-    p  the planner's tripwire
+    p  the planner's tripwire        u  strings that became blocks
 """
 
 import math
@@ -19,7 +19,7 @@ from distil.compressor.store import Store, StoreError, Write
 _RECALL_SECONDS = 3000
 _UNSAVED_BYTES = 32 << 20
 _SMALL_RECORD = 64
-_MIRRORED = (b"b", b"c")
+_MIRRORED = (b"b", b"c", b"u")
 """Read from the store on every request, so a copy is kept for when it cannot be reached."""
 
 

@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import msgspec
+
 from distil.compressor import exact, splices
 from distil.compressor.canonical import Mark, Path
 from distil.compressor.items import Item
 from distil.compressor.records import Records
 
-Blocked = dict[bytes, list[tuple[Path, str]]]
-"""For each item, the strings in it that went out as a block, and that block's type."""
-
+_BLOCKS = msgspec.msgpack.Decoder(dict[bytes, list[tuple[Path, str]]])
 _HASH = 16
 _VERBATIM = bytes(_HASH)
 
@@ -37,11 +37,8 @@ class Wire(NamedTuple):
 class Replay:
     records: Records
     enabled: bool
-    blocked: Blocked = field(default_factory=dict)
     first_sent: list[bytes] = field(default_factory=list)
     """The records that this request created."""
-    unblocked: bool = False
-    """Whether a string became a block in this request."""
 
     def wire(self, key: bytes, item: Item, texts: Sequence[Text] = ()) -> Wire:
         stamps = [exact.fingerprint(exact.encode(t.form)) if t.form else _VERBATIM for t in texts]
@@ -63,6 +60,20 @@ class Replay:
         as_client_has_it = record[:_HASH] == item.spelling.bare and not (changed or stale)
         return Wire(None if as_client_has_it else form, record[:_HASH])
 
+
+class Dresser:
+    """Puts markers on the items of one conversation, or on one system text.
+
+    A string that had to become a block for a marker stays one, so this is read on every request.
+    """
+
+    def __init__(self, group: bytes, replay: Replay) -> None:
+        self.made_block = False
+        self._records = replay.records
+        self._key = b"u" + group + self._records.scope
+        record = self._records.use(self._key) if replay.enabled else None
+        self._blocks = _BLOCKS.decode(record) if record else {}
+
     def dress(
         self,
         key: bytes,
@@ -73,22 +84,19 @@ class Replay:
     ) -> bytes | memoryview:
         """The bytes to send now, with `texts` in place of those in `wire` and `added` markers of our own."""
         marks = item.spelling.marks
-        ours = texts or added or key in self.blocked
+        ours = texts or added or key in self._blocks
         if not (marks or ours):
             return wire.form or item.raw
         kept = [mark for mark in marks if not mark.is_null]
         if not ours and wire.form is None and len(kept) == len(marks):
             return item.raw
         form = splices.with_texts(wire.form or item.bare, texts or {})
-        for path, block_type in self.blocked.get(key, ()):
+        for path, block_type in self._blocks.get(key, ()):
             form = splices.as_block(form, path, block_type)
         for mark in (*kept, *added) if wire.spelled != item.spelling.bare else added:
-            form = self._as_block(key, form, mark.path, mark.block_type)
+            block = splices.as_block(form, mark.path, mark.block_type)
+            if block is not form:
+                form, self.made_block = block, True
+                self._blocks.setdefault(key, []).append((mark.path, mark.block_type))
+                self._records.put(self._key, msgspec.msgpack.encode(self._blocks))
         return splices.with_marks(form, (*kept, *added))
-
-    def _as_block(self, key: bytes, form: bytes, path: Path, block_type: str) -> bytes:
-        block = splices.as_block(form, path, block_type)
-        if block is not form:
-            self.blocked.setdefault(key, []).append((path, block_type))
-            self.unblocked = True
-        return block

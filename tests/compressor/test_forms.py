@@ -165,7 +165,9 @@ def test_what_an_edit_quotes(given):
 def test_the_quote_guard_rescues_on_the_branch_with_the_edit(api):
     agent = Agent(api)
     agent.tool(log())
-    before = agent.fork()
+    rewound, forked = agent.fork(), agent.fork()
+    forked.step()
+    forked.step()
     agent.tool("ok", "Edit", old_string=log().split("\n")[60], new_string="")
     agent.step()
     assert log() in agent.shown()
@@ -173,8 +175,10 @@ def test_the_quote_guard_rescues_on_the_branch_with_the_edit(api):
     agent.target.restart()
     agent.send()
     assert agent.extends()
-    before.send()
-    assert agent.extends(1, -1)
+    forked.send()
+    assert agent.extends(2, -1)
+    rewound.send()
+    assert log() in agent.shown()
 
 
 @pytest.mark.parametrize(

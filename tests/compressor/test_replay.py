@@ -48,7 +48,7 @@ def test_a_respelled_prefix_goes_out_as_before_only_with_replay(api, respelling,
     assert (agent.reports[-1].replay_repairs > 0) is replay
 
 
-def test_a_string_becomes_a_block_for_a_marker_and_stays_one_on_that_branch():
+def test_a_string_becomes_a_block_for_a_marker_and_stays_one():
     agent = Agent(marking=None)
     agent.tool("ok")
     sibling = agent.fork()
@@ -65,7 +65,7 @@ def test_a_string_becomes_a_block_for_a_marker_and_stays_one_on_that_branch():
     agent.send()
     assert json.loads(agent.forwarded[-1])["messages"][0]["content"] == [{"type": "text", "text": opening}]
     sibling.send()
-    assert json.loads(agent.forwarded[-1])["messages"][0]["content"] == opening
+    assert json.loads(agent.forwarded[-1])["messages"][0]["content"] == [{"type": "text", "text": opening}]
 
 
 def test_the_head_is_replayed_too():
