@@ -51,7 +51,7 @@ def subjects(settings: Settings = _DEFAULTS) -> list[Subject]:
 
 
 class _Pipeline(Reference):
-    """Failing open is right in service. Under test it would let a crashing transform pass by doing nothing."""
+    """Failing open is right in service. Here it would let a crashing transform pass by doing nothing."""
 
     def handle(self, request: Request, upstream: Upstream, clock: Clock) -> Response:
         failures = self.failures

@@ -32,7 +32,7 @@ class Send:
 
     @property
     def pause(self) -> float:
-        """The seconds before it. Others' requests take next to none, so that a crowd outlasts no cache entry."""
+        """The seconds before it. Others' requests take next to none, so that a crowd outlasts no entry."""
         return {MAIN: 2.0, "": 0.0}.get(self.conversation, 0.05)
 
 

@@ -1,4 +1,4 @@
-"""Every choice that makes a script. The first option is the dull one, and an option's repeats are its weight."""
+"""Every choice that makes a script. The first option is the dull one, and repeats give weight."""
 
 from collections.abc import Iterator, Sequence
 from itertools import count

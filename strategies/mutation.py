@@ -1,4 +1,4 @@
-"""Small changes to a script that made a target do something new, and larger sessions for one that does nothing."""
+"""Variations on a script that made a target do something new, and growth for a target that does nothing."""
 
 from random import Random
 

@@ -55,9 +55,8 @@ def features(script: Script) -> frozenset[str]:
 
 def transplant(script: Script, api: Api) -> Script:
     """The same steps on another API."""
-    return Script(
-        api, steps=script.steps, **_dull(api) | {"streamed": script.streamed, "rewrites": script.rewrites}
-    )
+    dull = Script(api, steps=script.steps, **_dull(api))
+    return structs.replace(dull, streamed=script.streamed, rewrites=script.rewrites)
 
 
 def _dull(api: Api) -> dict[str, Any]:

@@ -16,7 +16,7 @@ def check(history: History) -> Comparisons:
     answered = set()
     for turn in history.turns:
         sent = turn.sent
-        if not sent or not turn.direct.accepted:
+        if not (sent and sent.blocks and turn.direct.accepted):
             continue
         yield _refused(turn) or _unanswered(turn, sent.keys[-1] in answered) or _corrupted(turn, sent)
         answered.add(sent.keys[-1])

@@ -117,7 +117,8 @@ def bill(report: Report) -> list[str]:
 
 def outcome(report: Report) -> str:
     tally = report.tally
-    extent = f"{counted(tally.requests, 'request')} in {counted(tally.sessions, 'session')}, {report.seconds:.1f} s"
+    requests, sessions = counted(tally.requests, "request"), counted(tally.sessions, "session")
+    extent = f"{requests} in {sessions}, {report.seconds:.1f} s"
     if report.exit_code == 1:
         clauses = ", ".join(sorted({f"({found.clause})" for found in report.findings if found.blocks}))
         return f"VIOLATED: {clauses}. {extent}."

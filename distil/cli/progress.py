@@ -21,7 +21,8 @@ def progress(collector: Collector, seconds: float | None = None) -> Iterator[Cal
     def status() -> str:
         clock = f"{time.monotonic() - began:.0f} s" + (f" of {seconds:g}" if seconds else "")
         tally, found = collector.tally, len(grouped(collector.findings))
-        return f"{clock}: {counted(tally.sessions, 'session')}, {counted(tally.requests, 'request')}, {counted(found, 'finding')}"
+        counts = {"session": tally.sessions, "request": tally.requests, "finding": found}
+        return f"{clock}: " + ", ".join(counted(count, noun) for noun, count in counts.items())
 
     def log() -> None:
         nonlocal logged
