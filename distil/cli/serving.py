@@ -16,6 +16,9 @@ import click
 from distil.server.listen import LOOPBACK, address_of, is_loopback
 
 if TYPE_CHECKING:
+    from distil.compressor.aged import Rewriter
+    from distil.compressor.compaction import Compaction
+    from distil.compressor.settings import Settings
     from distil.server.compressing import Compressing
     from distil.server.relay import Gate, Service
 
@@ -50,6 +53,10 @@ def _options(*decorators: Callable[[Any], Any]) -> Callable[[_F], _F]:
 
 def _number(name: str, default: float, unit: str, meaning: str) -> Callable[[Any], Any]:
     return click.option(name, type=_POSITIVE, default=default, metavar=unit, help=f"{meaning} [{default:g}]")
+
+
+def _count(name: str, unit: str, meaning: str) -> Callable[[Any], Any]:
+    return click.option(name, type=click.IntRange(1), metavar=unit, help=meaning)
 
 
 address_options = _options(
@@ -88,26 +95,82 @@ compressor_options = _options(
     click.option(
         "--no-cold-point", is_flag=True, help="Never evict old results after the cache has expired."
     ),
+    click.option("--no-digests", is_flag=True, help="Do not shorten tool output."),
+    click.option("--no-reread", is_flag=True, help="Send a file that is read again in full."),
+    click.option(
+        "--breakpoints", is_flag=True, help="Add cache markers where an Anthropic client lacks them."
+    ),
+    _count("--compact-budget", "TOKENS", "Past this, drop turns from the middle once that pays."),
+    _count("--compact-window", "TOKENS", "Past this, drop them whether it pays or not. [180000]"),
+    click.option(
+        "--rewriter-url",
+        metavar="URL",
+        callback=checked_url,
+        help="Have this OpenAI-compatible endpoint shorten aged results, with $DISTIL_REWRITER_KEY.",
+    ),
+    click.option("--rewriter-model", metavar="NAME", help="The model that does so."),
+    _count("--rewriter-age", "TURNS", "How many tool turns must follow a result. [2]"),
+    _count("--rewriter-smallest", "CHARACTERS", "Shorter results are left alone. [2000]"),
 )
 
 
 @contextmanager
 def compressing(options: Options, session: str = "") -> Iterator["Compressing"]:
     from distil.compressor.pipeline import Pipeline
-    from distil.compressor.settings import Settings
     from distil.ledger.files import Writer, default_folder
     from distil.server.compressing import Compressing
     from distil.server.stores import location_of, open_store
 
-    settings = Settings(
-        prefix_replay=not options["no_prefix_replay"],
-        cold_point=not options["no_cold_point"] and os.environ.get("DISTIL_COLD_POINT") != "0",
-        lossless=options["lossless"],
-    )
+    settings = _settings(options)
     ledger = None if options["no_ledger"] else Writer(options["ledger"] or default_folder(os.environ))
     location = location_of(options["store"], os.environ)
     with closing(open_store(location, _bytes(options["store_size"]))) as store:
         yield Compressing(Pipeline(settings, store), ledger, session)
+
+
+def _settings(options: Options) -> "Settings":
+    from distil.compressor.settings import Settings
+    from distil.compressor.transforms import DEFAULT, digest_output, reread_delta
+
+    off = [digest_output] * options["no_digests"] + [reread_delta] * options["no_reread"]
+    return Settings(
+        prefix_replay=not options["no_prefix_replay"],
+        cold_point=not options["no_cold_point"] and os.environ.get("DISTIL_COLD_POINT") != "0",
+        lossless=options["lossless"],
+        transforms=tuple(transform for transform in DEFAULT if transform not in off),
+        breakpoints=options["breakpoints"],
+        compaction=_compaction(options),
+        rewriter=_rewriter(options),
+    )
+
+
+def _compaction(options: Options) -> "Compaction | None":
+    from distil.compressor.compaction import Compaction
+
+    given = _group(options, "compact", needs=["budget"])
+    try:
+        return Compaction(**given) if given else None
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint="--compact-budget") from None
+
+
+def _rewriter(options: Options) -> "Rewriter | None":
+    from distil.compressor.aged import Rewriter
+    from distil.server.rewriting import endpoint
+
+    given = _group(options, "rewriter", needs=["url", "model"])
+    key = os.environ.get("DISTIL_REWRITER_KEY", "")
+    return Rewriter(endpoint(given.pop("url"), key), **given) if given else None
+
+
+def _group(options: Options, prefix: str, needs: list[str]) -> dict[str, Any]:
+    """The options of one mechanism that drops content, without their prefix."""
+    given = {k.removeprefix(f"{prefix}_"): v for k, v in options.items() if k.startswith(f"{prefix}_") and v}
+    if given and (missing := [name for name in needs if name not in given]):
+        raise click.UsageError(f"--{prefix}-{next(iter(given))} needs --{prefix}-{missing[0]}")
+    if given and options["lossless"]:
+        raise click.UsageError(f"--{prefix}-{needs[0]} drops content, so it cannot go with --lossless")
+    return given
 
 
 def local_gate(listener: socket.socket, options: Options) -> "Gate":

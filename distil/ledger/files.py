@@ -33,7 +33,8 @@ class Writer:
         self._described: set[tuple[str, str]] = set()
         self._lock = threading.Lock()
         try:
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for each in (self._folder.parent, self._folder):  # The store is often beside it.
+                each.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(folder, f"cannot be made the ledger's folder: {error.strerror}") from None
 

@@ -9,6 +9,7 @@ from distil.compressor import exact
 from distil.compressor.aged import Step
 from distil.compressor.pipeline import Pipeline
 from distil.compressor.records import Owner
+from distil.compressor.replies import Reply
 from distil.compressor.report import ReplayStop, Report
 from distil.compressor.turn import Turn
 from distil.ledger.entry import VERSION, Catalog, Entry, session_id
@@ -87,6 +88,7 @@ class _ServedTurn(Turn):
         self._session = session_id(name) if (name := service.session or named) else self.report.conversation
         self._booked = False
         self._ending = False
+        self._ended: Reply | None = None
         # A client can hang up while `end` is running in another thread.
         self._lock = threading.RLock()
 
@@ -97,7 +99,7 @@ class _ServedTurn(Turn):
     def end(self, now: float) -> bytes:
         """The booking waits for the driver's `close`, so that the client does not wait for it."""
         with self._lock:
-            self._ending = True
+            self._ending, self._ended = True, self._reply
             try:
                 return super().end(now)
             finally:
@@ -118,7 +120,11 @@ class _ServedTurn(Turn):
     def _book(self) -> None:
         body, reply, report = self._body, self._reply, self.report
         assert body is not None
-        catalog = catalog_of(body)
+        catalog, reported = catalog_of(body), report.usage
+        if reply:
+            reply.assemble()
+            if reply.usage and reply is not self._ended:  # It was cut off, and is billed all the same.
+                reported = [*reported, reply.usage]
         system = b"".join(body.field(name) or b"" for name in _SYSTEM_FIELDS)
         entry = Entry(
             VERSION,
@@ -129,7 +135,7 @@ class _ServedTurn(Turn):
             report.conversation,
             report.status,
             report.replay_stop,
-            [usage_of(body.api, usage) for usage in report.usage],
+            [usage_of(body.api, usage) for usage in reported],
             bytes_in=report.bytes_in,
             bytes_out=report.bytes_out,
             tokens_shed=report.tokens_shed,

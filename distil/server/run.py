@@ -22,7 +22,7 @@ def serving(relay: Relay, listener: socket.socket) -> Iterator[None]:
     config = uvicorn.Config(
         relay,
         interface="asgi3",
-        http="h11",
+        http="h11",  # httptools is quicker, but bounds no header and loses the body of an h2c upgrade.
         ws="none",
         lifespan="off",
         log_config=None,
@@ -41,7 +41,11 @@ def serving(relay: Relay, listener: socket.socket) -> Iterator[None]:
         await asyncio.gather(*server.server_state.tasks, return_exceptions=True)
         await relay.close()
 
-    thread = threading.Thread(target=lambda: asyncio.run(serve()), daemon=True)
+    def run() -> None:
+        with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
+            runner.run(serve())
+
+    thread = threading.Thread(target=run, daemon=True)
     thread.start()
     try:
         yield

@@ -1,0 +1,59 @@
+"""What must not break a prefix or lose a handle. `Agent.step` fails on any break."""
+
+import resource
+import stat
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx2
+import pytest
+from click.testing import CliRunner
+
+from distil.cli import main
+from distil.ledger.files import Reader
+from tests.server.rig import KEY, Agent, files_holding, handle_of, started
+
+
+def test_fifty_conversations_at_once_and_a_kill_in_mid_session(provider, tmp_path):
+    agents = [Agent(provider, f"agent {n}") for n in range(50)]
+    command = (tmp_path, "proxy", "--upstream", provider.url)
+    with ThreadPoolExecutor(50) as pool:
+        with started(*command) as first:
+            list(pool.map(lambda agent: [agent.step(first.url) for _ in range(2)], agents))
+            assert agents[0].recovers(first.url, agents[0].logs[0])
+            provider.handler = lambda request: first.kill() or provider.mock.handle(request)
+            with pytest.raises(httpx2.TransportError):
+                agents[1].step(first.url)
+            provider.handler = provider.mock.handle
+        with started(*command) as second:
+            assert all(pool.map(lambda agent: agent.recovers(second.url, agent.logs[0]), agents))
+
+    assert (first.output, second.output, second.returncode) == ("", "", 0)
+    state = tmp_path / ".local/state/distil"
+    assert all(not stat.S_IMODE(path.stat().st_mode) & 0o077 for path in [state, *state.rglob("*")])
+    assert files_holding(tmp_path, KEY) == []
+    assert files_holding(state / "ledger", "agent 7") == files_holding(state / "ledger", "careful") == []
+    assert len(list(Reader(state / "ledger"))) >= 150
+
+    log = agents[7].logs[1]
+    store = ["--store", str(state / "store.sqlite")]
+    assert CliRunner().invoke(main, ["expand", f"handle={handle_of(log)}", *store]).stdout == log
+    missing = CliRunner().invoke(main, ["expand", "0" * 12, *store])
+    assert (missing.exit_code, "holds nothing" in missing.stderr) == (2, True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
+def test_a_full_disk(provider, tmp_path):
+    agent, command = Agent(provider, "full disk"), (tmp_path, "proxy", "--upstream", provider.url)
+    with started(*command) as proxy:
+        for _ in range(3):
+            agent.step(proxy.url)
+        resource.prlimit(proxy.pid, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
+        for _ in range(2):
+            assert agent.step(proxy.url).headers["x-distil-failed-open"] == "StoreError"
+        assert agent.recovers(proxy.url, agent.logs[0])
+        resource.prlimit(proxy.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        assert "x-distil-handles" in agent.step(proxy.url).headers
+    assert "missing from the ledger" in proxy.output
+    with started(*command) as restarted:
+        assert agent.recovers(restarted.url, agent.logs[1])
