@@ -7,7 +7,7 @@ from typing import NamedTuple
 from distil.shapes import prose
 from distil.shapes.payload import Payload, PayloadKind
 from distil.shapes.script import Act, Quote, Step
-from distil.shapes.toolkits import QUERY, Invocation, Toolkit
+from distil.shapes.toolkits import QUERY, REPORT, Invocation, Toolkit
 
 
 class Corpus(NamedTuple):
@@ -28,7 +28,6 @@ class Action(NamedTuple):
 _COMMANDS = {
     PayloadKind.LOG: "journalctl -u nightly",
     PayloadKind.TESTS: "pytest -v",
-    PayloadKind.TABLE: "psql -f report.sql",
     PayloadKind.DIFF: "git diff HEAD~1",
     PayloadKind.SOURCE: "git show HEAD:src/job.py",
 }
@@ -88,6 +87,8 @@ class Agent:
                 "where": {"since": "2026-01-01"},
             }
             return Action((QUERY.name, arguments), self.printed, failed)
+        if payload.kind is PayloadKind.TABLE:
+            return Action((REPORT.name, {}), self.printed, failed)
         if payload.kind is PayloadKind.SEARCH:
             return Action(self.toolkit.grep("def"), self.printed, failed)
         invocation = self.toolkit.run(_COMMANDS[payload.kind])

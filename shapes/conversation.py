@@ -13,12 +13,14 @@ from distil.shapes.markers import Marks, place
 from distil.shapes.profiles import CLIENTS
 from distil.shapes.replies import calls_of, items_of
 from distil.shapes.reply import Call
-from distil.shapes.respell import Json, encode, respell
+from distil.shapes.respell import Json, as_blocks, encode, respell
 from distil.shapes.script import Placement, Rewrite, Script
 from distil.wire.api import HISTORY_FIELD, Api
 from distil.wire.http import Request
+from distil.wire.jsonspans import dumps, loads
 
 _Rewrites = tuple[Rewrite, ...]
+_COUNTED = ("model", "system", "tools", "messages", "thinking")
 _HISTORY_SLOT = "<the history goes here>"
 
 
@@ -64,7 +66,14 @@ class Conversation:
         if self.setup.model.system_messages:
             self.items.append(self.item(self.dialect.system_message(text)))
         else:
-            self.items.append(self.item(self.dialect.question(f"<system-reminder>{text}</system-reminder>")))
+            self.add_text(f"<system-reminder>{text}</system-reminder>")
+
+    def add_text(self, text: str) -> None:
+        """One more block in the client's last message, which has not been sent yet."""
+        last, added = self.items[-1], self.dialect.question(text)
+        field = "parts" if "parts" in added else "content"
+        blocks = [*as_blocks(last.value[field], "text"), *as_blocks(added[field], "text")]
+        self.items[-1] = self.item(last.value | {field: blocks}, question=last.question, results=last.results)
 
     def answer_calls(self, instead: str | None = None) -> bool:
         """Give each call that the reply held its result. False if it held none."""
@@ -106,6 +115,16 @@ class Conversation:
         separator = b", " if Rewrite.ESCAPING in rewrites else b","
         return Request(
             "POST", self.dialect.path(setup), self.headers(), before + separator.join(items) + after
+        )
+
+    def token_count(self) -> Request | None:
+        """The request that counts the next one's tokens, on Anthropic."""
+        if self.script.api is not Api.ANTHROPIC:
+            return None
+        request = self.request()
+        body = {name: value for name, value in loads(request.body).items() if name in _COUNTED}
+        return Request(
+            "POST", request.path.replace("/messages", "/messages/count_tokens"), request.headers, dumps(body)
         )
 
     def headers(self) -> dict[str, str]:

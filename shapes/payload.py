@@ -27,6 +27,8 @@ class Spice(StrEnum):
     ONE_LINE = "one_line"
     ECHO = "echo"
     STUB = "stub"
+    WIDE = "wide"
+    """Four-byte letters alone, shifted by the seed: of two seeds in a row, a blind cut splits one."""
 
 
 @dataclass(frozen=True, slots=True)

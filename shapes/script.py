@@ -103,6 +103,8 @@ class Act(StrEnum):
     """A side question. Odd n also gives the last calls other results."""
     SIBLING = "sibling"
     """A round of a second conversation that has the same opening message."""
+    SIDE = "side"
+    """Under the same session id: a title request (0), a token count (1) or a subagent's round (2)."""
     CROWD = "crowd"
     """n + 1 other conversations."""
     OVERLAP = "overlap"

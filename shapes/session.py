@@ -97,6 +97,8 @@ class _Session:
         )
         conversation = Conversation(script, setup, Agent(toolkit, self.corpus, stamp))
         conversation.ask(prose.opening(stamp))
+        if script.profile in (Profile.CLAUDE_CODE, Profile.GEMINI_CLI):
+            conversation.add_text("<context>\nThe working folder is /srv/app.\n</context>\n")
         return conversation
 
     def _advance(self, step: Step) -> None:
@@ -131,6 +133,8 @@ class _Session:
                 yield self._send(self._fork(step), FORK)
             case Act.SIBLING:
                 yield from self._sibling(step)
+            case Act.SIDE:
+                yield from self._side(step)
             case Act.CROWD:
                 for _ in range(step.n + 1):
                     yield self._send(self._stranger(step, _KEY), STRANGER)
@@ -163,6 +167,22 @@ class _Session:
         if not self.sibling.answer_calls():
             self.sibling.ask(self._question(step.n))
         yield from self._exchange(self.sibling, SIBLING, round_)
+
+    def _side(self, step: Step) -> Iterator[Move]:
+        main, side = self.main.setup, self._open(self.stamp)
+        if step.n % 3 == 1:
+            if request := self.sent[-1].token_count():
+                yield Send(request, step=self.step, conversation=SIBLING, stamp=self.stamp)
+        elif step.n % 3 == 0:
+            side.setup = replace(main, system="Give this conversation a short title.", tools=main.tools[:1])
+            yield self._send(side, SIBLING)
+        else:
+            side.setup = replace(main, system=f"You are a subagent. {main.system}", tools=main.tools[:-1])
+            side.items = []
+            side.ask(self._question(self.step))
+            yield from self._exchange(side, SIBLING, Step(Act.TOOL, payload=step.payload))
+            if side.answer_calls():
+                yield self._send(side, SIBLING)
 
     def _stranger(self, step: Step, key: str) -> Conversation:
         """Another project's conversation, one tool round in."""
@@ -227,10 +247,12 @@ class _Session:
             parts.append(self._thought(step, serial))
         if step.act is Act.SERVER_TOOL:
             parts += [ServerSearch(self._topic(index)) for index in range(step.n + 1)]
+            if self.script.api is not Api.GEMINI and self.script.thinking is ThinkingMode.ADAPTIVE:
+                parts.append(self._thought(step, f"{serial}, after the search,"))
         if step.act is Act.SEALED:
             parts.append(Sealed("memory_checkpoint", f"Remembered at step {serial}."))
         if not conversation.planned or step.payload.seed % 2 == 0:
-            parts.append(Text(prose.remark(serial)))
+            parts.append(Text(prose.remark(serial) + "\n\n" * bool(conversation.planned)))
         for index, action in enumerate(conversation.planned):
             call_id = (
                 conversation.dialect.call_id(_digits(f"{serial} {index}")) if self.model.call_ids else ""

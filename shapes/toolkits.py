@@ -34,6 +34,7 @@ QUERY = _tool(
     sample=_NUMBER,
     where=_FILTER,
 )
+REPORT = _tool("mcp__db__report", "Print the daily report. It takes no arguments.")
 DEFERRED = replace(_tool("mcp__mail__send", "Send a message.", "to", "body"), deferred=True)
 ADDED = _tool("mcp__calendar__list", "List the events of one day.", "day")
 
@@ -67,6 +68,7 @@ class Toolkit:
             _tool(self.writer, "Write a whole file.", self.path_field, "content"),
             _tool(self.search, "Search files for a pattern.", "pattern", "path"),
             QUERY,
+            REPORT,
         )
 
     def run(self, command: str) -> Invocation:
@@ -107,7 +109,7 @@ class CodexToolkit(Toolkit):
     @cached_property
     def tools(self) -> tuple[Tool, ...]:
         patch = Tool("apply_patch", "Apply a patch to files.", None)
-        return _tool("exec_command", "Run a shell command.", "cmd", "workdir"), patch, QUERY
+        return _tool("exec_command", "Run a shell command.", "cmd", "workdir"), patch, QUERY, REPORT
 
     def run(self, command: str) -> Invocation:
         return self._invoke("exec_command", {"cmd": command, "workdir": "/srv/app"})
@@ -141,9 +143,11 @@ class CodeModeToolkit(CodexToolkit):
 
     @cached_property
     def tools(self) -> tuple[Tool, ...]:
-        return Tool(
-            "exec", "Run JavaScript that may call tools.exec_command and tools.apply_patch.", None
-        ), QUERY
+        return (
+            Tool("exec", "Run JavaScript that may call tools.exec_command and tools.apply_patch.", None),
+            QUERY,
+            REPORT,
+        )
 
     def _invoke(self, name: str, arguments: Any) -> Invocation:
         return "exec", f"text(await tools.{name}({json.dumps(arguments)}));"

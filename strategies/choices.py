@@ -33,6 +33,7 @@ _VARIANTS: dict[Act, Sequence[int]] = {
     Act.COMPACTION: range(3),
     Act.UPSTREAM_ERROR: range(3),
     Act.EXPAND: range(3),
+    Act.SIDE: range(3),
     Act.REWIND: range(3),
     Act.CROWD: (0, 0, 1, 1, 4, 9),
     Act.OVERLAP: (0, 0, 700, 5_000),

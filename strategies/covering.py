@@ -62,6 +62,8 @@ def _scripts(api: Api, essential: bool) -> Iterator[Script]:
     for profile in agents:
         yield script(*_every_step(), *_edits(), profile=profile, **thinker)
         yield script(_tools(2), _do(Act.CROWD, 1), _do(Act.SYSTEM, seed=2), _tools(2, 3), profile=profile)
+        sides = (step for n in range(3) for step in (_do(Act.SIDE, n), _tools(1, 2 + n)))
+        yield script(_tools(2), *sides, profile=profile)
     for model in models:
         steps = (_tools(2), _ask(1), _tools(1, 2, spice=Spice.SURROGATE), _do(Act.EXPAND), _tools(1, 5))
         yield script(*steps, Step(Act.IDLE, 5_000), _tools(2, 6), model=model, thinking=model.thinking[-1])
@@ -73,13 +75,17 @@ def _scripts(api: Api, essential: bool) -> Iterator[Script]:
             gaps = (Step(Act.IDLE, 700), _tools(1, 4), Step(Act.IDLE, 3_500), _ask(), Step(Act.IDLE, 45_000))
             yield script(_tools(4), *gaps, _tools(2, 5), model=model, lifetime=lifetime)
     if api is Api.ANTHROPIC:
+        for placement in (Placement.HEAD, Placement.LAGGING, Placement.NONE, Placement.ASSISTANT):
+            yield script(_tools(4), _ask(1), _tools(1, 4, size=0), markers=placement, **thinker)
+        for placement in (Placement.TOP_LEVEL, Placement.ALL_FOUR, Placement.NESTED, Placement.SYSTEM_ONLY):
+            yield script(_tools(2), _do(Act.IMAGE, 1), _ask(), markers=placement, lifetime=Lifetime.LONG)
         for placement in (Placement.TWO_MOVING, Placement.ALL_FOUR):
             wide = (_do(Act.TOOL, 24, 2), _do(Act.SERVER_TOOL, 11), _tools(1, 3))
             yield script(_tools(2), *wide, markers=placement)
     if api is Api.RESPONSES:
         yield script(_tools(3), _ask(), _tools(1, 3), server_history=True, **thinker)
     yield script(_tools(3), _ask(), short_head=True)
-    yield script(_tools(2), _do(Act.CROWD, 33, size=2_500), _tools(2, 2))
+    yield script(_tools(2), _do(Act.CROWD, 130 if api is Api.ANTHROPIC else 20, size=2_500), _tools(2, 2))
     yield script(_tools(8, size=2_500), _ask(1), _tools(52, 8, 700), _ask(2))
     yield script(_tools(4, size=30_000), _ask(1), _tools(3, 4, 200_000), _ask(2), _tools(1, 9))
 
@@ -145,6 +151,7 @@ def _revisions() -> Iterator[tuple[Step, ...]]:
 def _contents() -> Iterator[tuple[Step, ...]]:
     yield *(_tools(1, kind=kind) for kind in PayloadKind), _tools(1, size=0), _ask(1)
     yield *(_tools(1, seed, spice=spice) for seed, spice in enumerate(list(Spice)[1:])), _ask(1)
+    yield _tools(3, size=9_000, spice=Spice.WIDE), _ask()
     quote = list(Quote).index(Quote.TOOL_OUTPUT)
     yield _tools(1), _do(Act.EDIT, quote), _tools(1, 1), _do(Act.EDIT, quote, 1), _do(Act.READ), _do(Act.EDIT)
     yield _do(Act.READ), _tools(3, 1), Step(Act.IDLE, 5_000), _tools(1, 4), _do(Act.EDIT, 1), _ask()
@@ -153,4 +160,5 @@ def _contents() -> Iterator[tuple[Step, ...]]:
 def _every_step() -> Iterator[Step]:
     yield from (_do(Act.TOOL, 2), _do(Act.FAILING_TOOL, seed=5), _do(Act.IMAGE), _do(Act.IMAGE, 1))
     yield from (_do(Act.SYSTEM, seed=1), _do(Act.SERVER_TOOL), _do(Act.SEALED), _do(Act.WRITE))
-    yield from (_tools(1, 2, spice=Spice.SURROGATE), _tools(1, 3, spice=Spice.LETTERS), _ask(1))
+    yield from (_tools(1, 2, spice=Spice.SURROGATE), _tools(1, 3, spice=Spice.LETTERS))
+    yield from (_tools(1, kind=PayloadKind.TABLE), _tools(1, size=0), _ask(1))

@@ -1,8 +1,11 @@
 """(n) Cache keys and beta headers do not drift or vanish."""
 
+from hashlib import sha256
+
 from distil.contract.clauses.violation import Comparisons, Violation
 from distil.contract.history import History
 from distil.contract.history.turn import Hop
+from distil.wire.http import credential_of
 
 _KEY = "prompt_cache_key"
 _BETA_HEADERS = ("anthropic-beta", "openai-beta")
@@ -47,6 +50,8 @@ def _routing(hop: Hop) -> dict[str, set[str]]:
     for name in _BETA_HEADERS:
         if headers.get(name):
             found[name] = {beta.strip() for beta in headers[name].split(",")}
+    # Each key has a cache of its own. A report must not hold the key itself.
+    found["the credential"] = {sha256(credential_of(hop.request).encode()).hexdigest()[:8]}
     if hop.prompt and (key := hop.prompt.fields.get(_KEY)):
         found[_KEY] = {str(key)}
     return found

@@ -6,12 +6,18 @@ from distil.contract.clauses.violation import Comparisons, Violation
 from distil.contract.history import History
 from distil.contract.history.turn import Hop, Turn
 from distil.contract.prompt.model import Block, Kind
+from distil.contract.prompt.parameters import setting
 from distil.contract.prompt.reader import PromptReader
 from distil.shapes.replies import items_of, usage_of
 from distil.wire.api import Api
 
 _READER = PromptReader()
-_COUNTS = {"read": "cache read", "written": "cache write", "prompt": "input"}
+_COUNTS = {
+    "read": "cache read",
+    "written": "cache write",
+    "written_long": "long-lived cache write",
+    "prompt": "input",
+}
 
 
 def check(history: History) -> Comparisons:
@@ -96,6 +102,14 @@ def _symptom(old: Block | None, new: Block | None) -> str:
 
 
 def _usage(turn: Turn, api: Api, answered: list[Hop], got: dict[str, Any]) -> Violation | None:
+    sent = turn.sent
+    if (
+        api is Api.CHAT
+        and sent
+        and sent.streamed
+        and not setting(sent.fields, "stream_options.include_usage")
+    ):
+        return None
     arrived = usage_of(api, got)
     for field, name in _COUNTS.items():
         counts = [getattr(usage_of(api, hop.answer), field) or 0 for hop in answered if hop.answer]

@@ -35,7 +35,7 @@ _OLDEST = 6 * 86_400
 
 _DISTURBING = {
     Disturbance.IDLE: {Act.IDLE, Act.OVERLAP},
-    Disturbance.COMPANY: {Act.RESTART, Act.CROWD, Act.SIBLING, Act.CREDENTIAL},
+    Disturbance.COMPANY: {Act.RESTART, Act.CROWD, Act.SIBLING, Act.SIDE, Act.CREDENTIAL},
 }
 
 

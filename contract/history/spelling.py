@@ -5,10 +5,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from distil.contract.history.links import Link
+from distil.contract.prompt.canonical import fingerprint
+from distil.contract.prompt.memo import Memo
 from distil.contract.prompt.model import Prompt
+from distil.wire.jsonspans import loads
 
 _MARKER = rb'"(?:cache_control|prompt_cache_breakpoint)"\s*:\s*\{[^{}]*\}'
 _MARKER_AND_COMMA = re.compile(rb",\s*%b|%b\s*,\s*" % (_MARKER, _MARKER))
+_UNSPELLED = ("cache_control", "prompt_cache_breakpoint", "index")
+_FINGERPRINTS: Memo[bytes, int] = Memo(16 << 20)
 
 
 class Pair(NamedTuple):
@@ -22,6 +27,11 @@ class Pair(NamedTuple):
     @property
     def client_respelled(self) -> bool:
         return _differ(*self.sent)
+
+    @property
+    def canonically_equal(self) -> bool:
+        """The provider ignores more than this, such as an item's id, but a target need not know it."""
+        return _canonical(self.sent[0]) == _canonical(self.sent[1])
 
     @property
     def sent_with_marker(self) -> bool:
@@ -63,6 +73,26 @@ def respelled_pairs(link: Link, limit: int) -> Iterator[Pair]:
 
 def _differ(before: bytes, after: bytes) -> bool:
     return before != after and unmarked(before) != unmarked(after)
+
+
+def _canonical(raw: bytes) -> int:
+    return _FINGERPRINTS.get(raw) or _FINGERPRINTS.put(
+        raw, fingerprint(_plain(loads(raw)), sort_keys=True), len(raw)
+    )
+
+
+def _plain(value: object) -> object:
+    """Less markers, `index` stamps and nulls, with one text block as a string."""
+    if isinstance(value, dict):
+        return {
+            key: _plain(each) for key, each in value.items() if each is not None and key not in _UNSPELLED
+        }
+    if not isinstance(value, list):
+        return value
+    match items := [_plain(each) for each in value]:
+        case [{"type": _, "text": text, **rest}] if not rest:
+            return text
+    return items
 
 
 def _became_blocks(before: bytes, after: bytes) -> bool:

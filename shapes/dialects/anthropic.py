@@ -57,7 +57,10 @@ class Anthropic(Dialect):
             tools[-1] |= head_marker
         system: str | list[Json] = setup.system
         if marks.system:
-            system = [{"type": "text", "text": setup.system} | head_marker]
+            # Claude Code marks a short opening block as well.
+            split = setup.profile is Profile.CLAUDE_CODE and not marks.tools
+            texts = filter(None, setup.system.split("\n", split))
+            system = [{"type": "text", "text": text} | head_marker for text in texts]
         body: Json = {"model": setup.model.name, "max_tokens": setup.max_tokens, "messages": []}
         body |= {"system": system, "tools": tools} | _thinking(setup)
         if setup.profile is Profile.CLAUDE_CODE:
@@ -104,7 +107,7 @@ def _content(text: str, image: str) -> str | list[Json]:
     if not image:
         return text
     source = {"type": "base64", "media_type": "image/png", "data": image}
-    return [{"type": "image", "source": source}, {"type": "text", "text": text}]
+    return [{"type": "text", "text": text}, {"type": "image", "source": source}]
 
 
 def _flip_result(block: Json) -> Json:

@@ -1,11 +1,18 @@
-"""Gemini generateContent requests."""
+"""Gemini generateContent requests.
 
+Google's Python SDK leaves some nested names in snake_case, and writes bytes in URL-safe base64.
+"""
+
+import re
 from collections.abc import Sequence
 
 from distil.shapes.dialects.base import Dialect, Result, Setup
 from distil.shapes.markers import Marks
 from distil.shapes.respell import Json
 from distil.shapes.script import Profile, ThinkingMode
+
+_URL_SAFE = str.maketrans("+/", "-_")
+_SIGNATURE = "thoughtSignature"
 
 
 class Gemini(Dialect):
@@ -15,10 +22,12 @@ class Gemini(Dialect):
         return digits[:8]
 
     def question(self, text: str, image: str = "") -> Json:
-        return {"role": "user", "parts": [*_images(image), {"text": text}]}
+        images = [{"inlineData": _sdk_blob(image)}] if image else []
+        return {"role": "user", "parts": [*images, {"text": text}]}
 
     def results(self, results: Sequence[Result], setup: Setup) -> list[Json]:
-        return [{"role": "user", "parts": [{"functionResponse": _response(each)} for each in results]}]
+        parts = [{"functionResponse": _response(each, setup)} for each in results]
+        return [{"role": "user", "parts": parts}]
 
     def path(self, setup: Setup) -> str:
         method = "streamGenerateContent?alt=sse" if setup.streamed else "generateContent"
@@ -29,7 +38,10 @@ class Gemini(Dialect):
 
     def fields(self, setup: Setup, marks: Marks, nonce: str) -> Json:
         declarations = [
-            {"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.schema}
+            _named(
+                {"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.schema},
+                setup,
+            )
             for tool in setup.tools
         ]
         body: Json = {
@@ -43,21 +55,40 @@ class Gemini(Dialect):
         return body
 
     def echo(self, item: Json, setup: Setup) -> Json:
-        return self.without_thinking(item) if setup.profile is Profile.GEMINI_CLI else item
+        if setup.profile is Profile.GEMINI_CLI:
+            return self.without_thinking(item)
+        return item | {"parts": [_sdk_signed(part) for part in item["parts"]]}
 
     def without_thinking(self, item: Json) -> Json:
         """Signatures on calls stay: Gemini 3 refuses a call without one."""
         return item | {"parts": [part for part in item["parts"] if not part.get("thought")]}
 
 
-def _images(image: str) -> list[Json]:
-    return [{"inlineData": {"mimeType": "image/png", "data": image}}] if image else []
+def _named(fields: Json, setup: Setup) -> Json:
+    if setup.profile is not Profile.SDK:
+        return fields
+    return {re.sub("(?=[A-Z])", "_", name).lower(): value for name, value in fields.items()}
 
 
-def _response(result: Result) -> Json:
+def _sdk_signed(part: Json) -> Json:
+    signature = part.get(_SIGNATURE)
+    return part | {_SIGNATURE: signature.translate(_URL_SAFE)} if isinstance(signature, str) else part
+
+
+def _sdk_blob(image: str) -> Json:
+    return {"mime_type": "image/png", "data": image.translate(_URL_SAFE)}
+
+
+def _result_image(image: str, setup: Setup) -> Json:
+    if setup.profile is Profile.SDK:
+        return {"inline_data": _sdk_blob(image)}
+    return {"inlineData": {"mimeType": "image/png", "data": image}}
+
+
+def _response(result: Result, setup: Setup) -> Json:
     response: Json = {"id": result.call.id} if result.call.id else {}
     response |= {"name": result.call.name, "response": {"error" if result.failed else "output": result.text}}
-    return response | ({"parts": _images(result.image)} if result.image else {})
+    return response | ({"parts": [_result_image(result.image, setup)]} if result.image else {})
 
 
 def _thinking(setup: Setup) -> Json:
@@ -66,4 +97,4 @@ def _thinking(setup: Setup) -> Json:
     depth: Json = {"thinkingLevel": "HIGH" if setup.more_effort else "LOW"}
     if setup.thinking is ThinkingMode.BUDGETED:
         depth = {"thinkingBudget": 4_000 if setup.more_effort else 2_000}
-    return {"thinkingConfig": {"includeThoughts": True} | depth}
+    return {"thinkingConfig": _named({"includeThoughts": True} | depth, setup)}

@@ -39,6 +39,9 @@ def render(payload: Payload, stamp: str, echo: str = "") -> str:
 def _pieces(payload: Payload, room: int, echo: str) -> Iterator[str]:
     if payload.spice in (Spice.NONE, Spice.ONE_LINE):
         yield from _runs(payload, room, room)
+    elif payload.spice is Spice.WIDE:
+        yield FORMS[payload.kind].aside("x" * (1 + payload.seed % 4))
+        yield from cycle(asides(payload, echo))
     elif payload.spice is Spice.REPEATS:
         for run in _runs(payload, room, 1):
             yield from [run] * _REPEATS

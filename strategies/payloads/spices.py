@@ -20,6 +20,7 @@ _LINES = {
         "🚀🔥🎉🧪📦🐍" * 8,
         "done ✅ 👩\u200d👩\u200d👧 👍🏽 🇯🇵 ❤\ufe0f " + "😀🙈🌍" * 12,
     ),
+    Spice.WIDE: ("🌍𠮷" * 150,),
     Spice.SURROGATE: ("ERROR output cut at \ud83d", "\ude00 resumed; name caf\udce9.txt"),
     Spice.NUMBERS: (_NUMBERS,),
     Spice.TERMINAL: (

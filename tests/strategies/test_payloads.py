@@ -86,4 +86,4 @@ def test_the_text_never_changes():
     digest = sha256()
     for numbers in product(PayloadKind, (1, 700, 70_000), (0, 12345), Spice):
         digest.update(render(Payload(*numbers), STAMP, "echo").encode("utf-8", "surrogatepass"))
-    assert digest.hexdigest()[:16] == "11a0c8a456106abf"
+    assert digest.hexdigest()[:16] == "8aa7786bdbb5b27b"
