@@ -11,6 +11,7 @@ from distil.contract.clauses import binding
 from distil.contract.engine.judging import judge
 from distil.contract.engine.results import Finding, Tally
 from distil.contract.engine.rig import Rig
+from distil.contract.engine.sketch import interest_of, sketch_of
 from distil.contract.engine.triage import Triage
 from distil.contract.history import History
 from distil.contract.targets.subject import Subject
@@ -52,6 +53,7 @@ class Campaign:
         self._pace, self._tolerated = pace, tolerated
         self._began = time.monotonic()
         self._shrinking = 0.0
+        self._sampled: tuple[bool, ...] = ()
         self._benches: dict[str, tuple[Rig, Triage]] = {}
 
     def run(self, stages: Sequence[Stage]) -> Iterator[Event]:
@@ -101,6 +103,8 @@ class Campaign:
             triage.add(script, judgement)
             if stage.observe:
                 stage.observe(script, judgement.history)
+            if (interest := interest_of(judgement.history)) > self._sampled:
+                self._sampled, judgement.tally.sample = interest, sketch_of(judgement.history)
             yield judgement.tally
             if triage.waiting and self._shrinking < self._pace.shrink_share * elapsed:
                 began = time.monotonic()

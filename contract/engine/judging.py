@@ -8,6 +8,7 @@ from distil.contract.clauses.violation import Blame, Level, Violation
 from distil.contract.clauses.worth_it import bill_of
 from distil.contract.engine.pricing import cost_of, in_proportion
 from distil.contract.engine.results import Cause, Finding, Tally
+from distil.contract.engine.sketch import sketch_of
 from distil.contract.history import History
 from distil.contract.provider.facts import facts_for
 from distil.wire.api import Api
@@ -41,6 +42,7 @@ class Judgement:
             cost_usd=cost,
             typical_cost_usd=in_proportion(self.history, cost),
             line=first.turn.step if self.history.recorded else 0,
+            sketch=sketch_of(self.history, first.turn.number),
         )
 
 

@@ -13,6 +13,7 @@ from distil.contract.engine.judging import judge
 from distil.contract.engine.recorded import by_api, moves_of
 from distil.contract.engine.results import Tally
 from distil.contract.engine.rig import Rig
+from distil.contract.engine.sketch import sketch_of
 from distil.contract.engine.triage import findings_in
 from distil.contract.history import History
 from distil.contract.prompt.reader import PromptReader
@@ -68,6 +69,7 @@ def _script(rig: Rig, path: Path, each: saved.Saved) -> Iterator[Event]:
         raise InputError(path, "it needs an idle gap or a restart, which this target cannot be given")
     clauses = clauses_of(subject)
     judgement = judge(rig.run(script, clauses), script.api, clauses)
+    judgement.tally.sample = sketch_of(judgement.history)
     yield judgement.tally
     for finding in findings_in(rig, script, judgement, list(judgement.violations)):
         yield replace(finding, shrunk=True, file=str(path))
@@ -85,6 +87,7 @@ def recording(rig: Rig, path: Path) -> Iterator[Event]:
         history = rig.replay(moves_of(api, exchanges), clauses)
         judgement = judge(history, api, clauses)
         judgement.tally.notes.update(_refusals(name, history))
+        judgement.tally.sample = sketch_of(history)
         yield judgement.tally
         for cause in judgement.violations:
             yield replace(judgement.finding(cause, rig.subject.strict_bytes), recording=name)

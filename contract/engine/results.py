@@ -8,6 +8,7 @@ from typing import Self
 
 from distil.contract.clauses.violation import Blame, Level
 from distil.contract.clauses.worth_it import Bill
+from distil.contract.engine.sketch import Sketch
 from distil.shapes.script import Script
 from distil.wire.api import Api
 
@@ -56,6 +57,9 @@ class Finding:
     """Where its script is saved."""
     accepted: str = ""
     """The reason that a baseline gives for letting it pass."""
+    baseline_note: str = ""
+    """Why an entry that comes close does not accept it."""
+    sketch: Sketch | None = None
 
     @property
     def cause(self) -> Cause:
@@ -77,6 +81,8 @@ class Tally:
     checks: Counter[tuple[str, Api]] = field(default_factory=Counter)
     bills: dict[Api, Bill] = field(default_factory=dict)
     notes: set[str] = field(default_factory=set)
+    sample: Sketch | None = None
+    """One session that stands for them all."""
 
     def __iadd__(self, other: Self) -> Self:
         self.sessions += other.sessions
@@ -86,6 +92,8 @@ class Tally:
         for api, bill in other.bills.items():
             self.bills[api] = self.bills.get(api, Bill()) + bill
         self.notes |= other.notes
+        if other.sample and not (self.sample and self.sample.interest >= other.sample.interest):
+            self.sample = other.sample
         return self
 
     @property
@@ -110,6 +118,8 @@ class Report:
     notes: tuple[str, ...] = ()
     unjudged: str = ""
     """Why the run was cut short, if it was."""
+    stale: tuple[str, ...] = ()
+    """The baseline's entries that this run could have seen and did not."""
 
     @property
     def apis(self) -> list[Api]:

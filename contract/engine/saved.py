@@ -71,13 +71,14 @@ def load(path: Path) -> Saved:
         )
     try:
         saved = msgspec.convert(document, Saved)
-        _check(saved)
+        check(saved)
     except ValueError as error:
         raise InputError(path, f"not a saved failure: {error}", _line_of(raw, str(error))) from None
     return saved
 
 
-def _check(saved: Saved) -> None:
+def check(saved: Saved) -> None:
+    """Raises ValueError for a script that cannot be played."""
     script, model = saved.script, MODELS.get(saved.script.model)
     if saved.clause and saved.clause not in CLAUSES:
         raise ValueError("no such clause - at `$.clause`")
