@@ -78,6 +78,7 @@ class History:
     """The nodes that were not in memory. Only these may be changed."""
     floor: int = 0
     """Results before this index have been dropped."""
+    _originals: dict[Slot, str] = field(default_factory=dict)
 
     @property
     def tip(self) -> Node:
@@ -110,9 +111,11 @@ class History:
     def original(self, index: int, slot: Slot) -> str:
         if not slot.handle and slot.text is not None:
             return slot.text
-        raw = bytes(self.items[index].raw)
-        start, end = locate(raw, slot.path)
-        return str(exact.loads(raw[start:end])) if slot.is_text else raw[start:end].decode()
+        if slot not in self._originals:
+            raw = bytes(self.items[index].raw)
+            value = raw[slice(*locate(raw, slot.path))]
+            self._originals[slot] = exact.loads(value) if slot.is_text else value.decode()
+        return self._originals[slot]
 
 
 def walk(

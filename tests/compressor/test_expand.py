@@ -7,7 +7,7 @@ from distil.shapes import replies
 from distil.shapes.reply import Text, Thinking
 from distil.wire.api import Api
 from distil.wire.http import Response
-from tests.compressor.rig import BINDING_CLAUDE, Agent, call, handles, log, strings
+from tests.compressor.rig import BINDING_CLAUDE, MARKER, Agent, call, handles, log, strings
 
 ORIGINAL = log() + "\n\ud83d"
 
@@ -141,3 +141,41 @@ def test_the_tool_follows_codexs_additional_tools():
     body = json.loads(agent.forwarded[-1])
     assert [tool["name"] for tool in body["tools"]] == ["distil_expand"]
     assert body["input"] == agent.history
+
+
+def without_thoughts_and_trimmed(turn):
+    text = "".join(part.get("text", "") for part in turn["parts"] if not part.get("thought")).strip()
+    calls = [part for part in turn["parts"] if "functionCall" in part]
+    return {**turn, "parts": [{"text": text}, *calls]}
+
+
+def marked_on_its_first_text(turn):
+    next(block for block in turn["content"] if block["type"] == "text")["cache_control"] = MARKER
+    return turn
+
+
+def without_thinking(turn):
+    return {**turn, "content": [block for block in turn["content"] if block["type"] != "thinking"]}
+
+
+@pytest.mark.parametrize(
+    ("api", "reshape", "markers"),
+    [
+        (Api.GEMINI, without_thoughts_and_trimmed, 0),
+        (Api.ANTHROPIC, marked_on_its_first_text, 2),
+        (Api.ANTHROPIC, without_thinking, 1),
+        (Api.CHAT, lambda turn: {**turn, "reasoning_content": None}, 0),
+    ],
+)
+def test_rounds_go_back_however_the_client_keeps_its_reply(api, reshape, markers):
+    agent = Agent(api, stream=True)
+    agent.tool(ORIGINAL)
+    agent.step()
+    first, second = [Thinking("A."), Text("\nOne. "), expand(agent)], [Thinking("B."), Text("Two.\n"), call()]
+    agent.step(first, second, outputs=["ok"])
+    agent.history[-2] = reshape(agent.history[-2])
+    agent.send()
+    assert ORIGINAL in agent.shown()
+    assert ["".join(agent.shown()).count(word) for word in ("One.", "Two.")] == [1, 1]
+    assert agent.forwarded[-1].count(b"cache_control") == markers
+    assert agent.extends() is (reshape is not without_thinking)
