@@ -45,12 +45,12 @@ def _scripts(api: Api, essential: bool) -> Iterator[Script]:
 
     agents = profiles_of(api)[1:]
     thinker: dict[str, Any] = {"model": models[-1], "thinking": models[-1].thinking[-1]}
-    yield script(_tools(4), _ask(1), _tools(2, 4, kind=PayloadKind.JSON), _ask(2), _ask(3))
+    yield script(_tools(3), _ask(1), _ask(2), _tools(2, 4, kind=PayloadKind.JSON))
+    if api is Api.ANTHROPIC:
+        yield script(_tools(4), _ask(1), markers=Placement.TOP_LEVEL)
     yield script(_tools(3, kind=PayloadKind.JSON, size=12_000), Step(Act.RESTART), _tools(2, 3), _ask(1))
     yield script(*_edits(), profile=agents[0])
     yield script(_tools(7), _do(Act.SERVER_TOOL), _tools(5, 7), _ask(), streamed=True, chunk=97, **thinker)
-    if api is Api.ANTHROPIC:
-        yield script(_tools(4), _ask(1), markers=Placement.TOP_LEVEL)
     for rewrite in Rewrite if api is Api.ANTHROPIC else list(Rewrite)[:-1]:
         profile = Profile.CLAUDE_CODE if rewrite is Rewrite.NONCE else Profile.SDK
         yield script(_tools(2), _ask(), _tools(1, 2), profile=profile, rewrites=(rewrite,))

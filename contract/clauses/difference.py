@@ -13,6 +13,7 @@ _NOUNS = {
     Kind.RESULT: "a tool result",
     Kind.THINKING: "thinking",
 }
+_EDITS = ("shortened", "lengthened", "rewrote")
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,8 +76,41 @@ def _verb(before: Block, after: Block) -> str:
 def broken_prefix(link: Link, circumstance: str = "") -> Violation:
     """The target changed what the provider held, or had held, and the client had not."""
     found = first_difference(link.old.forwarded, link.new.forwarded, link.kept)
+    return _violation(link, found, circumstance)
+
+
+def hidden_break(link: Link, circumstance: str = "") -> Violation | None:
+    """A cached message that changed as well, behind a break in the head: one bug must not hide another."""
+    old, new = link.old, link.new
+    if link.kept > old.forwarded.head or link.saves_a_quote:
+        return None
+    for index in range(old.sent.head, link.shared):
+        at, after = old.turn.aligned[index], new.turn.form_of(index)
+        if at is not None and link.kept < at < link.held and after:
+            before = old.forwarded.blocks[at]
+            if before.identity != after.identity:
+                path = str(old.forwarded.places[at])
+                found = Difference(
+                    _verb(before, after), noun_for(before), path, before.value, after.value, at
+                )
+                return _violation(link, found, circumstance)
+    return None
+
+
+def _violation(link: Link, found: Difference, circumstance: str) -> Violation:
+    symptom = f"{_against_the_original(link, found) or found.verb} {found.noun}"
     held = "cached" if link.warm_change else "sent"
-    message = (
-        f"{found.symptom}, {held} at turn {link.old.turn.number}{circumstance}; the client did not change it"
+    message = f"{symptom}, {held} at turn {link.old.turn.number}{circumstance}; the client did not change it"
+    return Violation(link.turn, symptom, message, found.path, found.before, found.after)
+
+
+def _against_the_original(link: Link, found: Difference) -> str:
+    """Which way a result went says more of the bug than by how much it changed."""
+    aligned = link.old.turn.aligned[: link.shared]
+    if found.noun != _NOUNS[Kind.RESULT] or found.verb not in _EDITS or found.at not in aligned:
+        return ""
+    index = aligned.index(found.at)
+    was, now = (index in side.turn.digests for side in (link.old, link.new))
+    return {(False, True): "compressed", (True, False): "restored", (True, True): "redigested"}.get(
+        (was, now), ""
     )
-    return Violation(link.turn, found.symptom, message, found.path, found.before, found.after)

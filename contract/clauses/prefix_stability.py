@@ -1,6 +1,6 @@
 """(a) What the client re-sends unchanged is forwarded unchanged, up to the provider's high-water mark."""
 
-from distil.contract.clauses.difference import broken_prefix
+from distil.contract.clauses.difference import broken_prefix, hidden_break
 from distil.contract.clauses.violation import Comparisons, Level, Violation
 from distil.contract.history import History
 from distil.contract.history.links import Link
@@ -9,8 +9,10 @@ from distil.contract.history.spelling import respelled_pairs
 
 def check(history: History) -> Comparisons:
     for link in history.links:
-        if link.held:
-            yield broken_prefix(link) if link.broken else _respelling(link)
+        if link.broken:
+            yield from filter(None, (broken_prefix(link), hidden_break(link)))
+        elif link.held:
+            yield _respelling(link)
 
 
 def _respelling(link: Link) -> Violation | None:

@@ -6,7 +6,7 @@ rests on the turns at which the target had a reason to: it changed something old
 
 from dataclasses import replace
 
-from distil.contract.clauses.difference import broken_prefix
+from distil.contract.clauses.difference import broken_prefix, hidden_break
 from distil.contract.clauses.violation import Comparisons
 from distil.contract.history import History
 
@@ -17,8 +17,9 @@ def check(history: History) -> Comparisons:
             continue
         if not link.broken:
             yield None
-        elif link.same_question:
-            yield broken_prefix(link, ", before the high-water mark")
-        else:
-            found = broken_prefix(link, ", when another question was asked")
-            yield replace(found, symptom=f"{found.symptom} for another question")
+            continue
+        why = ", before the high-water mark" if link.same_question else ", when another question was asked"
+        for found in filter(None, (broken_prefix(link, why), hidden_break(link, why))):
+            # A digest that follows the question is a bug of its own, whatever else breaks the prefix.
+            follows = not link.same_question and found.symptom.startswith("redigested")
+            yield replace(found, symptom=f"{found.symptom} for another question") if follows else found

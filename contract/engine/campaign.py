@@ -9,7 +9,7 @@ from msgspec import structs
 
 from distil.contract.clauses import binding
 from distil.contract.engine.judging import judge
-from distil.contract.engine.results import Finding, Tally
+from distil.contract.engine.results import Cause, Finding, Tally
 from distil.contract.engine.rig import Rig
 from distil.contract.engine.sketch import interest_of, sketch_of
 from distil.contract.engine.triage import Triage
@@ -20,6 +20,9 @@ from distil.wire.errors import TargetError
 
 Event = Tally | Finding
 """More sessions were judged, or a finding is ready."""
+
+_STOPPED_EARLY = "The sweep stopped early, because the target is slow and had already failed."
+_OUT_OF_TIME = "The target is slow, so the fixed sessions were followed by fewer random ones than --sessions."
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,8 @@ class Pace:
     """How long to go on sweeping for a target that has already failed."""
     shrinking: float = math.inf
     """How long to shrink once the sweep is over."""
+    hopeless: "Pace | None" = None
+    """The pace for a target that fails most sessions, where more of them would only show the same."""
     shrink_share: float = 0.0
     """The part of the sweep's time that may go to shrinking as findings come."""
 
@@ -53,6 +58,7 @@ class Campaign:
         self._pace, self._tolerated = pace, tolerated
         self._began = time.monotonic()
         self._shrinking = 0.0
+        self._sessions = self._failed = 0
         self._sampled: tuple[bool, ...] = ()
         self._benches: dict[str, tuple[Rig, Triage]] = {}
 
@@ -61,7 +67,7 @@ class Campaign:
         try:
             for stage in stages:
                 yield from self._sweep(stage)
-            deadline = time.monotonic() + self._pace.shrinking
+            deadline = time.monotonic() + self._pace_now().shrinking
             for _, triage in self._benches.values():
                 while triage.waiting and time.monotonic() < deadline:
                     yield from triage.work(deadline)
@@ -78,35 +84,46 @@ class Campaign:
         for _, triage in self._benches.values():
             yield from triage.leftovers()
 
+    def _pace_now(self) -> Pace:
+        return self._pace.hopeless or self._pace if 2 * self._failed > self._sessions else self._pace
+
     def _sweep(self, stage: Stage) -> Iterator[Event]:
-        subject, clauses = stage.subject, clauses_of(stage.subject)
+        subject = stage.subject
         if subject.name not in self._benches:
             rig = Rig(subject)
-            self._benches[subject.name] = rig, Triage(rig, clauses)
+            self._benches[subject.name] = rig, Triage(rig, clauses_of(subject))
         rig, triage = self._benches[subject.name]
+        pace = self._pace
         for script in stage.scripts:
             elapsed = time.monotonic() - self._began
-            if elapsed > self._pace.patience and any(
-                each.fails and not self._tolerated(each) for each in triage.waiting
-            ):
-                yield Tally(
-                    notes={"The sweep stopped early, because the target is slow and had already failed."}
-                )
+            if elapsed > self._pace_now().patience and self._blocking(triage):
+                yield Tally(notes={_STOPPED_EARLY})
                 return
-            if stage.optional and elapsed > self._pace.optional_until:
+            if stage.optional and elapsed > pace.optional_until:
+                yield Tally(notes=set() if stage.observe else {_OUT_OF_TIME})
                 return
-            if stage.optional and not rig.can_afford_a_start:
-                script = structs.replace(
-                    script, steps=tuple(s for s in script.steps if s.act is not Act.RESTART)
-                )
-            judgement = judge(rig.run(script, clauses, thrifty=True), script.api, clauses)
-            triage.add(script, judgement)
-            if stage.observe:
-                stage.observe(script, judgement.history)
-            if (interest := interest_of(judgement.history)) > self._sampled:
-                self._sampled, judgement.tally.sample = interest, sketch_of(judgement.history)
-            yield judgement.tally
-            if triage.waiting and self._shrinking < self._pace.shrink_share * elapsed:
+            yield self._session(stage, script, rig, triage)
+            if triage.waiting and self._shrinking < pace.shrink_share * elapsed:
                 began = time.monotonic()
-                yield from triage.work(self._began + self._pace.optional_until + self._pace.shrinking)
+                yield from triage.work(self._began + pace.optional_until + pace.shrinking)
                 self._shrinking += time.monotonic() - began
+
+    def _session(self, stage: Stage, script: Script, rig: Rig, triage: Triage) -> Tally:
+        if stage.optional and not rig.can_afford_a_start:
+            steps = tuple(step for step in script.steps if step.act is not Act.RESTART)
+            script = structs.replace(script, steps=steps)
+        clauses = clauses_of(stage.subject)
+        judgement = judge(rig.run(script, clauses, thrifty=True), script.api, clauses)
+        triage.add(script, judgement)
+        self._sessions += 1
+        self._failed += bool(judgement.violations) and not self._blocking(triage).isdisjoint(
+            judgement.violations
+        )
+        if stage.observe:
+            stage.observe(script, judgement.history)
+        if (interest := interest_of(judgement.history)) > self._sampled:
+            self._sampled, judgement.tally.sample = interest, sketch_of(judgement.history)
+        return judgement.tally
+
+    def _blocking(self, triage: Triage) -> set[Cause]:
+        return {each.cause for each in triage.waiting if each.fails and not self._tolerated(each)}

@@ -16,7 +16,7 @@ from distil.wire.api import Api
 
 SWEEP_SESSIONS = 200
 
-_VALIDATE = Pace(optional_until=20, patience=12, shrinking=10)
+_VALIDATE = Pace(optional_until=20, patience=90, shrinking=45, hopeless=Pace(patience=7, shrinking=13))
 _SHRINKING_AT_THE_END = 0.15
 
 

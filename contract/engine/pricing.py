@@ -33,11 +33,7 @@ def cost_of(history: History, violations: Sequence[Violation]) -> float:
         return sum((found.lost_tokens or 0) * _premium(found.turn.direct) for found in violations)
     if first.level is Level.WIRE or first.blame is not Blame.TARGET:
         return 0.0
-    # A damaged marker or key shows in the bill a turn later.
-    turns = {found.turn.number + later for found in violations for later in (0, 1)}
-    return sum(
-        tokens * _premium(turn.hop) for turn, tokens in _missed(history).items() if turn.number in turns
-    )
+    return sum(tokens * _premium(turn.hop) for turn, tokens in _missed_by(history, violations).items())
 
 
 def in_proportion(history: History, cost: float) -> float:
@@ -52,9 +48,9 @@ def stretched(script: Script) -> Script:
     return structs.replace(script, steps=(_LEAD_IN, *script.steps, *_TAIL))
 
 
-def typical_cost(history: History) -> float:
+def typical_cost(history: History, violations: Sequence[Violation]) -> float:
     """From the history of a `stretched` script. A break that needs an event is counted once, halfway."""
-    missed = _missed(history)
+    missed = _missed_by(history, violations)
     ordinary = [turn for turn in history.turns if turn.step == history.turns[-1].step - 2][-2:]
     if ordinary and all(turn in missed for turn in ordinary):
         last = ordinary[-1]
@@ -74,6 +70,14 @@ def _typical_loss(turn: Turn, tokens: int, at: int) -> float:
     elif past_head > _BLOCKS_OF_THE_FIRST_ROUND:
         lost = min(lost, tokens)
     return lost * _premium(turn.hop)
+
+
+def _missed_by(history: History, violations: Sequence[Violation]) -> dict[Turn, int]:
+    """A rewritten block misses at once; a damaged marker or key shows in the bill a turn later."""
+    broken = {link.turn for link in history.links if link.broken}
+    turns = {found.turn.number + (found.turn not in broken) for found in violations}
+    turns |= {found.turn.number for found in violations}
+    return {turn: tokens for turn, tokens in _missed(history).items() if turn.number in turns}
 
 
 def _missed(history: History) -> dict[Turn, int]:

@@ -12,14 +12,15 @@ from distil.contract.engine.judging import Judgement, judge
 from distil.contract.engine.pricing import stretched, typical_cost
 from distil.contract.engine.results import Cause, Finding
 from distil.contract.engine.rig import Rig
-from distil.shapes.script import Script
+from distil.shapes.script import EVENTS, Script
 from distil.strategies.shrinking import features, shrink, transplant
 
 _MOST_WAITING = 12
-_MOST_SHRINKS = 3
+_MOST_SHRINKS = 4
 """For one cause. Two bugs can share a symptom, and then what they need to show tells them apart."""
 _RERUNS = 2
-_ABOUT_MISSES = "abhijkno"
+_NO_MISS = "dlmp"
+"""Clauses whose harm is wrong content or a refusal, which has no price."""
 _SECONDS_A_SHRINK = 20
 
 
@@ -44,7 +45,6 @@ class Triage:
     def add(self, script: Script, judgement: Judgement) -> None:
         for cause, violations in judgement.violations.items():
             hits = self._waiting[cause]
-
             is_full = len(hits) >= _MOST_WAITING and hits[-1].finding.turn <= violations[0].turn.number
             if cause[3] is not Blame.TARGET or self._shrinks[cause] >= _MOST_SHRINKS or is_full:
                 continue
@@ -102,11 +102,19 @@ class Triage:
         for candidate in (script, *[hit.finding.script or script] * _RERUNS):
             judgement = self._judge(candidate, self._clauses)
             if cause in judgement.violations:
-                needs = features(candidate)
-                causes = [each for each in judgement.violations if not self._explained(each, needs)]
+                causes = self._beside(cause, judgement, features(candidate))
                 findings = findings_in(self._rig, candidate, judgement, causes)
                 return [replace(each, shrunk=shrunk and candidate is script) for each in findings]
         return [] if self._found[cause] else [replace(hit.finding, flaky=True)]
+
+    def _beside(self, cause: Cause, judgement: Judgement, needs: frozenset[str]) -> list[Cause]:
+        """The new causes that first show at the same turn. Any that shows sooner has a smaller session."""
+        turn = judgement.violations[cause][0].turn
+        return [
+            each
+            for each, violations in judgement.violations.items()
+            if violations[0].turn is turn and not self._explained(each, needs)
+        ]
 
     def _judge(self, script: Script, clauses: Collection[str]) -> Judgement:
         return judge(self._rig.run(script, clauses), script.api, clauses)
@@ -116,20 +124,15 @@ def findings_in(rig: Rig, script: Script, judgement: Judgement, causes: Sequence
     """The target's, each with what it would cost in a typical session."""
     strict_bytes = rig.subject.strict_bytes
     findings = [judgement.finding(cause, strict_bytes) for cause in causes if cause[3] is Blame.TARGET]
-    costly = [
-        each
-        for each in findings
-        if each.level is Level.CACHE and (each.cost_usd or each.clause in _ABOUT_MISSES)
-    ]
-    typical = typical_cost(rig.run(stretched(script), ())) if costly else 0.0
-    return [
-        replace(
-            each,
-            script=script,
-            typical_cost_usd=typical if typical and each in costly else each.typical_cost_usd,
-        )
-        for each in findings
-    ]
+    clauses = {each.clause for each in findings if each.level is Level.CACHE and each.clause not in _NO_MISS}
+    longer = judge(rig.run(stretched(script), ()), script.api, clauses) if clauses else None
+
+    def typical(finding: Finding) -> float | None:
+        violations = longer.violations.get(finding.cause) if longer else None
+        cost = typical_cost(longer.history, violations) if longer and violations else 0.0
+        return cost or finding.typical_cost_usd
+
+    return [replace(each, script=script, typical_cost_usd=typical(each)) for each in findings]
 
 
 def _same_bug(one: Cause, other: Cause) -> bool:
@@ -140,4 +143,8 @@ def _up_to(script: Script, judgement: Judgement, cause: Cause) -> Script:
     """`script` up to the step that first shows `cause`, and the next where the reply before it matters."""
     turn = judgement.violations[cause][0].turn
     about_the_reply = cause[0] == "m" or turn.expansion is not None or turn.received.answer is None
-    return structs.replace(script, steps=script.steps[: turn.step + about_the_reply])
+    steps = list(script.steps[: turn.step + about_the_reply])
+    if turn.step and not about_the_reply and steps[-1].act not in EVENTS:
+        rounds = sum(each.step == turn.step for each in judgement.history.turns[: turn.number])
+        steps[-1] = structs.replace(steps[-1], repeat=min(steps[-1].repeat, rounds - 1))
+    return structs.replace(script, steps=tuple(steps))

@@ -85,8 +85,12 @@ class Link:
 
     @property
     def rescue(self) -> bool:
-        if not self.changed or self.old.forwarded.blocks[self.kept].kind is not Kind.RESULT:
-            return False
+        return (
+            self.changed and self.old.forwarded.blocks[self.kept].kind is Kind.RESULT and self.saves_a_quote
+        )
+
+    @property
+    def saves_a_quote(self) -> bool:
         rescued, lost = self.quote_balance
         return bool(rescued) and not lost
 
