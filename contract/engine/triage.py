@@ -16,7 +16,7 @@ from distil.shapes.script import EVENTS, Script
 from distil.strategies.shrinking import features, shrink, transplant
 
 _MOST_WAITING = 12
-_MOST_SHRINKS = 4
+MOST_SHRINKS = 4
 """For one cause. Two bugs can share a symptom, and then what they need to show tells them apart."""
 _RERUNS = 2
 _NO_MISS = "dlmp"
@@ -46,7 +46,7 @@ class Triage:
         for cause, violations in judgement.violations.items():
             hits = self._waiting[cause]
             is_full = len(hits) >= _MOST_WAITING and hits[-1].finding.turn <= violations[0].turn.number
-            if cause[3] is not Blame.TARGET or self._shrinks[cause] >= _MOST_SHRINKS or is_full:
+            if cause[3] is not Blame.TARGET or self._shrinks[cause] >= MOST_SHRINKS or is_full:
                 continue
             cut = _up_to(script, judgement, cause)
             if not self._explained(cause, features(cut)):
@@ -68,7 +68,7 @@ class Triage:
             hits[:] = [
                 hit
                 for hit in hits
-                if not self._explained(each, hit.needs) and self._shrinks[each] < _MOST_SHRINKS
+                if not self._explained(each, hit.needs) and self._shrinks[each] < MOST_SHRINKS
             ]
         return findings
 

@@ -8,6 +8,7 @@ from distil.contract.clauses.worth_it import Bill
 from distil.contract.engine.results import Finding, Report
 from distil.contract.reports import wording
 from distil.contract.reports.evidence import evidence_of
+from distil.strategies.shrinking import features
 from distil.wire.api import Api
 
 VERSION = 1
@@ -32,6 +33,7 @@ def render(report: Report) -> str:
         "clauses": {letter: _clause(report, letter) for letter in CLAUSES},
         "findings": [_finding(report, found) for found in report.findings],
         "notes": report.notes,
+        "stale": report.stale,
     }
     return json.dumps(document, indent=2) + "\n"
 
@@ -81,6 +83,8 @@ def _finding(report: Report, finding: Finding) -> dict[str, Any]:
         "cost_usd": round(finding.cost_usd, 6),
         "typical_cost_usd": None if typical is None else round(typical, 6),
         "accepted": finding.accepted or None,
+        "baseline_note": finding.baseline_note or None,
+        "needs": sorted(features(finding.script)) if finding.script and finding.shrunk else None,
         "recording": finding.recording or None,
         "line": finding.line or None,
         "file": finding.file,

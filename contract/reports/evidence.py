@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from distil.contract.engine.results import Finding
+from distil.contract.reports.text import clipped, printable
 from distil.wire.jsonspans import loads
 
 _LEAD, _WIDTH = 30, 110
@@ -20,11 +21,6 @@ class Evidence:
     after: str | None
     changes: list[str]
     """Which fields of the block differ, and how."""
-
-
-def printable(text: str) -> str:
-    """A target's text must not steer a terminal, and a lone surrogate cannot be written at all."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def evidence_of(finding: Finding) -> Evidence:
@@ -65,9 +61,8 @@ def _one_line(raw: bytes) -> bytes:
 
 
 def _change(level: Any) -> str:
-    path = "".join(
-        f"[{key}]" if isinstance(key, int) else f".{key}" for key in level.path(output_format="list")
-    )
+    keys = level.path(output_format="list")
+    path = clipped("".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys), _WIDTH)
     if level.report_type.endswith(("_added", "_removed")):
         return printable(f"{path} {level.report_type.rpartition('_')[2]}")
     return printable(f"{path or 'the block'}: {_shown(level.t1)} became {_shown(level.t2)}")
@@ -76,5 +71,4 @@ def _change(level: Any) -> str:
 def _shown(value: Any) -> str:
     if isinstance(value, str) and (len(value) > _LONGEST_VALUE or "\t" in value):
         return f"{len(value):,} characters"
-    text = repr(value)
-    return text if len(text) <= 60 else f"{text[:59]}…"
+    return clipped(repr(value), 60)

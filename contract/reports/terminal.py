@@ -4,48 +4,45 @@ from collections.abc import Iterator
 
 from click import style
 
-from distil.contract.clauses import CLAUSES
-from distil.contract.engine.results import Finding, Report, Verdict
+from distil.contract.engine.results import Finding, Report
 from distil.contract.reports import wording
-from distil.contract.reports.evidence import printable
+from distil.contract.reports.cases import Case, Outcome, cases
+from distil.contract.reports.text import for_a_log
 
-_COLOURS = {Verdict.HELD: "green", Verdict.VIOLATED: "red", Verdict.NOT_EXERCISED: "yellow"}
+_COLOURS = {Outcome.HELD: "green", Outcome.VIOLATED: "red"}
 _EXIT_COLOURS = ("green", "red", "yellow")
 
 
 def render(report: Report) -> str:
     """With colour codes, which `click.echo` takes out where there is no terminal."""
-    seed = "" if report.seed is None else f", seed {report.seed}"
     sections = [
-        [style(f"distil {report.command}: {printable(report.target)}{seed}", bold=True)],
-        *(list(_finding(report, group)) for group in wording.grouped(report.findings)),
-        list(_grid(report)),
+        [style(wording.heading(report), bold=True)],
+        *(_finding(report, family) for family in wording.families(report.findings)),
+        list(_grid(report)) if report.apis else [],
         wording.bill(report),
-        [f"Note: {printable(note)}" for note in report.notes],
+        wording.notes(report),
         [style(wording.outcome(report), fg=_EXIT_COLOURS[report.exit_code], bold=True)],
     ]
-    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+    return for_a_log("\n\n".join("\n".join(lines) for lines in sections if lines))
 
 
-def _finding(report: Report, group: list[Finding]) -> Iterator[str]:
-    first, *others = group
-    status = style(wording.status(first), fg="red" if first.blocks else "yellow", bold=True)
-    yield f"{style(wording.title(first.clause), bold=True)}: {status}   {wording.circumstances(first)}"
-    summary, *rest = wording.details(report, first)
-    yield f"  {summary}"
-    yield from (f"  also {wording.title(other.clause)}: {printable(other.symptom)}" for other in others)
-    yield from (f"  {line}" for line in rest)
+def _finding(report: Report, family: list[list[Finding]]) -> list[str]:
+    headline, *rest = wording.family_lines(report, family)
+    return [style(headline, fg="red" if family[0][0].blocks else "yellow", bold=True), *rest]
 
 
 def _grid(report: Report) -> Iterator[str]:
-    yield f"{'comparisons':>40}" + "".join(f"{api:>11}" for api in report.apis)
-    for letter in CLAUSES:
-        if letter not in report.clauses:
-            continue
-        verdict = report.verdict(letter)
-        cells = [
-            style(f"{report.checks(letter, api) or '-':>11}", fg=_COLOURS[report.verdict(letter, api)])
-            for api in report.apis
-        ]
-        name = verdict.upper() if verdict is Verdict.VIOLATED else verdict.replace("_", " ")
-        yield f"{wording.title(letter):<26}{style(f'{name:<14}', fg=_COLOURS[verdict])}{''.join(cells)}"
+    yield f"{'clause':<26}{'verdict':<14}{''.join(f'{api:>11}' for api in report.apis)}  (comparisons)"
+    for case in cases(report):
+        cells = "".join(_cell(Case(report, case.clause, api)) for api in report.apis)
+        yield f"{wording.title(case.clause):<26}{_coloured(f'{case.outcome:<14}', case)}{cells}"
+
+
+def _cell(case: Case) -> str:
+    # Without colour, the mark alone tells which API failed.
+    mark = "x " if case.outcome is Outcome.VIOLATED else ""
+    return _coloured(f"{mark}{case.checks:,}".rjust(11) if case.checks else f"{'-':>11}", case)
+
+
+def _coloured(text: str, case: Case) -> str:
+    return style(text, fg=_COLOURS.get(case.outcome, "yellow"))

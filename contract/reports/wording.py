@@ -1,15 +1,38 @@
 """The sentences that every report shares."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from distil.contract.clauses import CLAUSES
 from distil.contract.clauses.violation import Blame, Level
 from distil.contract.engine.pricing import TYPICAL_TURNS
 from distil.contract.engine.results import Finding, Report
-from distil.contract.reports.evidence import evidence_of, printable
+from distil.contract.reports.evidence import evidence_of
+from distil.contract.reports.text import clipped, printable
 from distil.strategies.shrinking import features
+from distil.wire.api import Api
 
+MEANINGS = {
+    "a": "what is re-sent unchanged is forwarded unchanged",
+    "b": "only what follows the cached part may change",
+    "c": "a block is shortened the same way each time",
+    "d": "a client's edit is not answered with an old form",
+    "e": "a fresh instance forwards the same prefix",
+    "f": "a respelled prefix goes out as it was last sent",
+    "g": "signed and encrypted content keeps its value and place",
+    "h": "old content changes only after the cache has expired",
+    "i": "cached content is rewritten only to rescue an edit's quote",
+    "j": "tools, system text, model and settings do not drift",
+    "k": "what the client marked for caching stays marked",
+    "l": "a valid request stays valid",
+    "m": "the reply and its cache usage reach the client intact",
+    "n": "cache keys and beta headers do not drift",
+    "o": "restarts and other conversations change nothing",
+    "p": "whatever was cut can be had back",
+    "q": "the target changes something, and costs no more than direct",
+}
+_LONGEST_MESSAGE = 600
+_LONGEST_PHRASE = 200
 _DOER = {
     Blame.TARGET: "the target's doing",
     Blame.CLIENT: "the client's doing",
@@ -35,17 +58,34 @@ def status(finding: Finding) -> str:
     return "spelling only" if finding.blame is Blame.TARGET else "excused"
 
 
+def heading(report: Report) -> str:
+    seed = "" if report.seed is None else f", seed {report.seed}"
+    return f"distil {report.command}: {printable(report.target)}{seed}"
+
+
 def circumstances(finding: Finding) -> str:
     if finding.recording:
         return printable(f"{finding.api}, {finding.recording}:{finding.line}")
     if finding.script is None:
         return "the whole run"
-    needs = sorted(features(finding.script)) if finding.shrunk else ["not shrunk"]
-    return ", ".join([finding.api, counted(finding.turns, "request"), *needs])
+    session = f"{finding.api}, {counted(finding.turns, 'request')}"
+    if not finding.shrunk:
+        return f"{session}, not shrunk"
+    needs = ", ".join(sorted(features(finding.script)))
+    return f"{session}, with {needs}" if needs else session
 
 
 def summary(finding: Finding) -> str:
-    return printable(f"turn {finding.turn} {finding.message}" if finding.turn else finding.message)
+    message = clipped(finding.message, _LONGEST_MESSAGE)
+    return printable(f"turn {finding.turn} {message}" if finding.turn else message)
+
+
+def symptom(finding: Finding) -> str:
+    return printable(clipped(finding.symptom, _LONGEST_PHRASE))
+
+
+def place(finding: Finding) -> str:
+    return f"at {printable(clipped(finding.path, _LONGEST_PHRASE))}" if finding.path else ""
 
 
 def replay_command(report: Report, finding: Finding) -> str | None:
@@ -53,23 +93,48 @@ def replay_command(report: Report, finding: Finding) -> str | None:
     return printable(shlex.join(["distil", "replay", *report.arguments, file])) if file else None
 
 
-def details(report: Report, finding: Finding) -> list[str]:
-    """What happened, where, the bytes, whose doing it was, the price, and the command to paste."""
-    evidence, lines = evidence_of(finding), [summary(finding)]
-    where = [f"at {printable(finding.path)}"] * bool(finding.path)
-    if evidence.offset is not None:
-        where.append(f"first difference at byte {evidence.offset:,}")
-    lines += [", ".join(where)] * bool(where)
-    sides = (("before", evidence.before), ("after ", evidence.after))
-    lines += [f"  {label}  {text}" for label, text in sides if text is not None]
-    lines += [f"  {change}" for change in evidence.changes]
-    lines.append(f"{_DOER[finding.blame]}{_how_often(finding)}{_price(finding)}")
+def command_to_show(report: Report, finding: Finding) -> str | None:
+    return replay_command(report, finding) if finding.blame is Blame.TARGET else None
+
+
+def companions(group: Sequence[Finding]) -> list[str]:
+    return [f"also {title(other.clause)}: {symptom(other)}" for other in group[1:]]
+
+
+def remarks(finding: Finding) -> Iterator[str]:
+    """Whose doing it was, the price, and what the baseline makes of it."""
+    yield f"{_DOER[finding.blame]}{_how_often(finding)}{_price(finding)}"
     if finding.flaky:
-        lines.append("the same script did not show it again: the target answers one script in two ways")
+        yield "the same script did not show it again: the target answers one script in two ways"
     if finding.accepted:
-        lines.append(f"accepted: {printable(finding.accepted)}")
-    command = replay_command(report, finding) if finding.blame is Blame.TARGET else None
-    return [*lines, command] if command else lines
+        yield f"accepted: {printable(finding.accepted)}"
+    if finding.baseline_note:
+        yield f"not accepted: {printable(finding.baseline_note)}"
+
+
+def family_lines(report: Report, family: Sequence[Sequence[Finding]]) -> Iterator[str]:
+    """Like a compiler error: what happened, where, the bytes, the price, and the command to paste."""
+    group, *others = family
+    first = group[0]
+    yield f"{title(first.clause)}: {status(first)}   {circumstances(first)}"
+    lines = [summary(first), *companions(group), *_evidence(first), *remarks(first)]
+    yield from (f"  {line}" for line in (*lines, command_to_show(report, first)) if line)
+    for other, *_ in others:
+        yield f"  the same on {circumstances(other)}"
+        yield from (f"    {command}" for command in [command_to_show(report, other)] if command)
+
+
+def as_text(report: Report, findings: Sequence[Finding]) -> str:
+    return "\n\n".join("\n".join(family_lines(report, family)) for family in families(findings))
+
+
+def _evidence(finding: Finding) -> Iterator[str]:
+    evidence = evidence_of(finding)
+    offset = "" if evidence.offset is None else f"first difference at byte {evidence.offset:,}"
+    yield ", ".join(filter(None, (place(finding), offset)))
+    sides = (("before", evidence.before), ("after ", evidence.after))
+    yield from (f"  {label}  {text}" for label, text in sides if text is not None)
+    yield from (f"  {change}" for change in evidence.changes)
 
 
 def _how_often(finding: Finding) -> str:
@@ -96,6 +161,28 @@ def grouped(findings: Sequence[Finding]) -> list[list[Finding]]:
     return sorted(groups.values(), key=lambda group: (not group[0].blocks, not group[0].fails))
 
 
+def families(findings: Sequence[Finding]) -> list[list[list[Finding]]]:
+    """Groups that differ only in their API or their session, together, the simplest first."""
+    alike: dict[object, list[list[Finding]]] = {}
+    for group in grouped(findings):
+        first = group[0]
+        signs = tuple((found.clause, found.symptom) for found in group)
+        # In a recording each place is a fact of its own, which no command would show again.
+        where = (first.recording, first.line)
+        alike.setdefault((signs, status(first), first.accepted, first.baseline_note, where), []).append(group)
+    return [sorted(family, key=lambda group: _complexity(group[0])) for family in alike.values()]
+
+
+def _complexity(finding: Finding) -> tuple[object, ...]:
+    needs = sorted(features(finding.script)) if finding.script else []
+    return not finding.shrunk, len(needs), list(Api).index(finding.api), needs
+
+
+def notes(report: Report) -> list[str]:
+    stale = (f"Stale baseline entry, which can be removed: {entry}." for entry in report.stale)
+    return [printable(line) for line in (*(f"Note: {note}" for note in report.notes), *stale)]
+
+
 def bill(report: Report) -> list[str]:
     total = report.tally.bill
     if total.ratio is None:
@@ -103,7 +190,7 @@ def bill(report: Report) -> list[str]:
     changed = (
         f"{total.changed:,} of {counted(report.tally.requests, 'request')}" if total.changed else "nothing"
     )
-    lines = [f"The target changed {changed}. Modelled bill: {total.ratio:.2f} of direct."]
+    lines = [f"The target changed {changed}. Modelled bill: {total.ratio:.2f} of the cost of going direct."]
     for api in report.apis if total.changed else ():
         each = report.tally.bills[api]
         if each.ratio is not None:
@@ -124,4 +211,6 @@ def outcome(report: Report) -> str:
         return f"VIOLATED: {clauses}. {extent}."
     if report.exit_code == 2:
         return f"COULD NOT JUDGE: {printable(report.cannot_judge.splitlines()[0]).rstrip('.')}. {extent}."
-    return f"HELD: {counted(tally.checks.total(), 'comparison')} over {extent}."
+    accepted = sum(bool(found.accepted) for found in report.findings)
+    but = f", but for {counted(accepted, 'accepted finding')}" if accepted else ""
+    return f"HELD{but}: {counted(tally.checks.total(), 'comparison')} over {extent}."

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from distil.contract.reports.text import for_a_log, printable_lines
 from distil.wire.errors import CannotJudge
 
 # Each is `command` in the module of its name.
@@ -23,6 +24,14 @@ COMMANDS = {
     "discover": "Rank tool definitions and MCP servers by cost.",
 }
 
+CONFIGURED = ("validate", "fuzz", "replay", "audit")
+"""The commands that read `[tool.distil]`."""
+
+
+def complain(message: str) -> None:
+    """The message may quote a target or a file."""
+    click.echo(for_a_log(printable_lines(f"distil: {message}")), err=True)
+
 
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -32,7 +41,11 @@ class _LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = import_module(f"distil.cli.{cmd_name}").command
-        return command
+        if cmd_name not in CONFIGURED:
+            return command
+        from distil.cli.config import configured
+
+        return configured(command)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -42,7 +55,7 @@ class _LazyGroup(click.Group):
         try:
             return super().invoke(ctx)
         except CannotJudge as error:
-            click.echo(f"distil: {error}", err=True)
+            complain(str(error))
             ctx.exit(2)
 
 

@@ -1,9 +1,10 @@
 """What `validate`, `fuzz` and `replay` share: the subjects that their options choose, and a run over them."""
 
 import gc
+import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, chdir, contextmanager
 from dataclasses import dataclass, replace
 from functools import wraps
 from pathlib import Path
@@ -11,11 +12,13 @@ from typing import Any
 
 import click
 
+from distil.cli.config import IMPORT_ROOT
 from distil.cli.progress import progress
 from distil.cli.target_options import TargetChoice, open_subject, target_options
 from distil.contract.clauses import CLAUSES
 from distil.contract.engine.collect import Collector
 from distil.contract.engine.plans import Plan
+from distil.contract.engine.results import Finding
 from distil.contract.engine.workers import Work, spread
 from distil.contract.provider.facts import facts_for
 from distil.contract.targets.subject import Subject
@@ -25,6 +28,7 @@ from distil.wire.errors import CannotJudge
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _PROMISED = [letter for letter, clause in CLAUSES.items() if clause.promised]
+_MOST_JOBS = 256
 
 
 @dataclass(frozen=True)
@@ -33,13 +37,18 @@ class Checking:
     transform: str | None
     promises: frozenset[str]
     strict_bytes: bool
+    import_root: Path = Path()
+    """Where the target's or the transform's name is looked up."""
 
     @contextmanager
     def subjects(self) -> Iterator[list[Subject]]:
         if self.transform and (self.target.target or self.target.cmd or self.target.url):
             raise CannotJudge("--transform runs inside the reference compressor, so it takes no other target")
-        with open_subject(self.target) as chosen:
-            yield [self._bound(subject) for subject in ([chosen] if chosen else self._reference())]
+        with ExitStack() as stack:
+            with chdir(self.import_root if self.target.target or self.transform else Path()):
+                chosen = stack.enter_context(open_subject(self.target))
+                subjects = [chosen] if chosen else self._reference()
+            yield list(map(self.bound, subjects))
 
     def _reference(self) -> list[Subject]:
         from distil import reference
@@ -54,7 +63,7 @@ class Checking:
             replace(each, apis=self.target.apis, arguments=arguments) for each in reference.subjects(settings)
         ]
 
-    def _bound(self, subject: Subject) -> Subject:
+    def bound(self, subject: Subject) -> Subject:
         arguments = ("--promise", ",".join(sorted(self.promises))) if self.promises else ()
         return replace(
             subject,
@@ -70,18 +79,26 @@ def checking_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @target_options
     @click.option("--transform", metavar="MODULE:NAME", help="Add one transform to the reference compressor.")
     @click.option(
-        "--promise", multiple=True, metavar="e,f,p,q", help="Promised clauses that bind the target."
+        "--promise",
+        type=Promises(),
+        multiple=True,
+        metavar="e,f,p,q",
+        help="Clauses that bind only a target that promises them.",
     )
-    @click.option("--strict-bytes", is_flag=True, help="Also fail where only the JSON's spelling changed.")
+    @click.option(
+        "--strict-bytes/--no-strict-bytes", help="Also fail where only the JSON's spelling changed."
+    )
     @wraps(command)
     def gathered(
         target: TargetChoice,
         transform: str | None,
-        promise: tuple[str, ...],
+        promise: tuple[frozenset[str], ...],
         strict_bytes: bool,
         **options: Any,
     ) -> Any:
-        return command(checking=Checking(target, transform, _promises(promise), strict_bytes), **options)
+        root = click.get_current_context().meta.get(IMPORT_ROOT, Path())
+        checking = Checking(target, transform, frozenset().union(*promise), strict_bytes, root)
+        return command(checking=checking, **options)
 
     return gathered
 
@@ -94,14 +111,18 @@ class Search:
     failures: Path
 
     def run(
-        self, subjects: list[Subject], work: Callable[[Plan], Work], seconds: float | None = None
+        self,
+        subjects: list[Subject],
+        work: Callable[[Plan], Work],
+        tolerated: Callable[[Finding], bool],
+        seconds: float | None = None,
     ) -> Collector:
         _warm_up()
         collector = Collector(subjects, self.failures)
         # A proxy behind --url has one upstream port.
         jobs = 1 if subjects[0].remote and not subjects[0].renewable else self.jobs
         with progress(collector, seconds) as show:
-            collector.take(spread(work(Plan(subjects, self.seed, self.shard, jobs)), jobs), show)
+            collector.take(spread(work(Plan(subjects, self.seed, self.shard, jobs, tolerated)), jobs), show)
         return collector
 
 
@@ -112,8 +133,16 @@ def search_options(default_seed: Callable[[], int]) -> Decorator:
         @click.option(
             "--seed", type=int, default=default_seed, metavar="N", help="Chooses the random sessions."
         )
-        @click.option("--jobs", type=click.IntRange(1, 256), default=1, metavar="N", help="Worker processes.")
-        @click.option("--shard", default="1/1", metavar="I/N", help="Run the Ith of N parts, counted from 1.")
+        @click.option(
+            "--jobs", type=Jobs(), default=1, metavar="N|auto", help="Worker processes; auto is one a core."
+        )
+        @click.option(
+            "--shard",
+            type=Shard(),
+            default="1/1",
+            metavar="I/N",
+            help="Run the Ith of N parts, counted from 1.",
+        )
         @click.option(
             "--failures",
             type=click.Path(file_okay=False, path_type=Path),
@@ -122,26 +151,45 @@ def search_options(default_seed: Callable[[], int]) -> Decorator:
             help="Where shrunk failures are saved.",
         )
         @wraps(command)
-        def gathered(seed: int, jobs: int, shard: str, failures: Path, **options: Any) -> Any:
-            return command(search=Search(seed, jobs, _shard(shard), failures), **options)
+        def gathered(seed: int, jobs: int, shard: tuple[int, int], failures: Path, **options: Any) -> Any:
+            return command(search=Search(seed, jobs, shard, failures), **options)
 
         return gathered
 
     return decorate
 
 
-def _promises(given: tuple[str, ...]) -> frozenset[str]:
-    letters = frozenset(re.findall(r"[^\s,()]+", ",".join(given).lower()))
-    if unknown := letters.difference(CLAUSES):
-        raise CannotJudge(f"--promise takes {', '.join(_PROMISED)}, not {min(unknown)!a}")
-    return letters
+class Promises(click.ParamType[frozenset[str]]):
+    name = "letters"
+
+    def convert(self, value: str, param: object = None, ctx: object = None) -> frozenset[str]:
+        letters = frozenset(re.findall(r"[^\s,()]+", value.lower()))
+        if unknown := letters.difference(CLAUSES):
+            raise CannotJudge(f"--promise takes {', '.join(_PROMISED)}, not {min(unknown)!a}")
+        return letters
 
 
-def _shard(text: str) -> tuple[int, int]:
-    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text)
-    if not match or not 1 <= int(match[1]) <= int(match[2]):
-        raise CannotJudge(f"--shard must be like 1/4, from 1 up to the number of parts, not {text!a}")
-    return int(match[1]) - 1, int(match[2])
+class Shard(click.ParamType[tuple[int, int]]):
+    name = "shard"
+
+    def convert(self, value: str, param: object, ctx: object) -> tuple[int, int]:
+        match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", value)
+        if not match or not 1 <= int(match[1]) <= int(match[2]):
+            raise CannotJudge(f"--shard must be like 1/4, from 1 up to the number of parts, not {value!a}")
+        return int(match[1]) - 1, int(match[2])
+
+
+class Jobs(click.ParamType[int]):
+    name = "jobs"
+    in_toml = ('a whole number or "auto"', (int, str))
+
+    def convert(self, value: int | str, param: object, ctx: object) -> int:
+        if value == "auto":
+            cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+            return min(cores or 1, _MOST_JOBS) if hasattr(os, "fork") else 1
+        if not re.fullmatch(r"[0-9]{1,3}", str(value)) or not 1 <= int(value) <= _MOST_JOBS:
+            raise CannotJudge(f"--jobs must be auto or a number from 1 to {_MOST_JOBS}, not {value!a}")
+        return int(value)
 
 
 def _warm_up() -> None:

@@ -27,5 +27,9 @@ def command(checking: Checking, search: Search, reporting: Reporting, seconds: f
     Ctrl-C stops the search and keeps what it found.
     """
     with checking.subjects() as subjects:
-        collector = search.run(subjects[:1], lambda plan: partial(plan.fuzz, seconds=seconds), seconds)
-    reporting.finish(collector.report("fuzz", seed=search.seed, whole=not collector.interrupted))
+        collector = search.run(
+            subjects[:1], lambda plan: partial(plan.fuzz, seconds=seconds), reporting.tolerates, seconds
+        )
+        report = collector.report("fuzz", seed=search.seed, whole=not collector.interrupted)
+        fixed = reporting.fixed(report, [] if collector.interrupted else subjects)
+    reporting.finish(report, fixed)

@@ -1,53 +1,175 @@
-"""The options that say where a report goes, and the end of every command that judges."""
+"""Where a report goes and what it may accept: the end of every command that judges."""
 
+import io
+import math
+import os
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import wraps
 from pathlib import Path
 from typing import Any, NoReturn
 
 import click
 
-from distil.contract.engine.results import Report
-from distil.contract.reports import as_json, terminal
-from distil.wire.errors import InputError
+from distil.cli import complain
+from distil.contract.baseline import Baseline, Entry, file
+from distil.contract.baseline.rerun import fixed_among
+from distil.contract.engine.results import Finding, Report
+from distil.contract.reports import as_json, junit, page, summary, terminal
+from distil.contract.reports.wording import counted
+from distil.contract.targets.subject import Subject
+from distil.wire.errors import CannotJudge, InputError
+
+_STDOUT = Path("-")
+_FORMATS: dict[str, tuple[Callable[[Report], str], str]] = {
+    "json": (as_json.render, "Write the report as JSON; - is standard output."),
+    "junit": (junit.render, "Write JUnit XML: a case for each clause and API."),
+    "html": (page.render, "Write one self-contained page, with pictures."),
+}
+_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    """New findings are to be written into the baseline."""
+
+    path: Path
+    reason: str
+    max_usd: float | None
 
 
 @dataclass(frozen=True)
 class Reporting:
-    json: Path | None
+    files: Mapping[str, Path] = field(default_factory=dict)
+    """By format."""
+    step_summary: Path | None = None
+    baseline: Baseline = field(default_factory=Baseline)
+    acceptance: Acceptance | None = None
 
-    def finish(self, report: Report) -> NoReturn:
-        to_stdout = str(self.json) == "-"
-        click.echo(terminal.render(report), err=to_stdout)
+    def tolerates(self, finding: Finding) -> bool:
+        return self.acceptance is not None or self.baseline.tolerates(finding)
+
+    def fixed(self, report: Report, subjects: Sequence[Subject]) -> frozenset[Entry]:
+        """The baseline's entries whose fault is gone. The subjects must still be open."""
+        return fixed_among(() if report.unjudged else self.baseline.unconfirmed(report.findings), subjects)
+
+    def finish(
+        self, report: Report, fixed: frozenset[Entry] = frozenset(), thorough: bool = False
+    ) -> NoReturn:
+        report = self.baseline.apply(report, fixed=fixed, thorough=thorough)
+        if self.acceptance:
+            report = self._accept(report, self.acceptance, fixed)
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        click.echo(terminal.render(report), err=_STDOUT in self.files.values())
         if report.unjudged:
-            click.echo(f"distil: {report.unjudged}", err=True)
-        if to_stdout:
-            click.echo(as_json.render(report), nl=False)
-        elif self.json:
-            _write(self.json, as_json.render(report))
-        sys.exit(report.exit_code)
+            complain(report.unjudged)
+        all_written = self._write(report)
+        sys.exit(report.exit_code or (0 if all_written else 2))
+
+    def _accept(self, report: Report, wish: Acceptance, fixed: frozenset[Entry]) -> Report:
+        entries = list(self.baseline.additions(report.findings, wish.reason, wish.max_usd))
+        with _writing(wish.path):
+            file.append(wish.path, entries)
+        note = f"{counted(len(entries), 'finding')} added to {wish.path}."
+        return file.load(wish.path).apply(replace(report, notes=(*report.notes, note)), fixed=fixed)
+
+    def _write(self, report: Report) -> bool:
+        """One file that fails does not cost the others."""
+        outputs = [(path, "w", _FORMATS[name][0]) for name, path in self.files.items()]
+        outputs += [(self.step_summary, "a", summary.render)] if self.step_summary else []
+        all_written = True
+        for path, mode, render in outputs:
+            if path == _STDOUT:
+                click.echo(render(report).encode(), nl=False)
+                continue
+            try:
+                with _writing(path), path.open(mode, encoding="utf-8") as output:
+                    output.write(render(report))
+            except InputError as error:
+                complain(str(error))
+                all_written = False
+        return all_written
 
 
 def reporting_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Adds the options as one argument, `reporting: Reporting`."""
 
+    @click.option("--baseline", type=_FILE, help="Pass the known findings that this file accepts.")
+    @click.option("--accept", metavar="REASON", help="Write this run's new findings into the --baseline.")
     @click.option(
-        "--json",
-        type=click.Path(dir_okay=False, path_type=Path),
-        help="Write the report as JSON; - is standard output.",
+        "--up-to", type=click.FloatRange(0), metavar="USD", help="With --accept: the most that each may cost."
     )
+    @click.option("--no-step-summary", is_flag=True, help="Leave the file at $GITHUB_STEP_SUMMARY alone.")
     @wraps(command)
-    def gathered(json: Path | None, **options: Any) -> Any:
-        return command(reporting=Reporting(json), **options)
+    def gathered(
+        baseline: Path | None, accept: str | None, up_to: float | None, no_step_summary: bool, **options: Any
+    ) -> Any:
+        files = {name: path for name in _FORMATS if (path := options.pop(name))}
+        paths = [*files.values(), *filter(None, [baseline])]
+        if len(set(map(os.path.realpath, paths))) < len(paths):
+            raise CannotJudge("--json, --junit, --html and --baseline each need a file of their own")
+        acceptance = _acceptance(baseline, accept, up_to)
+        known = _baseline(baseline, may_be_new=acceptance is not None)
+        for path in {*files.values(), *([acceptance.path] if acceptance else [])} - {_STDOUT}:
+            _check_writable(path)
+        step_summary = None if no_step_summary else _step_summary()
+        return command(reporting=Reporting(files, step_summary, known, acceptance), **options)
 
+    for name, (_, explanation) in reversed(_FORMATS.items()):
+        click.option(f"--{name}", type=_FILE, help=explanation)(gathered)
     return gathered
 
 
-def _write(path: Path, text: str) -> None:
+def _acceptance(path: Path | None, reason: str | None, max_usd: float | None) -> Acceptance | None:
+    if max_usd is not None and (reason is None or not math.isfinite(max_usd)):
+        raise CannotJudge("--up-to takes a number of dollars, and goes with --accept")
+    if reason is None:
+        return None
+    if not reason.strip():
+        raise CannotJudge("--accept needs a reason")
+    if path is None:
+        raise CannotJudge("--accept needs --baseline FILE, or `baseline` in [tool.distil]")
+    return Acceptance(path, reason, max_usd)
+
+
+def _baseline(path: Path | None, may_be_new: bool) -> Baseline:
+    if path is None or (may_be_new and not (os.path.exists(path) and os.path.getsize(path))):
+        return Baseline()
+    if not os.path.exists(path):
+        raise InputError(path, "no such file; add --accept REASON to write a first baseline from this run")
+    return file.load(path)
+
+
+def _step_summary() -> Path | None:
+    """Nobody asked for it, so a container that cannot reach the file still gets its verdict."""
+    if not (name := os.environ.get("GITHUB_STEP_SUMMARY")):
+        return None
     try:
+        _check_writable(Path(name))
+    except InputError as error:
+        complain(f"no step summary: {error}")
+        return None
+    return Path(name)
+
+
+def _check_writable(path: Path) -> None:
+    """Before the run, and without touching what the file holds."""
+    with _writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
+        if not path.exists():
+            tempfile.TemporaryFile(dir=path.parent).close()
+        elif not path.is_fifo():
+            path.open("a").close()
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
-        raise InputError(path, f"cannot be written: {error.strerror}") from None
+        cause = f"{path.parent} is not a folder" if isinstance(error, FileExistsError) else error.strerror
+        raise InputError(path, f"cannot be written: {cause}") from None

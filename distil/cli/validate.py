@@ -30,7 +30,12 @@ def command(checking: Checking, search: Search, reporting: Reporting, sessions: 
     scripts = [saved.load(path).script for path in sorted(search.failures.glob("*.json"))]
     with checking.subjects() as subjects:
         collector = search.run(
-            subjects, lambda plan: partial(plan.validate, saved=scripts, sessions=sessions)
+            subjects,
+            lambda plan: partial(plan.validate, saved=scripts, sessions=sessions),
+            reporting.tolerates,
         )
-    report = collector.report("validate", seed=search.seed, whole=search.shard[1] == 1)
-    reporting.finish(replace(report, unjudged="the run was interrupted") if collector.interrupted else report)
+        whole = search.shard[1] == 1
+        report = collector.report("validate", seed=search.seed, whole=whole)
+        report = replace(report, unjudged="the run was interrupted") if collector.interrupted else report
+        fixed = reporting.fixed(report, subjects)
+    reporting.finish(report, fixed, thorough=whole)

@@ -1,0 +1,114 @@
+"""The baseline on disk: TOML, so that it can be reviewed, edited and commented on."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+from distil.contract.baseline import Baseline, Entry
+from distil.contract.clauses import CLAUSES
+from distil.contract.clauses.violation import Blame, Level
+from distil.contract.engine import saved
+from distil.contract.reports.text import printable
+from distil.shapes.script import Script
+from distil.wire.api import Api
+from distil.wire.errors import InputError
+from distil.wire.toml import TomlFile
+
+VERSION = 1
+_VERSION_KEY = "distil_baseline"
+_HEADER = f"# Findings that distil accepts. Each needs a reason.\n{_VERSION_KEY} = {VERSION}\n"
+_ENTRY_START = re.compile(r"[ \t]*\[\[[ \t]*accept[ \t]*\]\]")
+
+
+class _Written(msgspec.Struct, forbid_unknown_fields=True):
+    clause: str
+    symptom: str
+    reason: str
+    api: Api | None = None
+    level: Level = Level.CACHE
+    blame: Blame = Blame.TARGET
+    needs: frozenset[str] = frozenset()
+    max_usd: Annotated[float, Meta(ge=0)] | None = None
+    session: str = ""
+    recorded: bool = False
+
+
+def load(path: Path) -> Baseline:
+    file = TomlFile.read(path)
+    version, tables = file.document.get(_VERSION_KEY), file.document.get("accept", [])
+    if type(version) is int and version > VERSION:
+        cause = f"it has format version {version} and this distil reads {VERSION}; upgrade it"
+        raise file.error([_VERSION_KEY], cause)
+    if type(version) is not int or version != VERSION:
+        raise InputError(path, f"not a baseline: it must start with `{_VERSION_KEY} = {VERSION}`", 1)
+    if unknown := [key for key in file.document if key not in (_VERSION_KEY, "accept")]:
+        raise file.error(unknown[:1], f"unknown key {unknown[0]!a}; each entry starts with [[accept]]")
+    lines = [at for at, line in enumerate(file.text.split("\n"), 1) if _ENTRY_START.match(line)]
+    if not isinstance(tables, list) or len(tables) != len(lines):
+        raise file.error(["accept"], "each entry must start with [[accept]] on a line of its own")
+    return Baseline(tuple(_entry(file, index, line) for index, line in enumerate(lines)))
+
+
+def append(path: Path, entries: Iterable[Entry]) -> None:
+    """What the file holds already, comments included, stays as it is."""
+    text = "".join(f"\n[[accept]]\n{''.join(_lines(entry))}" for entry in entries)
+    with path.open("a", encoding="utf-8") as file:
+        file.write(text if file.tell() else _HEADER + text)
+
+
+def _entry(file: TomlFile, index: int, line: int) -> Entry:
+    def error(key: str, cause: str) -> InputError:
+        return file.error(["accept", index, key], cause, line)
+
+    try:
+        written = msgspec.convert(file.document["accept"][index], _Written)
+    except msgspec.ValidationError as problem:
+        key = re.search(r"(?:`\$\.|unknown field `)([\w-]+)", str(problem))
+        cause = f"this entry is not valid: {problem}"
+        raise (error(key[1], cause) if key else InputError(file.path, cause, line)) from None
+    clause = written.clause.strip("() ").lower()
+    if clause not in CLAUSES:
+        raise error("clause", f"a clause is a letter from a to {max(CLAUSES)}, not {written.clause!a}")
+    if not written.reason.strip():
+        raise error("reason", "every entry needs a reason")
+    try:
+        session = _script(written)
+    except (ValueError, RecursionError) as problem:
+        raise error("session", f"the session is not valid: {problem}") from None
+    fields = msgspec.structs.asdict(written)
+    fields.update(clause=clause, session=session)
+    return Entry(**fields, place=f"{file.path}:{line}")
+
+
+def _script(written: _Written) -> Script | None:
+    if not written.session:
+        return None
+    script = msgspec.json.decode(written.session, type=Script)
+    saved.check(saved.Saved(saved.VERSION, script))
+    if written.api not in (None, script.api):
+        raise ValueError(f"it is one of {script.api}, and the entry is for {written.api}")
+    return script
+
+
+def _lines(entry: Entry) -> Iterator[str]:
+    values = {
+        "reason": printable(entry.reason),
+        "clause": entry.clause,
+        "api": entry.api,
+        "symptom": entry.symptom,
+        "level": None if entry.level is Level.CACHE else entry.level,
+        "blame": None if entry.blame is Blame.TARGET else entry.blame,
+        "needs": sorted(entry.needs) or None,
+        "max_usd": entry.max_usd,
+        "recorded": entry.recorded or None,
+    }
+    yield from (
+        f"{key} = {json.dumps(v, ensure_ascii=False)}\n" for key, v in values.items() if v is not None
+    )
+    if entry.session:
+        yield f"session = '{msgspec.json.encode(entry.session).decode()}'\n"

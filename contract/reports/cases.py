@@ -1,0 +1,68 @@
+"""A report as test cases, one for each clause and API: the cells of every grid, JUnit's and pytest's."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from distil.contract.clauses import CLAUSES
+from distil.contract.engine.results import Finding, Report
+from distil.contract.reports import wording
+from distil.contract.reports.text import printable
+from distil.wire.api import Api
+
+
+class Outcome(StrEnum):
+    HELD = "held"
+    VIOLATED = "VIOLATED"
+    ACCEPTED = "accepted"
+    """Violated, in ways that the baseline accepts."""
+    NOT_EXERCISED = "not exercised"
+    UNMET = "NOT EXERCISED"
+    """It had to be exercised, and no API did."""
+
+
+@dataclass(frozen=True)
+class Case:
+    report: Report
+    clause: str
+    api: Api | None = None
+    """None for all of them together."""
+
+    @property
+    def checks(self) -> int:
+        return self.report.checks(self.clause, self.api)
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Those that fail the run come first."""
+        own = (f for f in self.report.findings if f.clause == self.clause and self.api in (None, f.api))
+        return sorted(own, key=lambda found: (not found.blocks, not found.fails))
+
+    @property
+    def outcome(self) -> Outcome:
+        if (findings := self.findings) and findings[0].fails:
+            return Outcome.VIOLATED if findings[0].blocks else Outcome.ACCEPTED
+        if self.checks:
+            return Outcome.HELD
+        unmet = self.clause in self.report.required and not self.report.checks(self.clause)
+        return Outcome.UNMET if unmet else Outcome.NOT_EXERCISED
+
+    @property
+    def message(self) -> str:
+        match self.outcome:
+            case Outcome.HELD:
+                return f"held in {wording.counted(self.checks, 'comparison')}"
+            case Outcome.VIOLATED:
+                return wording.summary(self.findings[0])
+            case Outcome.ACCEPTED:
+                return f"accepted by the baseline: {printable(self.findings[0].accepted)}"
+            case Outcome.UNMET:
+                return f"{wording.title(self.clause)} was promised, but no session exercised it"
+        return "not exercised: no session gave this clause anything to compare"
+
+    @property
+    def details(self) -> str:
+        return wording.as_text(self.report, self.findings)
+
+
+def cases(report: Report, api: Api | None = None) -> list[Case]:
+    return [Case(report, letter, api) for letter in CLAUSES if letter in report.clauses]

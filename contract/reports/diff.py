@@ -1,0 +1,67 @@
+"""The lines around a finding's change, bounded however large the two sides are."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from distil.contract.reports.text import printable
+
+_LINE_END = re.compile(r'(?<=\\n)|(?<=[^\\]",)(?=\s?")|(?<=[}\]],)')
+_CONTEXT, _MOST_LINES = 2, 7
+_LEAD, _WIDTH = 80, 260
+
+
+@dataclass(frozen=True)
+class Line:
+    sign: str
+    """`-`, `+`, a space for context, or empty for a count of lines left out."""
+    same: str
+    changed: str = ""
+    rest: str = ""
+
+
+def diff(before: bytes | None, after: bytes | None) -> list[Line]:
+    """The bytes as they were sent, broken after each field and each escaped newline."""
+    old, new = _lines(before), _lines(after)
+    start = _shared(old, new)
+    end = _shared(old[start:][::-1], new[start:][::-1])
+    removed, added = old[start : len(old) - end], new[start : len(new) - end]
+    return [
+        *_left_out(start - _CONTEXT, "equal"),
+        *(_line(" ", text) for text in old[max(0, start - _CONTEXT) : start]),
+        *_side("-", removed, added),
+        *_side("+", added, removed),
+        *(_line(" ", text) for text in old[len(old) - end :][:_CONTEXT]),
+        *_left_out(end - _CONTEXT, "equal"),
+    ]
+
+
+def _lines(raw: bytes | None) -> list[str]:
+    return list(filter(None, _LINE_END.split((raw or b"").decode(errors="backslashreplace"))))
+
+
+def _shared(one: Sequence[str], other: Sequence[str]) -> int:
+    differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
+
+
+def _side(sign: str, lines: Sequence[str], others: Sequence[str]) -> Iterator[Line]:
+    for at, text in enumerate(lines[:_MOST_LINES]):
+        yield _line(sign, text, others[0] if others and not at else None)
+    yield from _left_out(len(lines) - _MOST_LINES, "more")
+
+
+def _line(sign: str, text: str, other: str | None = None) -> Line:
+    """With `other`, the part that differs from it is told apart and kept in view."""
+    first = last = 0
+    if other is not None:
+        first = _shared(text, other)
+        last = len(text) - _shared(text[first:][::-1], other[first:][::-1])
+    start = max(0, first - _LEAD)
+    end = start + _WIDTH
+    same, changed, rest = map(printable, (text[start:first], text[first : min(last, end)], text[last:end]))
+    return Line(sign, "…" * (start > 0) + same, changed, rest + "…" * (end < len(text)))
+
+
+def _left_out(count: int, kind: str) -> list[Line]:
+    return [Line("", f"{count:,} {kind} line{'s' * (count > 1)}")] if count > 0 else []

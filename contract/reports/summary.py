@@ -1,0 +1,61 @@
+"""Markdown for a GitHub step summary. Whatever a target or a user wrote stands inside a code fence."""
+
+import re
+from collections.abc import Iterator
+
+from distil.contract.engine.results import Report
+from distil.contract.reports import wording
+from distil.contract.reports.cases import Case, Outcome, cases
+from distil.contract.reports.text import printable_lines
+
+_MOST_FINDINGS = 25
+_MOST_CHARACTERS = 8_000
+"""Of one fenced text. GitHub drops a summary that is over 1 MiB."""
+_HEADLINES = ("✅ held", "❌ violated", "⚠️ could not judge")
+_SIGNS = {
+    Outcome.HELD: "✅",
+    Outcome.VIOLATED: "❌",
+    Outcome.ACCEPTED: "☑️",
+    Outcome.NOT_EXERCISED: "➖",
+    Outcome.UNMET: "⚠️",
+}
+
+
+def render(report: Report) -> str:
+    overview = [wording.heading(report), wording.outcome(report), *wording.bill(report)]
+    sections = [
+        f"## distil {report.command}: {_HEADLINES[report.exit_code]}",
+        _fenced("\n".join([*overview, *wording.notes(report)])),
+        _fenced(printable_lines(report.unjudged)) if "\n" in report.unjudged else "",
+        "\n".join(_grid(report)) if report.apis else "",
+        *_findings(report),
+    ]
+    return "\n" + "\n\n".join(filter(None, sections)) + "\n"
+
+
+def _grid(report: Report) -> Iterator[str]:
+    yield f"| Clause | Verdict | {' | '.join(report.apis)} |"
+    yield "|---|---|" + "--:|" * len(report.apis)
+    for case in cases(report):
+        cells = (Case(report, case.clause, api) for api in report.apis)
+        counts = " | ".join(f"{cell.checks:,} {_SIGNS[cell.outcome]}" for cell in cells)
+        yield f"| {wording.title(case.clause)} | {_SIGNS[case.outcome]} {case.outcome} | {counts} |"
+    yield "\nThe numbers count comparisons."
+
+
+def _findings(report: Report) -> Iterator[str]:
+    families = wording.families(report.findings)
+    for family in families[:_MOST_FINDINGS]:
+        first = family[0][0]
+        label = f"{wording.title(first.clause)}: {wording.status(first)}"
+        yield f"<details{' open' * first.blocks}><summary>{label}</summary>"
+        yield _fenced("\n".join(wording.family_lines(report, family)))
+        yield "</details>"
+    if len(families) > _MOST_FINDINGS:
+        yield f"{len(families) - _MOST_FINDINGS:,} more findings are in the step's log."
+
+
+def _fenced(text: str) -> str:
+    """A fence ends only at a line that starts with backticks, and those lines are given a mark first."""
+    inside = re.sub(r"(?m)^(?= *```)", "| ", text[:_MOST_CHARACTERS])
+    return f"```text\n{inside}\n```"

@@ -1,0 +1,24 @@
+"""Keeps a target's text from being obeyed by whatever shows it."""
+
+import re
+
+# CI runners obey `::name::` at the start of a line, and `##[name]` or `##vso[name]` anywhere in it.
+_RUNNER_COMMAND = re.compile(r"(?m)^( *:)(:)|(##\w{0,12})(\[)")
+
+
+def printable(text: str) -> str:
+    """One line with no escape code, bidi control or lone surrogate: each is spelled as Python would."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
+def for_a_log(text: str) -> str:
+    """Printable lines, with anything that a CI runner would take for a command defused."""
+    return _RUNNER_COMMAND.sub(lambda hit: f"{hit[1] or hit[3]}\\x{ord(hit[2] or hit[4]):02x}", text)

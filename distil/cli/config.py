@@ -1,0 +1,174 @@
+"""`[tool.distil]` in pyproject.toml: defaults for the options of the commands that judge."""
+
+import copy
+import os
+import shlex
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Self
+
+import click
+from click.core import ParameterSource
+
+from distil.cli import COMMANDS, CONFIGURED
+from distil.cli.target_options import TargetChoice
+from distil.wire.errors import CannotJudge
+from distil.wire.toml import TomlFile
+
+IMPORT_ROOT = "distil.import_root"
+"""In click's `meta`: the folder that the configured target is imported from."""
+
+_SHARING = ("validate", "fuzz", "replay")
+"""The keys of `[tool.distil]` itself are these commands' options."""
+_NAMING = ("target", "cmd", "url", "transform")
+_OF_THE_TARGET = {*_NAMING, *(one.name for one in fields(TargetChoice))} - {"api", "timeout", "start_timeout"}
+_BY_HAND_ONLY = ("accept", "up-to")
+_PAIRS = {"header": ": ", "env": "=", "model": "=", "path-prefix": "="}
+"""These may be tables as well as lists."""
+_KINDS: list[tuple[type, str, tuple[type, ...]]] = [
+    (click.types.BoolParamType, "true or false", (bool,)),
+    (click.types.IntParamType, "a whole number", (int,)),
+    (click.types.FloatParamType, "a number", (int, float)),
+    (click.ParamType, "a string", (str,)),
+]
+
+
+@dataclass(frozen=True)
+class Config:
+    folder: Path = Path()
+    """Where relative paths start."""
+    values: Mapping[str, Any] = field(default_factory=dict)
+    """By the name of the option's parameter, as click would have parsed it."""
+
+    @classmethod
+    def find(cls, start: Path, command: str) -> Self:
+        """From the nearest pyproject.toml at or above `start`."""
+        start = start.resolve()
+        found = (each / "pyproject.toml" for each in (start, *start.parents))
+        path = next(filter(os.path.isfile, found), None)
+        return cls.read(Path(os.path.relpath(path)), command) if path else cls()
+
+    @classmethod
+    def read(cls, path: Path, command: str) -> Self:
+        file = TomlFile.read(path)
+        tool = file.document.get("tool")
+        if not isinstance(tool, dict) or "distil" not in tool:
+            return cls()
+        keys = ("tool", "distil")
+        shared = _table(file, keys, tool["distil"], _SHARING, CONFIGURED)
+        own = {
+            name: _table(file, (*keys, name), table, [name])
+            for name, table in tool["distil"].items()
+            if name in CONFIGURED
+        }
+        values = _overlaid(shared if command in _SHARING else {}, own.get(command, {}))
+        return cls(path.parent, {"failures": path.parent / ".distil/failures"} | values)
+
+    def under(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings, with the `given` ones in their place."""
+        values = _overlaid(self.values, given)
+        if self.folder != Path() and "cmd" in values and "cmd" not in given:
+            values["cmd"] = f"cd {shlex.quote(str(self.folder))} || exit; {values['cmd']}"
+        return values
+
+    def import_root(self, values: Mapping[str, Any]) -> Path:
+        """A pasted command names the configured target again, and must find it in the same place."""
+        configured = all(values.get(name) == self.values.get(name) for name in ("target", "transform"))
+        return self.folder if configured else Path()
+
+
+def configured(command: click.Command) -> click.Command:
+    """A copy of `command` that takes what its command line leaves out from the settings."""
+
+    def run(config: Path | None, no_config: bool, **options: Any) -> Any:
+        context, name = click.get_current_context(), str(command.name)
+        if config and no_config:
+            raise CannotJudge("choose one of --config and --no-config")
+        found = Config() if no_config else Config.read(config, name) if config else Config.find(Path(), name)
+        if config and not found.values:
+            raise CannotJudge(f"{config}: it has no [tool.distil] table")
+        defaulted = [key for key in options if context.get_parameter_source(key) is ParameterSource.DEFAULT]
+        values = found.under({key: value for key, value in options.items() if key not in defaulted})
+        context.meta[IMPORT_ROOT] = found.import_root(values)
+        assert command.callback
+        return command.callback(**{key: values.get(key, value) for key, value in options.items()})
+
+    wrapped = copy.copy(command)
+    wrapped.callback = run
+    wrapped.params = [
+        *command.params,
+        click.Option(
+            ["--config"],
+            type=click.Path(dir_okay=False, path_type=Path),
+            help="Read [tool.distil] here, not in the nearest pyproject.toml.",
+        ),
+        click.Option(["--no-config"], is_flag=True, help="Read no settings."),
+    ]
+    return wrapped
+
+
+def _overlaid(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
+    """One target's headers and variables are not handed to another."""
+    named = [{name: each[name] for name in _NAMING if name in each} for each in (below, above)]
+    replaced = all(named) and named[0] != named[1]
+    return {key: value for key, value in below.items() if not (replaced and key in _OF_THE_TARGET)} | {
+        **above
+    }
+
+
+def _table(
+    file: TomlFile,
+    keys: tuple[str, ...],
+    table: object,
+    commands: Collection[str],
+    tables: Collection[str] = (),
+) -> dict[str, Any]:
+    title = f"[{'.'.join(keys)}]"
+    if not isinstance(table, dict):
+        raise file.error(keys, f"{title} must be a table")
+    options = {
+        option.opts[0].removeprefix("--"): option
+        for name in commands
+        if name in COMMANDS
+        for option in import_module(f"distil.cli.{name}").command.params
+        if isinstance(option, click.Option)
+    }
+    values = {}
+    for key, value in table.items():
+        name = key.replace("_", "-")
+        if key in tables:
+            continue
+        if name in _BY_HAND_ONLY:
+            raise file.error(
+                [*keys, key], f"{key} is for the command line: here it would accept every finding"
+            )
+        if name not in options:
+            hint = "".join(
+                f"; did you mean {near}?" for near in get_close_matches(name, [*options, *tables], 1)
+            )
+            raise file.error([*keys, key], f"unknown key {key!a} in {title}{hint}")
+        try:
+            values[str(options[name].name)] = _value(name, options[name], value, file.path.parent)
+        except (click.BadParameter, CannotJudge) as error:
+            raise file.error([*keys, key], f"{key}: {error}") from None
+    return values
+
+
+def _value(name: str, option: click.Option, value: object, folder: Path) -> Any:
+    if name in _PAIRS and isinstance(value, dict) and all(isinstance(each, str) for each in value.values()):
+        value = [f"{key}{_PAIRS[name]}{each}" for key, each in value.items()]
+    items = value if option.multiple and isinstance(value, list) else [value]
+    usual = next(rest for kind, *rest in _KINDS if isinstance(option.type, kind))
+    wanted, types = getattr(option.type, "in_toml", usual)
+    for item in items:
+        if type(item) not in types:
+            raise click.BadParameter(
+                f"must be {wanted}{' or a list of them' * option.multiple}, not {item!a:.60}"
+            )
+    if isinstance(option.type, click.Path):
+        items = [item if item == "-" else folder / os.path.expanduser(str(item)) for item in items]
+    converted = tuple(option.type.convert(item, None, None) for item in items)
+    return converted if option.multiple else converted[0]
