@@ -4,6 +4,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -165,7 +166,10 @@ def _connect(path: Path | None) -> sqlite3.Connection:
         raise sqlite3.DatabaseError(f"it is not a distil store of version {_VERSION}")
     if path is not None:
         path.chmod(0o600)
-        db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+        db.execute("PRAGMA synchronous = NORMAL")
+        # This does not wait for a process that is opening the same new file, which sets the mode itself.
+        with suppress(sqlite3.OperationalError):
+            db.execute("PRAGMA journal_mode = WAL")
     return db
 
 
