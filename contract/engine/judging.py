@@ -35,8 +35,8 @@ class Judgement:
             turn=first.turn.number,
             turns=len(self.history.turns),
             path=first.path,
-            before=_bytes_of(first.before),
-            after=_bytes_of(first.after),
+            before=bytes_of(first.before),
+            after=bytes_of(first.after),
             fails=fails(cause, strict_bytes),
             hits=len(violations),
             cost_usd=cost,
@@ -81,5 +81,5 @@ def _assumptions(history: History) -> Iterator[str]:
     return (f"{note}." for api, model in models if (note := facts_for(api, model).note))
 
 
-def _bytes_of(evidence: object) -> bytes | None:
+def bytes_of(evidence: object) -> bytes | None:
     return evidence if evidence is None or isinstance(evidence, bytes) else dumps(evidence)

@@ -117,7 +117,7 @@ def family_lines(report: Report, family: Sequence[Sequence[Finding]]) -> Iterato
     group, *others = family
     first = group[0]
     yield f"{title(first.clause)}: {status(first)}   {circumstances(first)}"
-    lines = [summary(first), *companions(group), *_evidence(first), *remarks(first)]
+    lines = [summary(first), *companions(group), *evidence_lines(first), *remarks(first)]
     yield from (f"  {line}" for line in (*lines, command_to_show(report, first)) if line)
     for other, *_ in others:
         yield f"  the same on {circumstances(other)}"
@@ -128,7 +128,7 @@ def as_text(report: Report, findings: Sequence[Finding]) -> str:
     return "\n\n".join("\n".join(family_lines(report, family)) for family in families(findings))
 
 
-def _evidence(finding: Finding) -> Iterator[str]:
+def evidence_lines(finding: Finding) -> Iterator[str]:
     evidence = evidence_of(finding)
     offset = "" if evidence.offset is None else f"first difference at byte {evidence.offset:,}"
     yield ", ".join(filter(None, (place(finding), offset)))

@@ -32,6 +32,7 @@ _KINDS: list[tuple[type, str, tuple[type, ...]]] = [
     (click.types.BoolParamType, "true or false", (bool,)),
     (click.types.IntParamType, "a whole number", (int,)),
     (click.types.FloatParamType, "a number", (int, float)),
+    (click.Path, "a path", (str, os.PathLike)),
     (click.ParamType, "a string", (str,)),
 ]
 
@@ -45,11 +46,11 @@ class Config:
 
     @classmethod
     def find(cls, start: Path, command: str) -> Self:
-        """From the nearest pyproject.toml at or above `start`."""
-        start = start.resolve()
-        found = (each / "pyproject.toml" for each in (start, *start.parents))
-        path = next(filter(os.path.isfile, found), None)
-        return cls.read(Path(os.path.relpath(path)), command) if path else cls()
+        """From the nearest pyproject.toml at or above `start`. Paths are relative if `start` is."""
+        found = (each / "pyproject.toml" for each in (start.resolve(), *start.resolve().parents))
+        if path := next(filter(os.path.isfile, found), None):
+            return cls.read(path if start.is_absolute() else Path(os.path.relpath(path)), command)
+        return cls()
 
     @classmethod
     def read(cls, path: Path, command: str) -> Self:
@@ -70,7 +71,7 @@ class Config:
     def under(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The settings, with the `given` ones in their place."""
         values = _overlaid(self.values, given)
-        if self.folder != Path() and "cmd" in values and "cmd" not in given:
+        if self.folder.resolve() != Path.cwd() and "cmd" in values and "cmd" not in given:
             values["cmd"] = f"cd {shlex.quote(str(self.folder))} || exit; {values['cmd']}"
         return values
 
@@ -126,45 +127,47 @@ def _table(
     commands: Collection[str],
     tables: Collection[str] = (),
 ) -> dict[str, Any]:
-    title = f"[{'.'.join(keys)}]"
+    """`tables` are the keys that hold tables of their own."""
     if not isinstance(table, dict):
-        raise file.error(keys, f"{title} must be a table")
+        raise file.error(keys, f"[{'.'.join(keys)}] must be a table")
+    values = {}
+    for key in (key for key in table if key not in tables):
+        try:
+            name, value = parsed(key, table[key], commands, file.path.parent)
+        except CannotJudge as error:
+            raise file.error([*keys, key], f"[{'.'.join(keys)}] {error}") from None
+        values[name] = value
+    return values
+
+
+def parsed(key: str, value: object, commands: Collection[str], folder: Path) -> tuple[str, Any]:
+    """The parameter that `key` names among the options of `commands`, and its value."""
     options = {
         option.opts[0].removeprefix("--"): option
-        for name in commands
-        if name in COMMANDS
-        for option in import_module(f"distil.cli.{name}").command.params
+        for command in COMMANDS.keys() & commands
+        for option in import_module(f"distil.cli.{command}").command.params
         if isinstance(option, click.Option)
     }
-    values = {}
-    for key, value in table.items():
-        name = key.replace("_", "-")
-        if key in tables:
-            continue
-        if name in _BY_HAND_ONLY:
-            raise file.error(
-                [*keys, key], f"{key} is for the command line: here it would accept every finding"
-            )
-        if name not in options:
-            hint = "".join(
-                f"; did you mean {near}?" for near in get_close_matches(name, [*options, *tables], 1)
-            )
-            raise file.error([*keys, key], f"unknown key {key!a} in {title}{hint}")
-        try:
-            values[str(options[name].name)] = _value(name, options[name], value, file.path.parent)
-        except (click.BadParameter, CannotJudge) as error:
-            raise file.error([*keys, key], f"{key}: {error}") from None
-    return values
+    name = key.replace("_", "-")
+    if name in _BY_HAND_ONLY:
+        raise CannotJudge(f"{key} is for the command line alone: as a setting it would accept every finding")
+    if name not in options:
+        hint = "".join(f"; did you mean {near}?" for near in get_close_matches(name, options, 1))
+        raise CannotJudge(f"unknown key {key!a}{hint}")
+    try:
+        return str(options[name].name), _value(name, options[name], value, folder)
+    except (click.BadParameter, CannotJudge, ValueError) as error:
+        raise CannotJudge(f"{key}: {str(error).removeprefix(f'--{name} ')}") from None
 
 
 def _value(name: str, option: click.Option, value: object, folder: Path) -> Any:
     if name in _PAIRS and isinstance(value, dict) and all(isinstance(each, str) for each in value.values()):
         value = [f"{key}{_PAIRS[name]}{each}" for key, each in value.items()]
-    items = value if option.multiple and isinstance(value, list) else [value]
+    items = value if option.multiple and isinstance(value, list | tuple) else [value]
     usual = next(rest for kind, *rest in _KINDS if isinstance(option.type, kind))
     wanted, types = getattr(option.type, "in_toml", usual)
     for item in items:
-        if type(item) not in types:
+        if not isinstance(item, types) or (isinstance(item, bool) and bool not in types):
             raise click.BadParameter(
                 f"must be {wanted}{' or a list of them' * option.multiple}, not {item!a:.60}"
             )

@@ -45,6 +45,10 @@ class TargetChoice:
             raise CannotJudge(f"--api must be one of {', '.join(Api)}, not {min(unknown)!a}")
         return frozenset(map(Api, self.api or Api))
 
+    @property
+    def models(self) -> dict[Api, str]:
+        return _by_api("--model", self.model)
+
     def arguments(self) -> tuple[str, ...]:
         """The options that make this choice again. Secrets are left to be read from the environment."""
         words: list[str] = []
@@ -155,7 +159,7 @@ def _python_subject(spec: str, choice: TargetChoice) -> "Subject":
         apis=choice.apis,
         timeout=choice.timeout,
     )
-    return replace(subject, models=_by_api("--model", choice.model))
+    return replace(subject, models=choice.models)
 
 
 def _proxy_settings(choice: TargetChoice) -> "ProxySettings":
@@ -167,7 +171,7 @@ def _proxy_settings(choice: TargetChoice) -> "ProxySettings":
         prefixes={
             api: _path(text).rstrip("/") for api, text in _by_api("--path-prefix", choice.path_prefix).items()
         },
-        models=_by_api("--model", choice.model),
+        models=choice.models,
         environment=dict(map(_variable, choice.env)),
         ready=None if choice.ready is None else _path(choice.ready),
         start_timeout=choice.start_timeout,

@@ -1,0 +1,49 @@
+"""One script through one target, for property tests."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from distil.cli.checking import Promises
+from distil.contract.engine.campaign import clauses_of
+from distil.contract.engine.judging import judge
+from distil.contract.engine.results import Report
+from distil.contract.engine.rig import Rig
+from distil.contract.reports import wording
+from distil.contract.reports.text import for_a_log
+from distil.contract.targets.function import subject_for
+from distil.shapes.script import Script
+
+
+def check(
+    script: Script,
+    target: object,
+    *,
+    promise: str | Iterable[str] = (),
+    strict_bytes: bool = False,
+    **options: Any,
+) -> Report:
+    """Raises AssertionError if `target` violates a clause in the session that `script` describes.
+
+    `target` is a function, a factory or a `Target`; `options` are `takes`, `keep_output` and `stateless`.
+    """
+    __tracebackhide__ = True
+    promises = Promises().convert(promise if isinstance(promise, str) else ",".join(promise))
+    if "q" in promises:
+        raise ValueError("clause (q) is about a whole run, not one session: promise it to contract_tests")
+    subject = replace(subject_for(target, apis=[script.api], **options), promises=promises)
+    clauses = clauses_of(subject)
+    with closing(Rig(subject)) as rig:
+        judgement = judge(rig.run(script, clauses), script.api, clauses)
+    # Hypothesis does the shrinking.
+    findings = [
+        replace(judgement.finding(cause, strict_bytes), script=script, shrunk=True)
+        for cause in judgement.violations
+    ]
+    report = Report("check", subject.name, judgement.tally, findings, 0.0, clauses)
+    if failing := [found for found in findings if found.fails]:
+        raise AssertionError(for_a_log(wording.as_text(report, failing)))
+    if report.cannot_judge:
+        raise AssertionError(report.cannot_judge)
+    return report

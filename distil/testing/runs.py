@@ -1,0 +1,112 @@
+"""`distil validate` for one API, from settings that a test gave."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+from distil.cli.checking import Checking
+from distil.cli.target_options import TargetChoice
+from distil.contract.baseline import Baseline, file
+from distil.contract.baseline.rerun import fixed_among
+from distil.contract.clauses import binding
+from distil.contract.engine import saved
+from distil.contract.engine.collect import Collector
+from distil.contract.engine.plans import SWEEP_SESSIONS, Plan
+from distil.contract.engine.results import Report
+from distil.contract.engine.workers import Share
+from distil.contract.targets.function import subject_for
+from distil.contract.targets.subject import Subject
+from distil.wire.api import Api
+from distil.wire.errors import CannotJudge
+
+UNNAMED = "MODULE:NAME"
+"""Stands in a command for a target that cannot be imported by name."""
+
+
+@dataclass(frozen=True)
+class Unserved:
+    reason: str
+
+
+Result = Report | Unserved | CannotJudge
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    values: Mapping[str, Any]
+    """The options of `distil validate`, by their parameters' names."""
+    import_root: Path
+    target: object = None
+    """The target itself, where it is not given by name."""
+    stateless: bool = False
+
+    @property
+    def checking(self) -> Checking:
+        values = self.values
+        choice = TargetChoice(**{f.name: values[f.name] for f in fields(TargetChoice) if f.name in values})
+        promises = frozenset[str]().union(*values.get("promise", ()))
+        strict_bytes = values.get("strict_bytes", False)
+        return Checking(choice, values.get("transform"), promises, strict_bytes, self.import_root)
+
+    @property
+    def apis(self) -> list[Api]:
+        return [api for api in Api if api in self.checking.target.apis]
+
+    @property
+    def clauses(self) -> list[str]:
+        is_reference = self.values.keys().isdisjoint(("target", "cmd", "url"))
+        promises = frozenset("efpq") if is_reference else self.checking.promises
+        return [clause.letter for clause in binding(promises)]
+
+    def run(self, api: Api) -> Result:
+        try:
+            with self._subjects() as subjects:
+                if reason := subjects[0].skipped.get(api):
+                    return Unserved(reason)
+                return self._validate([replace(each, apis=frozenset([api]), skipped={}) for each in subjects])
+        except CannotJudge as error:
+            return error
+
+    @contextmanager
+    def _subjects(self) -> Iterator[list[Subject]]:
+        checking, choice = self.checking, self.checking.target
+        if self.target is None:
+            with checking.subjects() as subjects:
+                yield subjects
+            return
+        subject = subject_for(
+            self.target,
+            takes=choice.takes,
+            keep_output=choice.keep_output,
+            apis=choice.apis,
+            stateless=self.stateless,
+            timeout=choice.timeout,
+        )
+        yield [checking.bound(replace(subject, arguments=choice.arguments(), models=choice.models))]
+
+    def _validate(self, subjects: list[Subject]) -> Report:
+        values, seed = self.values, self.values.get("seed", 0)
+        baseline = file.load(values["baseline"]) if "baseline" in values else Baseline()
+        scripts = [saved.load(path).script for path in sorted(values["failures"].glob("*.json"))]
+        sessions = values.get("sessions", SWEEP_SESSIONS)
+        collector = Collector(subjects, values["failures"])
+        plan = Plan(subjects, seed, tolerated=baseline.tolerates)
+        collector.take(plan.validate(Share(), scripts, -(-sessions // len(self.apis))))
+        if collector.interrupted:
+            raise KeyboardInterrupt
+        report = collector.report("validate", seed=seed)
+        fixed = fixed_among(() if report.unjudged else baseline.unconfirmed(report.findings), subjects)
+        return baseline.apply(report, fixed=fixed, thorough=True)
+
+
+def name_of(target: object, root: Path) -> str:
+    """What `--target` would call it."""
+    if not (inspect.isfunction(target) or inspect.isclass(target)) or "<" in target.__qualname__:
+        return UNNAMED
+    module = inspect.getmodule(target)
+    source = Path(getattr(module, "__file__", None) or "")
+    is_loose = source.is_relative_to(root) and not source.with_name("__init__.py").exists()
+    return f"{source.relative_to(root) if is_loose else target.__module__}:{target.__qualname__}"

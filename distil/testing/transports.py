@@ -1,0 +1,80 @@
+"""Stands beneath every httpx client in the process, where a request is about to leave."""
+
+import ipaddress
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+from unittest.mock import patch
+
+from distil.wire.api import api_of
+from distil.wire.http import Request, Response
+
+_LIBRARIES = ("httpx2", "httpx")
+"""The SDKs' present HTTP library, and their former one."""
+_NETWORK = ("HTTPTransport", "AsyncHTTPTransport")
+_IN_PROCESS = ("MockTransport", "WSGITransport", "ASGITransport")
+_SDK_HEADERS = {"x-stainless-lang", "x-goog-api-client", "anthropic-version"}
+
+Listener = Callable[[Request, bool], Response | None]
+"""Given a request and whether it would leave this machine, it may answer in the provider's place."""
+
+
+@contextmanager
+def intercepted(listener: Listener) -> Iterator[None]:
+    with ExitStack() as stack:
+        for library in map(import_module, filter(find_spec, _LIBRARIES)):
+            for name in (*_NETWORK, *_IN_PROCESS):
+                transport, tap = getattr(library, name), _Tap(library, listener, name in _NETWORK)
+                for method, wrap in (
+                    ("handle_request", tap.sync),
+                    ("handle_async_request", tap.asynchronous),
+                ):
+                    if method in vars(transport):
+                        stack.enter_context(patch.object(transport, method, wrap(vars(transport)[method])))
+        if "aiohttp" in sys.modules or find_spec("aiohttp"):
+            # Google's async client would prefer it, and slip past.
+            with suppress(ImportError, AttributeError):
+                stack.enter_context(patch("google.genai._api_client.has_aiohttp", False))
+        yield
+
+
+class _Tap:
+    def __init__(self, library: Any, listener: Listener, uses_network: bool) -> None:
+        self._library, self._listener, self._uses_network = library, listener, uses_network
+
+    def sync(self, original: Callable[..., Any]) -> Callable[..., Any]:
+        def handle(transport: object, request: Any) -> Any:
+            answer = self._answer(request, request.read()) if _is_for_a_provider(request) else None
+            return original(transport, request) if answer is None else answer
+
+        return handle
+
+    def asynchronous(self, original: Callable[..., Any]) -> Callable[..., Any]:
+        async def handle(transport: object, request: Any) -> Any:
+            answer = self._answer(request, await request.aread()) if _is_for_a_provider(request) else None
+            return await original(transport, request) if answer is None else answer
+
+        return handle
+
+    def _answer(self, sent: Any, body: bytes) -> Any:
+        request = Request(sent.method, sent.url.raw_path.decode(), dict(sent.headers), body)
+        answer = self._listener(request, self._uses_network and not _is_local(sent.url.host))
+        if answer is None:
+            return None
+        stream = self._library.ByteStream(b"".join(answer.chunks))
+        return self._library.Response(answer.status, headers=answer.headers, stream=stream)
+
+
+def _is_for_a_provider(request: Any) -> bool:
+    asks_a_model = request.method == "POST" and api_of(request.url.path) is not None
+    return asks_a_model or not _SDK_HEADERS.isdisjoint(request.headers)
+
+
+def _is_local(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
