@@ -42,7 +42,14 @@ class Sealed:
     text: str
 
 
-Part = Text | Thinking | Call | ServerSearch | Sealed
+@dataclass(frozen=True, slots=True)
+class Verbatim:
+    """What a real model said, in its API's spelling: a block, a Chat message, a Responses item or a part."""
+
+    value: dict[str, Any]
+
+
+Part = Text | Thinking | Call | ServerSearch | Sealed | Verbatim
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,17 +1,14 @@
 """(d) The client's own breaks and expiry are excused, but an edit is never answered with a stale form."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
-from distil.contract.clauses.difference import broken_prefix, first_difference
+from distil.contract.clauses.client_breaks import client_breaks
+from distil.contract.clauses.difference import broken_prefix
 from distil.contract.clauses.violation import Blame, Comparisons, Violation
 from distil.contract.history import History
 from distil.contract.history.alignment import align
-from distil.contract.history.conversations import Conversations, Descent, Relation
 from distil.contract.history.links import Link
-from distil.contract.history.turn import Turn
 from distil.contract.prompt.model import Block, Prompt
-from distil.contract.provider import block_tokens
 
 
 def check(history: History) -> Comparisons:
@@ -21,7 +18,7 @@ def check(history: History) -> Comparisons:
         if edit := edited_block(link):
             yield stale_form(history, link, *edit)
     if history.recorded:
-        yield from _client_breaks(history)
+        yield from client_breaks(history)
 
 
 def edited_block(link: Link) -> tuple[Block, Block] | None:
@@ -59,34 +56,3 @@ def stale_form(history: History, link: Link, old: Block, new: Block) -> Violatio
 def _form_at(index: int, sent: Prompt, forwarded: Prompt | None) -> Block | None:
     at = align(sent, forwarded)[index] if forwarded else None
     return forwarded.blocks[at] if forwarded and at is not None else None
-
-
-def _client_breaks(history: History) -> Iterator[Violation]:
-    conversations: Conversations[Turn] = Conversations()
-    for turn in history.turns:
-        if turn.sent:
-            descent = conversations.add(turn.direct.request, turn.sent, turn)
-            if descent.relation in (Relation.REWRITE, Relation.COMPACTION):
-                yield from _client_break(turn, turn.sent, descent)
-
-
-def _client_break(turn: Turn, sent: Prompt, descent: Descent[Turn]) -> Iterator[Violation]:
-    earlier = descent.earlier
-    if earlier is None or descent.shared >= len(earlier.prompt.blocks):
-        return
-    found = first_difference(earlier.prompt, sent, descent.shared)
-    symptom = "compacted its history" if descent.relation is Relation.COMPACTION else found.symptom
-    message = f"is where the client {symptom}, sent at turn {earlier.tag.number}"
-    lost = _lost_tokens(earlier.tag, earlier.prompt, turn, sent)
-    yield Violation(
-        turn, symptom, message, found.path, found.before, found.after, blame=Blame.CLIENT, lost_tokens=lost
-    )
-
-
-def _lost_tokens(earlier: Turn, before: Prompt, turn: Turn, sent: Prompt) -> int:
-    if not (earlier.direct.outcome and turn.direct.outcome and sent.blocks):
-        return 0
-    entries = earlier.direct.outcome.entries
-    ends = zip(before.keys, block_tokens(before), strict=True)
-    warm = max((tokens for key, tokens in ends if entries.get(key, 0) > turn.time), default=0)
-    return max(0, min(warm, block_tokens(sent)[-1]) - (turn.direct.outcome.usage.read or 0))

@@ -1,10 +1,21 @@
-"""Recorded requests, as the moves of a session."""
+"""Recorded requests, as the moves of a session.
+
+The model answers each as a later request shows it to have: some proxies follow a conversation by its replies.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
+from typing import Any
 
+from distil.contract.engine.relay import read_or_none
+from distil.contract.prompt.model import Item, Kind, Prompt
+from distil.contract.prompt.reader import PromptReader
 from distil.shapes.moves import Idle, Move, Send
+from distil.shapes.replies import assemble, items_of, render, respond
+from distil.shapes.reply import Reply, Usage, Verbatim
+from distil.shapes.respell import as_blocks
 from distil.wire.api import Api, api_of
 from distil.wire.errors import InputError
 from distil.wire.exchange import Exchange
@@ -14,6 +25,7 @@ _KEY = "sk-distil-dummy-1"
 _CREDENTIALS = {Api.ANTHROPIC: {"x-api-key": _KEY}, Api.GEMINI: {"x-goog-api-key": _KEY}}
 _HOP_BY_HOP = {"host", "content-length", "content-encoding", "transfer-encoding", "accept-encoding"}
 _HOP_BY_HOP |= {"connection", "keep-alive", "upgrade", "expect"}
+_ADDED_BY_CLIENTS = {"cache_control", "prompt_cache_breakpoint", "index"}
 
 
 def by_api(name: str, exchanges: Iterable[Exchange]) -> dict[Api, list[Exchange]]:
@@ -30,9 +42,9 @@ def by_api(name: str, exchanges: Iterable[Exchange]) -> dict[Api, list[Exchange]
 
 def moves_of(api: Api, exchanges: list[Exchange]) -> Iterator[Move]:
     now = exchanges[0].t
-    for exchange in exchanges:
+    for exchange, reply in zip(exchanges, _replies(api, exchanges), strict=True):
         yield Idle(exchange.t - now)
-        yield Send(_sendable(api, exchange.request), step=exchange.line)
+        yield Send(_sendable(api, exchange.request), reply, step=exchange.line)
         now = exchange.t
 
 
@@ -42,3 +54,67 @@ def _sendable(api: Api, request: Request) -> Request:
     if not credential_of(request):
         headers |= _CREDENTIALS.get(api, {"authorization": f"Bearer {_KEY}"})
     return replace(request, headers=headers)
+
+
+def _replies(api: Api, exchanges: Sequence[Exchange]) -> list[Reply | None]:
+    """Backwards, so that the nearest request that carries a conversation on is the one that is known."""
+    reader, replies = PromptReader(), list[Reply | None]()
+    sequels: dict[Hashable, Prompt] = {}
+    for number, exchange in enumerate(reversed(exchanges)):
+        prompt = read_or_none(reader, exchange.request)
+        if prompt is None or not prompt.history:
+            replies.append(None)
+            continue
+        sequel = sequels.get(_place(prompt, len(prompt.history)))
+        replies.append(sequel and _reply(api, prompt, sequel, f"recorded-{number}"))
+        for at, item in enumerate(prompt.history):
+            if at and item.role == "assistant":
+                sequels[_place(prompt, at)] = prompt
+    return replies[::-1]
+
+
+def _place(prompt: Prompt, length: int) -> Hashable:
+    """The first `length` items by their two ends, since clients clear old results as they go."""
+    ends = prompt.history[0], prompt.history[length - 1]
+    return length, *(block.identity for item in ends for block in item.blocks)
+
+
+def _reply(api: Api, prompt: Prompt, sequel: Prompt, serial: str) -> Reply | None:
+    said = list(takewhile(lambda item: item.role == "assistant", sequel.history[len(prompt.history) :]))
+    thinks = any(block.kind is Kind.THINKING for item in said for block in item.blocks)
+    # Thinking is signed against its prefix. Issued after another, it would be refused when it comes back.
+    if api is Api.ANTHROPIC and thinks and sequel.keys[: len(prompt.keys)] != prompt.keys:
+        return None
+    try:
+        reply = Reply(tuple(Verbatim(_bare(value)) for item in said for value in _spoken(api, item)), serial)
+        return reply if _streams_intact(api, reply, prompt.model) else None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return None  # A client may keep a reply in a form that no provider sends.
+
+
+def _spoken(api: Api, item: Item) -> list[dict[str, Any]]:
+    value = item.value
+    if api is Api.ANTHROPIC:
+        return as_blocks(value["content"], "text")
+    if api is Api.GEMINI:
+        return [block.value for block in item.blocks]
+    if api is Api.CHAT:
+        text = "".join(block.text for block in item.blocks if block.kind is Kind.TEXT)
+        calls = [_bare(call) for call in value.get("tool_calls") or ()]
+        return [value | {"content": text or None, "tool_calls": calls or None}]
+    if value.get("type", "message") == "message":
+        content = [{"annotations": [], **_bare(part)} for part in as_blocks(value["content"], "output_text")]
+        return [{"type": "message", "status": "completed", **value, "content": content}]
+    return [value]
+
+
+def _bare(value: dict[str, Any]) -> dict[str, Any]:
+    return {name: each for name, each in value.items() if each is not None and name not in _ADDED_BY_CLIENTS}
+
+
+def _streams_intact(api: Api, reply: Reply, model: str) -> bool:
+    """What our own stream loses would be blamed on the target."""
+    answer = render(api, reply, model, Usage())
+    stream = respond(api, answer, streamed=True)
+    heard = assemble(api, stream.headers["content-type"], b"".join(stream.chunks))
+    return items_of(api, heard) == items_of(api, answer)

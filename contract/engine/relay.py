@@ -78,6 +78,8 @@ class Relay:
 
     def main_hop(self) -> Hop | None:
         """The first of the upstream requests that are most like the client's."""
+        if self.expansion:
+            return self.hops[self.expansion.asked]
         hops = [hop for hop in self.hops if hop.prompt and hop.outcome and not hop.aside]
         if len(hops) < 2 or not self.sent:
             return hops[0] if hops else None

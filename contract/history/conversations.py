@@ -3,32 +3,35 @@
 Session ids do not identify one: subagents and side requests share them, and some clients send none.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Generic, TypeVar
 
-from distil.contract.history.alignment import anchor, common_prefix
-from distil.contract.prompt.model import Block, Kind, Prompt
+from distil.contract.history import kinship
+from distil.contract.history.branches import Branch, Branches
+from distil.contract.history.outline import Outline, outline_of
+from distil.contract.prompt.model import Prompt
+from distil.contract.prompt.parameters import CONTINUING
 from distil.wire.http import Request
 
 _T = TypeVar("_T")
-_THREAD_HEADERS = ("x-claude-code-session-id", "x-claude-code-agent-id", "thread-id", "x-opencode-session-id")
-_UNIQUE_ID_LENGTH = 8
 
 
 class Relation(StrEnum):
     NEW = "new"
+    """It shares no messages with an earlier request, though it may share the tools and system text."""
+    HELD = "held"
+    """It adds to turns that the provider holds and that are not at hand."""
     APPEND = "append"
     FORK = "fork"
-    REWRITE = "rewrite"
+    ASIDE = "aside"
+    """A fork under other instructions: a request for a title or a route, or a subagent's first."""
+    SUMMARY = "summary"
+    """A fork that asks for the summary with which to compact."""
     COMPACTION = "compaction"
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Earlier(Generic[_T]):
-    prompt: Prompt
-    tag: _T
+    SWITCH = "switch"
+    """The conversation goes on with another model."""
+    REWRITE = "rewrite"
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,128 +39,119 @@ class Descent(Generic[_T]):
     """How a request follows from the one before it in its conversation."""
 
     relation: Relation
-    earlier: Earlier[_T] | None = None
+    earlier: Branch[_T] | None = None
     shared: int = 0
+    """The leading blocks that the provider's cache takes for the same."""
+    acquits: _T | None = None
+    """A request that looked like a rewrite, and was an aside: the conversation has gone on without it."""
 
 
 class Conversations(Generic[_T]):
-    """It keeps only the latest request of each branch, so memory follows the conversations, not the log."""
+    """Memory follows the latest conversations, not the log."""
 
     def __init__(self) -> None:
-        self._ends: set[int] = set()
-        self._by_prefix: dict[int, Earlier[_T]] = {}
-        self._by_landmark: dict[Hashable, Earlier[_T]] = {}
-        self._by_thread: dict[Hashable, Earlier[_T]] = {}
-        self._openings: set[Hashable] = set()
+        self.branches: Branches[_T] = Branches()
 
     def add(self, request: Request, prompt: Prompt, tag: _T) -> Descent[_T]:
         """Place one more request. `tag` comes back when a later one descends from it."""
-        starts = _model_turns(prompt)
-        if not starts and prompt.blocks:
-            self._openings.add(anchor(prompt.blocks[-1]))
-        landmarks = list(self._landmarks(prompt, starts))
-        thread = _thread(request, prompt)
-        descent = self._descent(prompt, starts, landmarks, thread)
-        this = Earlier(prompt, tag)
-        self._ends.update(prompt.keys[-1:])
-        self._by_prefix.update(dict.fromkeys(prompt.keys[prompt.head :], this))
-        self._by_landmark.update((landmark, this) for _, landmark in landmarks)
-        if thread:
-            self._by_thread[thread] = this
+        if not prompt.blocks:
+            return Descent(Relation.NEW)
+        extended, through = self.branches.extended_by(prompt.keys)
+        new = outline_of(request, prompt, through and through.outline)
+        if not prompt.parameters.keys().isdisjoint(CONTINUING):
+            return _opening(new, self.branches.candidates(new), Relation.HELD)
+        descent = through and self._extension(new, prompt, through, extended)
+        descent = descent or self._search(new, prompt)
+        self._keep(Branch(new, tag), descent, len(request.body), extends=through is not None)
         return descent
 
-    def _descent(
-        self, prompt: Prompt, starts: list[int], landmarks: list[tuple[int, Hashable]], thread: Hashable
-    ) -> Descent[_T]:
-        if "previous_response_id" in prompt.parameters or "conversation" in prompt.parameters:
-            return Descent(Relation.APPEND)
-        keys = prompt.keys
-        extended = next((count for count in range(len(keys), 0, -1) if keys[count - 1] in self._ends), 0)
-        if (
-            extended
-            and sum(start >= extended for start in starts) <= 1
-            and not _is_compacted(prompt, extended)
-        ):
-            earlier = self._by_prefix.get(keys[extended - 1])
-            return self._relate(prompt, earlier, None) if earlier else Descent(Relation.NEW)
-        if not starts or _is_compacted(prompt, 0):
-            earlier = self._by_thread.get(thread)
-            if earlier and len(earlier.prompt.blocks) > len(prompt.blocks) and _model_turns(earlier.prompt):
-                return Descent(Relation.COMPACTION, earlier, common_prefix(earlier.prompt, prompt))
-        for index, landmark in reversed(landmarks if starts else ()):
-            if earlier := self._by_landmark.get(landmark):
-                if index < extended:
-                    return self._relate(prompt, self._by_prefix[keys[extended - 1]], None)
-                return self._relate(prompt, earlier, index)
-        return Descent(Relation.NEW)
+    def _extension(self, new: Outline, prompt: Prompt, through: Branch[_T], count: int) -> Descent[_T] | None:
+        """A known request and one more exchange: the ordinary case, whatever else it may resemble."""
+        old = through.outline
+        shared = old.shared_with(new.keys)
+        if new.model_turns(count) > 1:
+            return None
+        if shared == len(old):
+            summary = len(new) > shared and kinship.asks_for_summary(new, prompt, old)
+            relation = Relation.SUMMARY if summary else Relation.APPEND
+            return Descent(relation, through, shared, _acquitted(new, through))
+        if any(block.type == "compaction" for block in prompt.blocks[shared:]):
+            return None
+        if count < len(new) and not new.model_turns() and kinship.restarts(new, prompt, old, expected=False):
+            return Descent(Relation.COMPACTION, through, shared)
+        return Descent(Relation.REWRITE if kinship.replays(new, old, shared) else Relation.FORK, through, shared)
 
-    def _relate(self, prompt: Prompt, earlier: Earlier[_T], landmark: int | None) -> Descent[_T]:
-        """`landmark` is the last block that the two are known to have in common, wherever it stands."""
-        before = earlier.prompt
-        shared = common_prefix(before, prompt)
-        if shared == len(before.blocks):
-            relation = Relation.APPEND
-        elif landmark is None or (landmark < shared and not _answers(prompt, before, shared)):
-            relation = Relation.FORK
-        else:
-            relation = Relation.COMPACTION if _summarises(prompt, before) else Relation.REWRITE
-        return Descent(relation, earlier, shared)
+    def _search(self, new: Outline, prompt: Prompt) -> Descent[_T]:
+        candidates = self.branches.candidates(new)
+        head, messages = set(new.anchors[: new.head]), set(new.anchors[new.head :])
 
-    def _landmarks(self, prompt: Prompt, starts: Sequence[int]) -> Iterator[tuple[int, Hashable]]:
-        """What no other conversation holds: call ids, a question with its answer, at first the opening."""
-        blocks = prompt.blocks
-        said: Block | None = None
-        for index in range(prompt.head, len(blocks)):
-            block = blocks[index]
-            if len(block.call_id) >= _UNIQUE_ID_LENGTH:
-                yield index, anchor(block)
-            elif block.kind is not Kind.THINKING:
-                if said and said.role != block.role:
-                    yield index, hash((anchor(said), anchor(block)))
-                elif len(starts) <= 1 and anchor(block) in self._openings:
-                    yield index, anchor(block)
-            said = block if block.kind is not Kind.THINKING else said
+        def closeness(branch: Branch[_T]) -> tuple[object, ...]:
+            old = branch.outline
+            like = len(head.intersection(old.anchors[: old.head]))
+            foreign = branch.aside and (like < old.head or old.tools != new.tools)
+            common = len(messages.intersection(old.anchors[old.head :]))
+            return not foreign, common, not branch.successor, old.shared_with(new.keys) == len(old), like
 
+        ranked = sorted(candidates, key=closeness, reverse=True) if new.model_turns() else []
+        for branch in ranked:
+            old = branch.outline
+            shared = old.shared_with(new.keys)
+            if shared == len(old):
+                return Descent(Relation.APPEND, branch, shared)
+            if kinship.continues(new, old, shared, grown=branch.grown, answered=bool(branch.successor)):
+                return Descent(_change(new, prompt, branch), branch, shared)
+            if new.model_turns(shared) <= 1 and old.last_spoken(shared) >= 0:
+                break
+        return self._unrelated(new, prompt, candidates)
 
-def _model_turns(prompt: Prompt) -> list[int]:
-    """Where each of the model's turns starts."""
-    blocks = prompt.blocks
-    return [
-        index
-        for index in range(prompt.head, len(blocks))
-        if blocks[index].role == "assistant" and (not index or blocks[index - 1].role != "assistant")
-    ]
+    def _unrelated(self, new: Outline, prompt: Prompt, candidates: list[Branch[_T]]) -> Descent[_T]:
+        """No earlier request's end is in it."""
+        nearest = candidates[0] if candidates else None
+        shared = nearest.outline.shared_with(new.keys) if nearest else 0
+        if new.last_spoken(shared) < 0:
+            for branch in sorted(candidates, key=lambda each: not new.thread or each.outline.thread != new.thread):
+                old = branch.outline
+                if not branch.successor and kinship.restarts(new, prompt, old, expected=branch.asks_for_summary):
+                    return Descent(Relation.COMPACTION, branch, old.shared_with(new.keys))
+        elif nearest:
+            return Descent(Relation.FORK, nearest, shared)
+        return _opening(new, candidates, Relation.NEW)
 
-
-def _thread(request: Request, prompt: Prompt) -> Hashable:
-    """A hint, for a compaction that keeps nothing: the client's ids, with tools that side requests lack."""
-    ids = tuple(map(request.headers.get, _THREAD_HEADERS))
-    tools = tuple(block.identity for block in prompt.blocks[: prompt.head] if block.kind is Kind.TOOL)
-    return (ids, tools) if any(ids) and tools else None
+    def _keep(self, branch: Branch[_T], descent: Descent[_T], size: int, *, extends: bool) -> None:
+        new, earlier, relation = branch.outline, descent.earlier, descent.relation
+        branch.asks_for_summary = relation is Relation.SUMMARY
+        if earlier and relation is not Relation.NEW:
+            branch.grown = extends or relation is not Relation.FORK
+            branch.aside = relation is Relation.ASIDE or (earlier.aside and relation is not Relation.APPEND)
+            if relation in (Relation.REWRITE, Relation.SWITCH, Relation.COMPACTION):
+                reply = new.anchors[new.last_spoken()] if descent.shared <= new.head else 0
+                earlier.successor = (branch.tag, reply, new.anchors[-1])
+        replaced = earlier if earlier and descent.shared == len(earlier.outline) else None
+        self.branches.add(branch, size, replaced)
 
 
-def _is_compacted(prompt: Prompt, start: int) -> bool:
-    """The provider's summary stands in place of the model's turns."""
-    said = [block for block in prompt.blocks[start:] if block.role == "assistant"]
-    return len(said) == 1 and said[0].type == "compaction"
+def _opening(new: Outline, candidates: list[Branch[_T]], relation: Relation) -> Descent[_T]:
+    nearest = max(candidates, key=lambda each: each.outline.shared_with(new.keys), default=None)
+    shared = nearest.outline.shared_with(new.keys) if nearest else 0
+    return Descent(relation, nearest if shared else None, shared)
 
 
-def _answers(prompt: Prompt, before: Prompt, shared: int) -> bool:
-    """It holds the reply to `before`, although the end of `before` has changed."""
-    spoke = [any(block.role == "assistant" for block in each.blocks[shared:]) for each in (prompt, before)]
-    return spoke == [True, False]
+def _change(new: Outline, prompt: Prompt, earlier: Branch[_T]) -> Relation:
+    old = earlier.outline
+    if earlier.aside:
+        return Relation.ASIDE
+    if kinship.asks_for_summary(new, prompt, old):
+        return Relation.SUMMARY
+    if kinship.borrows(new, prompt, old):
+        return Relation.ASIDE
+    if new.model != old.model:
+        return Relation.SWITCH
+    return Relation.COMPACTION if kinship.summarises(new, prompt, old) else Relation.REWRITE
 
 
-def _summarises(prompt: Prompt, before: Prompt) -> bool:
-    """Old turns are gone, and new text stands ahead of those that are kept."""
-    old, new = (each.blocks[each.head :] for each in (before, prompt))
-    known, present = set(map(anchor, old)), set(map(anchor, new))
-    dropped = any(
-        block.kind is not Kind.THINKING and anchor(block) not in present
-        for block in old
-        if block.role == "assistant"
-    )
-    kept = next(
-        (at for at, block in enumerate(new) if block.role == "assistant" and anchor(block) in known), len(new)
-    )
-    return dropped and len(new) < len(old) and any(anchor(block) not in known for block in new[:kept])
+def _acquitted(new: Outline, earlier: Branch[_T]) -> _T | None:
+    """The same reply goes on under the old head, to another question."""
+    if earlier.successor is None or len(new) == len(earlier.outline):
+        return None
+    tag, reply, last = earlier.successor
+    return tag if reply == new.anchors[new.last_spoken()] and last != new.anchors[-1] else None

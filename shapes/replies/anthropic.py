@@ -17,7 +17,7 @@ from distil.shapes.replies.pieces import (
     stated,
     total,
 )
-from distil.shapes.reply import Call, Part, Sealed, ServerSearch, Text, Thinking, Usage
+from distil.shapes.reply import Call, Part, Sealed, ServerSearch, Text, Thinking, Usage, Verbatim
 from distil.wire import sse
 from distil.wire.jsonspans import dumps
 
@@ -27,13 +27,14 @@ _STOP = named_event("message_stop")
 
 
 def render(parts: tuple[Part, ...], mint: Mint, model: str, usage: Usage) -> Json:
+    content = [block for part in parts for block in _blocks(part, mint)]
     return {
         "model": model,
         "id": f"msg_01{mint.word(22)}",
         "type": "message",
         "role": "assistant",
-        "content": [block for part in parts for block in _blocks(part, mint)],
-        "stop_reason": "tool_use" if any(isinstance(part, Call) for part in parts) else "end_turn",
+        "content": content,
+        "stop_reason": "tool_use" if any(block["type"] == "tool_use" for block in content) else "end_turn",
         "stop_sequence": None,
         "usage": _usage(usage),
     }
@@ -41,6 +42,8 @@ def render(parts: tuple[Part, ...], mint: Mint, model: str, usage: Usage) -> Jso
 
 def _blocks(part: Part, mint: Mint) -> list[Json]:
     match part:
+        case Verbatim(block):
+            return [block]
         case Text(text):
             return [{"type": "text", "text": text}]
         case Thinking(redacted=True):

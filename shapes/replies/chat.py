@@ -17,7 +17,7 @@ from distil.shapes.replies.pieces import (
     stated,
     total,
 )
-from distil.shapes.reply import Call, Part, Text, Thinking, Usage
+from distil.shapes.reply import Call, Part, Text, Thinking, Usage, Verbatim
 from distil.wire import sse
 from distil.wire.jsonspans import dumps
 
@@ -35,7 +35,10 @@ def render(parts: tuple[Part, ...], mint: Mint, model: str, usage: Usage) -> Jso
         **stated(reasoning_content=thought or None, tool_calls=calls or None),
         "refusal": None,
     }
-    finish = "tool_calls" if calls else "stop"
+    for part in parts:
+        if isinstance(part, Verbatim):
+            message |= part.value
+    finish = "tool_calls" if message.get("tool_calls") else "stop"
     return {
         "id": f"chatcmpl-{mint.word(29)}",
         "object": "chat.completion",

@@ -16,7 +16,7 @@ from distil.shapes.replies.pieces import (
     total,
     without_error,
 )
-from distil.shapes.reply import Call, Part, Sealed, ServerSearch, Text, Thinking, Usage
+from distil.shapes.reply import Call, Part, Sealed, ServerSearch, Text, Thinking, Usage, Verbatim
 from distil.wire import sse
 from distil.wire.jsonspans import dumps
 
@@ -29,7 +29,8 @@ def render(parts: tuple[Part, ...], mint: Mint, model: str, usage: Usage) -> Jso
     spelled = _merged(piece for part in parts for piece in _parts(part, mint)) or [{"text": ""}]
     calls = [part for part in spelled if "functionCall" in part]
     # From Gemini 3 on, a call is signed whether or not any thought is shown.
-    always_signs = calls and not model.startswith(("gemini-1", "gemini-2"))
+    scripted_call = any(isinstance(part, Call) for part in parts)
+    always_signs = scripted_call and not model.startswith(("gemini-1", "gemini-2"))
     if always_signs or any(isinstance(part, Thinking) for part in parts):
         (calls[0] if calls else spelled[-1]).setdefault(_SIGNATURE, mint.signature())
     return {
@@ -47,6 +48,8 @@ def render(parts: tuple[Part, ...], mint: Mint, model: str, usage: Usage) -> Jso
 
 def _parts(part: Part, mint: Mint) -> list[Json]:
     match part:
+        case Verbatim(value):
+            return [dict(value)]
         case Text(text):
             return [{"text": text}]
         case Thinking(redacted=True) | Sealed("compaction"):

@@ -17,7 +17,7 @@ from distil.shapes.replies.pieces import (
     total,
     without_error,
 )
-from distil.shapes.reply import Call, Part, Sealed, ServerSearch, Text, Thinking, Usage
+from distil.shapes.reply import Call, Part, Sealed, ServerSearch, Text, Thinking, Usage, Verbatim
 from distil.wire import sse
 from distil.wire.jsonspans import dumps
 
@@ -70,6 +70,8 @@ def _item(part: Part, mint: Mint) -> Json:
         return {"id": mint.item_id(prefix), "type": kind, "encrypted_content": mint.ciphertext(), **fields}
 
     match part:
+        case Verbatim(item):
+            return {"id": mint.item_id("item"), **item}
         case Text(text):
             content = [{"type": "output_text", "annotations": [], "text": text}]
             return finished("msg", "message", content=content, role="assistant")

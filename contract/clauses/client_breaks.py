@@ -1,0 +1,86 @@
+"""Where a client changed what it had sent before. `replay` excuses the target for these; `audit` does not."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from distil.contract.clauses.difference import Difference, first_difference, noun_for
+from distil.contract.clauses.violation import Blame, Violation
+from distil.contract.history import History
+from distil.contract.history.conversations import Conversations, Descent, Relation
+from distil.contract.history.outline import Outline
+from distil.contract.history.turn import Turn
+from distil.contract.prompt.model import Prompt
+from distil.contract.provider import block_tokens
+
+_WORDS = {
+    Relation.COMPACTION: ("compacted", "its history"),
+    Relation.SUMMARY: ("asked for", "a summary to compact with"),
+    Relation.SWITCH: ("switched", "models"),
+}
+
+
+def change_in(descent: Descent[Any], prompt: Prompt) -> Difference | None:
+    """What the client changed, if the request is more than an addition or a fork."""
+    relation, at = descent.relation, descent.shared
+    if descent.earlier is None or (relation is not Relation.REWRITE and relation not in _WORDS):
+        return None
+    old = descent.earlier.outline
+    if at >= len(old):
+        return None
+    found = _difference(old, prompt, at)
+    if relation in _WORDS:
+        verb, noun = _WORDS[relation]
+        return replace(found, verb=verb, noun=noun)
+    return found
+
+
+def _difference(old: Outline, new: Prompt, at: int) -> Difference:
+    before, after = {"model": old.model, **old.parameters}, {"model": new.model, **new.parameters}
+    changed = [path for path in (*before, *after) if before.get(path) != after.get(path)]
+    if old.prompt and "model" not in changed:
+        return first_difference(old.prompt, new, at)
+    if changed:
+        path = changed[0]
+        return Difference("changed", path, path, before.get(path), after.get(path))
+    at = min(at, len(new.blocks) - 1)
+    return Difference("rewrote", noun_for(new.blocks[at]), str(new.places[at]), None, new.blocks[at].value, at)
+
+
+def held_blocks(keys: Sequence[int], expiry: Callable[[int], float | None], now: float) -> tuple[int, int]:
+    """How many of a request's blocks the provider still holds, and how many it has held at some time."""
+    once = 0
+    for count in range(len(keys), 0, -1):
+        if (expires := expiry(keys[count - 1])) is not None:
+            once = once or count
+            if expires > now:
+                return count, once
+    return 0, once
+
+
+def lost_tokens(held_tokens: int, sent_tokens: int, read: int | None) -> int:
+    """Of what the cache held, as much as the new request could have read and did not."""
+    return max(0, min(held_tokens, sent_tokens) - (read or 0))
+
+
+def client_breaks(history: History) -> Iterator[Violation]:
+    conversations: Conversations[Turn] = Conversations()
+    found: dict[Turn | None, Violation] = {}
+    for turn in history.turns:
+        if turn.sent:
+            descent = conversations.add(turn.direct.request, turn.sent, turn)
+            found.pop(descent.acquits, None)
+            if descent.earlier and (change := change_in(descent, turn.sent)):
+                found[turn] = _violation(turn, descent.earlier.tag, change)
+    return iter(found.values())
+
+
+def _violation(turn: Turn, earlier: Turn, change: Difference) -> Violation:
+    lost = 0
+    if earlier.sent and earlier.direct.outcome and turn.sent and turn.direct.outcome:
+        held, _ = held_blocks(earlier.sent.keys, earlier.direct.outcome.entries.get, turn.time)
+        tokens = block_tokens(earlier.sent)[held - 1] if held else 0
+        lost = lost_tokens(tokens, block_tokens(turn.sent)[-1], turn.direct.outcome.usage.read)
+    message = f"is where the client {change.symptom}, sent at turn {earlier.number}"
+    evidence = (change.path, change.before, change.after)
+    return Violation(turn, change.symptom, message, *evidence, blame=Blame.CLIENT, lost_tokens=lost)

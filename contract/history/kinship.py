@@ -1,0 +1,162 @@
+"""How one request follows from another that it does not simply extend, judged by their content."""
+
+import re
+from collections.abc import Iterable
+from os.path import commonprefix
+
+from distil.contract.history.outline import ISSUED, STATEMENT, TEXT, Outline
+from distil.contract.prompt.model import Block, Kind, Prompt
+from distil.contract.prompt.parameters import BETA_HEADER
+
+_IS_A_SUMMARY = re.compile(
+    r"summary (?:of|so far)|summary\s*[:>\]]|(?:conversation|previous) summary|summari[sz]ed|compacted", re.I
+)
+_WANTS_A_SUMMARY = re.compile(r"summar|compact", re.I)
+_WANTS_A_TITLE = re.compile(r"\btitle\b", re.I)
+_CODEX_COMPACTION = re.compile(r'request_kind\\?":\s*\\?"compact')
+_OPENING_WORDS = 2000
+
+
+def continues(new: Outline, old: Outline, shared: int, *, grown: bool, answered: bool) -> bool:
+    """`new` holds what came after the place where they part, or the reply to `old`. A fork holds neither."""
+    if not new.model_turns(shared):
+        return False
+    later = set(new.anchors[shared:])
+    spoken = old.spoken(shared)
+    kept = [at for at in spoken if old.anchors[at] in later]
+    if any(old.sorts[at] == ISSUED for at in kept):
+        return True
+    if kept and kept[-1] == spoken[-1]:
+        if grown and (old.sorts[kept[-1]] == STATEMENT or len(kept) == len(spoken) > 2):
+            return True
+        return _answers(new, old, shared) or (grown and new.anchors[-1] == old.anchors[-1])
+    if not old.model_turns():
+        same_opening = _answers(new, old, shared) or (shared >= old.head and _alike_at(new, old, shared))
+        return new.model_turns() == 1 and same_opening
+    if not spoken:
+        return not answered and new.model_turns(shared) == 1 and (grown or _alike_at(new, old, shared))
+    # A window so short that only the last question is left.
+    return grown and not answered and new.model_turns() == 1 and _answers(new, old, shared)
+
+
+def _answers(new: Outline, old: Outline, shared: int) -> bool:
+    """The model speaks after the block that `old` ended with."""
+    return old.anchors[-1] in new.anchors[shared : max(0, new.last_spoken())]
+
+
+def _alike_at(new: Outline, old: Outline, at: int) -> bool:
+    if not (new.prompt and old.prompt):
+        return False
+    return alike(_text(old.prompt.blocks[at:]), _text(new.prompt.blocks[at : new.first_by_model(at)]))
+
+
+def alike(one: str, other: str) -> bool:
+    """One is the other with a part changed, added or removed."""
+    short, long = sorted((one, other), key=len)
+    same = len(commonprefix([one, other])) + len(commonprefix([one[::-1], other[::-1]]))
+    if short and (short in long or 2 * same > len(short)):
+        return True
+    words, others = set(short.split()), set(long.split())
+    return 5 * len(words & others) > 4 * len(words)
+
+
+def replays(new: Outline, old: Outline, shared: int) -> bool:
+    """The same request again, with part of the model's last turn left out or respelled."""
+    return (
+        shared < min(len(old), len(new))
+        and old.first_by_model(shared) == shared
+        and new.model_turns(shared) > 0
+        and new.anchors[-1] == old.anchors[-1]
+        and new.model_turns() == old.model_turns()
+        and set(new.anchors[shared:]) <= set(old.anchors[shared:])
+    )
+
+
+def summarises(new: Outline, prompt: Prompt, old: Outline) -> bool:
+    """New text stands in the place of old turns, ahead of those that are kept."""
+    known, present = set(old.anchors), set(new.anchors)
+    fresh = [at for at in range(new.head, len(new)) if new.anchors[at] not in known]
+    if any(prompt.blocks[at].type == "compaction" for at in fresh):
+        return True
+    lost = [at for at in range(old.head, len(old)) if old.anchors[at] not in present]
+    dropped = not set(lost).isdisjoint(old.spoken())
+    start = fresh[0] if fresh else len(new)
+    kept = next((at for at in new.spoken(start) if new.anchors[at] in known), new.first_by_model(start))
+    ahead = [prompt.blocks[at] for at in fresh if at < kept and prompt.blocks[at].kind is Kind.TEXT]
+    head = [prompt.blocks[at] for at in range(new.head) if new.anchors[at] not in known]
+    if dropped:
+        return bool(ahead and len(new) - new.head < len(old) - old.head) or _is_a_summary([*head, *ahead])
+    replaced = _text(old.prompt.blocks[at] for at in lost) if old.prompt else ""
+    return bool(replaced) and _is_a_summary(ahead) and not alike(replaced, _text(ahead))
+
+
+def restarts(new: Outline, prompt: Prompt, old: Outline, *, expected: bool) -> bool:
+    """A compaction that keeps none of the model's turns. `expected` says that `old` asked for a summary."""
+    if len(new) - new.head >= len(old) - old.head or not old.model_turns() or new.agent != old.agent:
+        return False
+    known, present = set(old.anchors), set(new.anchors)
+    fresh = [prompt.blocks[at] for at in range(new.head, len(new)) if new.anchors[at] not in known]
+    if any(block.type == "compaction" for block in fresh):
+        return True
+    if new.thread and new.thread == old.thread and fresh and (expected or new.model_turns()):
+        return True
+    questions = [at for at in range(old.head, len(old)) if old.sorts[at] == TEXT]
+    if questions and questions[-1] > old.first_by_model() and fresh and not new.model_turns():
+        opening = [at for at in questions if at < old.first_by_model()][-1:]
+        if all(old.anchors[at] in present for at in (*opening, questions[-1 - expected])):
+            return True
+    return (expected and new.model_turns() > 0 and new.tools == old.tools) or _is_a_summary(fresh)
+
+
+def asks_for_summary(new: Outline, prompt: Prompt, old: Outline) -> bool:
+    """The history goes out once more, with an instruction at its end and not as an ordinary turn would."""
+    if _CODEX_COMPACTION.search(str(prompt.fields.get("client_metadata"))):
+        return True
+    last = prompt.blocks[-1]
+    if last.kind is not Kind.TEXT or last.role != "user" or new.anchors[-1] == old.anchors[-1]:
+        return False
+    interrupts = len(new) > 1 and prompt.blocks[-2].kind is Kind.RESULT
+    worded = bool(_WANTS_A_SUMMARY.search(last.text[:_OPENING_WORDS]))
+    if old.tools and not new.tools:
+        return interrupts or worded
+    if new.anchors[: new.head] != old.anchors[: old.head]:
+        return worded and _other_instructions(prompt, old)
+    # Claude Code leaves the instruction unmarked, since it will never be sent again.
+    retreats = _marks_end(old.prompt) and bool(prompt.markers) and not _marks_end(prompt)
+    unanswered = new.model_turns() == old.model_turns() and old.anchors[-1] in new.anchors[-3:]
+    betas = new.parameters.get(BETA_HEADER) != old.parameters.get(BETA_HEADER)
+    return retreats and (unanswered or worded or betas)
+
+
+def borrows(new: Outline, prompt: Prompt, old: Outline) -> bool:
+    """It shows the history to another agent, for a title or a route or as a subagent's start."""
+    if new.agent != old.agent:
+        return True
+    if not _other_instructions(prompt, old):
+        return False
+    worded = _WANTS_A_TITLE.search(f"{_system(prompt)[:_OPENING_WORDS]} {prompt.blocks[-1].text}")
+    moves_on = new.model_turns() > old.model_turns() or _answers(new, old, 0)
+    return not moves_on or (not new.tools and bool(old.tools or worded or new.model != old.model))
+
+
+def _other_instructions(prompt: Prompt, old: Outline) -> bool:
+    before, after = _system(old.prompt) if old.prompt else "", _system(prompt)
+    return old.prompt is not None and before != after and not alike(before, after)
+
+
+def _marks_end(prompt: Prompt | None) -> bool:
+    return bool(prompt and prompt.markers and prompt.markers[-1].block == len(prompt.blocks) - 1)
+
+
+def _is_a_summary(blocks: Iterable[Block]) -> bool:
+    return any(
+        block.kind is Kind.TEXT and _IS_A_SUMMARY.search(block.text[:_OPENING_WORDS]) for block in blocks
+    )
+
+
+def _system(prompt: Prompt) -> str:
+    return _text(block for block in prompt.blocks[: prompt.head] if block.kind is not Kind.TOOL)
+
+
+def _text(blocks: Iterable[Block]) -> str:
+    return "\n".join(block.text for block in blocks)

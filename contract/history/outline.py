@@ -1,0 +1,104 @@
+"""A request in a few numbers a block: enough to tell how a later one follows from it."""
+
+from array import array
+from bisect import bisect_left
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from distil.contract.prompt.model import Block, Kind, Prompt
+from distil.wire.http import Request
+
+# What each block is, in one byte, so that a search is one call.
+OTHER, TEXT, THOUGHT, PHRASE, STATEMENT, ISSUED = b"otkpsi"
+"""The last four are the model's. Any chat may hold a phrase; what is issued has an id that is its alone."""
+_BY_MODEL = bytes.maketrans(b"otkpsi", b"uummmm")
+_SPOKEN = bytes.maketrans(b"otkpsi", b"uuummm")
+
+_UNIQUE_ID_LENGTH = 8
+_LONGEST_PHRASE = 60
+_SESSION_HEADERS = ("x-claude-code-session-id", "x-opencode-session-id")
+_AGENT_HEADERS = ("x-claude-code-agent-id", "thread-id")
+
+
+@dataclass(slots=True, eq=False)
+class Outline:
+    model: str
+    parameters: Mapping[str, Any]
+    head: int
+    tools: int
+    """A hash of the tools' names; zero without any."""
+    keys: Sequence[int]
+    anchors: Sequence[int]
+    """For each block, a hash of what is likeliest to outlast a rewrite."""
+    sorts: bytes
+    agent: Hashable
+    thread: Hashable
+    """The client's ids with its tools, which side requests lack. A hint, never proof."""
+    prompt: Prompt | None
+    """Given up when memory is short."""
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def model_turns(self, start: int = 0) -> int:
+        return (b"u" + self.sorts[start:].translate(_BY_MODEL)).count(b"um")
+
+    def first_by_model(self, start: int = 0) -> int:
+        """The length, where there is none."""
+        at = self.sorts.translate(_BY_MODEL).find(b"m", start)
+        return at if at >= 0 else len(self)
+
+    def spoken(self, start: int = 0) -> list[int]:
+        """The model's blocks, thinking aside."""
+        return [at for at in range(start, len(self)) if self.sorts[at] in (PHRASE, STATEMENT, ISSUED)]
+
+    def last_spoken(self, end: int | None = None) -> int:
+        """-1 where there is none."""
+        return self.sorts.translate(_SPOKEN).rfind(b"m", 0, end)
+
+    def shared_with(self, keys: Sequence[int]) -> int:
+        own = self.keys
+        return bisect_left(range(min(len(own), len(keys))), True, key=lambda at: own[at] != keys[at])
+
+
+def outline_of(request: Request, prompt: Prompt, like: Outline | None = None) -> Outline:
+    """What the prompt shares with `like` is not worked out again."""
+    known = like.shared_with(prompt.keys) if like else 0
+    fresh = prompt.blocks[known:]
+    anchors, sorts = array("q", like.anchors[:known] if like else ()), like.sorts[:known] if like else b""
+    anchors.extend(map(_anchor, fresh))
+    names = frozenset(block.name for block in prompt.blocks[: prompt.head] if block.kind is Kind.TOOL)
+    session, agent = (tuple(map(request.headers.get, each)) for each in (_SESSION_HEADERS, _AGENT_HEADERS))
+    return Outline(
+        model=prompt.model,
+        parameters=prompt.parameters,
+        head=prompt.head,
+        tools=hash(names) if names else 0,
+        keys=array("q", prompt.keys),
+        anchors=anchors,
+        sorts=sorts + bytes(map(_sort, fresh)),
+        agent=agent,
+        thread=hash((session, agent, names)) if names and any(session + agent) else None,
+        prompt=prompt,
+    )
+
+
+def _anchor(block: Block) -> int:
+    if block.call_id:
+        return hash((block.kind, block.call_id))
+    if block.kind is Kind.THINKING:
+        return hash((block.kind, block.seal or block.text))
+    if block.kind is Kind.TEXT:
+        return hash((block.role, block.text.strip()))
+    return hash((block.name, block.text)) if block.kind is Kind.CALL else block.signed_identity
+
+
+def _sort(block: Block) -> int:
+    if block.role != "assistant":
+        return TEXT if block.kind is Kind.TEXT else OTHER
+    if block.kind is Kind.THINKING:
+        return THOUGHT
+    if len(block.call_id) >= _UNIQUE_ID_LENGTH:
+        return ISSUED
+    return STATEMENT if len(block.text) > _LONGEST_PHRASE else PHRASE
