@@ -13,6 +13,8 @@ COMMANDS = {
     "validate": "Check a target against the cache contract: the CI gate.",
     "fuzz": "Search for violations for a given time; shrink and save what is found.",
     "replay": "Run saved failures or recorded requests through a target.",
+    "compare": "Put several targets through the same sessions: one table, one chart.",
+    "snapshot": "Check, review or update a record of a target's digests.",
     "mock": "Serve the provider model over HTTP, to test any client against.",
     "proxy": "Serve the reference compressor.",
     "gateway": "Serve it to keyed tenants, from replicas that share a store.",

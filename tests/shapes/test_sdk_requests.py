@@ -180,9 +180,10 @@ def with_responses(model, streamed):
 def whole_texts(parts):
     """Google's SDK leaves it to its caller to join streamed text."""
     for (is_text, thought), run in groupby(parts, lambda part: (bool(part.text), part.thought)):
-        yield from (
-            [genai.types.Part(text="".join(part.text for part in run), thought=thought)] if is_text else run
-        )
+        if is_text:
+            yield genai.types.Part(text="".join(part.text for part in run), thought=thought)
+        else:
+            yield from run
 
 
 def with_gemini(model, streamed):

@@ -1,0 +1,1 @@
+"""Several targets on the same sessions: `measuring` scores one, and `table` and `chart` show them all."""

@@ -1,0 +1,59 @@
+"""One target's figures."""
+
+from dataclasses import dataclass, field
+from statistics import median
+
+from distil.contract.clauses.violation import Level
+from distil.contract.engine.results import Report, Verdict
+
+
+@dataclass
+class Observed:
+    """What a report does not hold."""
+
+    added_seconds: list[float] = field(default_factory=list)
+    failure_lines: int = 0
+    failure_lines_kept: int = 0
+    unanswered: int = 0
+    """Requests that the provider would have answered, and that got no reply through the target."""
+
+
+@dataclass(frozen=True)
+class Score:
+    name: str
+    report: Report
+    observed: Observed
+    over_http: bool = False
+
+    def clauses(self, verdict: Verdict) -> list[str]:
+        return [clause for clause in sorted(self.report.clauses) if self.report.verdict(clause) is verdict]
+
+    @property
+    def breaks(self) -> int:
+        """Requests in which the target changed what the provider had cached."""
+        found = self.report.findings
+        return sum(
+            each.hits for each in found if each.fails and (each.clause, each.level) == ("a", Level.CACHE)
+        )
+
+    @property
+    def bill_ratio(self) -> float | None:
+        return self.report.tally.bill.ratio
+
+    @property
+    def kept_share(self) -> float | None:
+        observed = self.observed
+        return observed.failure_lines_kept / observed.failure_lines if observed.failure_lines else None
+
+    @property
+    def median_ms(self) -> float | None:
+        return 1000 * median(self.observed.added_seconds) if self.observed.added_seconds else None
+
+    @property
+    def worst_ms(self) -> float | None:
+        return 1000 * max(self.observed.added_seconds) if self.observed.added_seconds else None
+
+    @property
+    def unjudged(self) -> str:
+        """Why its figures do not stand beside the others'; empty where they do."""
+        return self.report.cannot_judge

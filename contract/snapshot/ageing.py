@@ -1,0 +1,116 @@
+"""A short session in which one tool result grows old, since many targets leave a new one alone."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from hashlib import sha256
+from typing import NamedTuple
+
+from distil.contract.engine.rig import CORPUS
+from distil.contract.snapshot.samples import Sample
+from distil.shapes.agent import Action, Agent
+from distil.shapes.conversation import Conversation
+from distil.shapes.dialects.base import Setup, Tool
+from distil.shapes.models import MODELS
+from distil.shapes.moves import MAIN, Idle, Move, Send
+from distil.shapes.payload import Payload
+from distil.shapes.replies import render
+from distil.shapes.reply import Call, Reply, Text, Usage
+from distil.shapes.script import Lifetime, Placement, Profile, Script, ThinkingMode
+from distil.shapes.toolkits import Toolkit
+from distil.wire.api import Api
+
+
+class Lane(NamedTuple):
+    name: str
+    api: Api
+    model: str
+    markers: Placement = Placement.MOVING
+
+
+LANES = (
+    Lane("anthropic", Api.ANTHROPIC, "claude-sonnet-4-6"),
+    Lane("anthropic unmarked", Api.ANTHROPIC, "claude-sonnet-4-6", Placement.NONE),
+    Lane("chat", Api.CHAT, "gpt-5.4"),
+    Lane("responses", Api.RESPONSES, "gpt-5.4"),
+    Lane("gemini", Api.GEMINI, "gemini-2.5-flash"),
+)
+AGES = ("new", "1 round old", "2 rounds old", "3 rounds old", "24 rounds old", "after an idle gap")
+"""The result's age in each request after the first."""
+USUAL_ROUND, BULKY_ROUND = 2_000, 20_000
+"""The characters that each later tool prints."""
+
+# Stored snapshots rest on these words, so they are not shared with the generated sessions.
+_SYSTEM = "You are a coding agent. " + "Work in small steps, and check each one before the next. " * 200
+_TOOLS = tuple(
+    Tool(name, purpose, {"type": "object", "properties": {field: {"type": "string"}}, "required": [field]})
+    for name, purpose, field in (("bash", "Run a command.", "command"), ("read_file", "Read a file.", "path"))
+)
+_SINGLE_ROUNDS, _ALL_ROUNDS = 3, 24
+_GAP = 4_000
+
+
+def moves(sample: Sample, lane: Lane, model: str | None, round_size: int) -> Iterator[Move]:
+    """Ends early where a request gets no reply."""
+    session = _Session(sample, lane, model)
+    for move in session.moves(round_size):
+        heard = session.client.turn
+        yield move
+        if isinstance(move, Send) and session.client.turn == heard:
+            return
+
+
+class _Session:
+    def __init__(self, sample: Sample, lane: Lane, model: str | None) -> None:
+        self._sample, self._api = sample, lane.api
+        self._stamp = stamp = sha256(f"{sample.name} {lane.name}".encode()).hexdigest()[:8]
+        setup = Setup(
+            profile=Profile.SDK,
+            model=replace(MODELS[lane.model], name=model or lane.model),
+            system=f"Project {stamp}. {_SYSTEM}",
+            tools=_TOOLS,
+            thinking=ThinkingMode.OFF,
+            lifetime=Lifetime.SHORT,
+            streamed=False,
+            session=stamp,
+            key="sk-distil-dummy-1",
+        )
+        script = Script(lane.api, lane.model, markers=lane.markers)
+        self.client = Conversation(script, setup, Agent(Toolkit(), CORPUS, stamp))
+
+    def moves(self, round_size: int) -> Iterator[Move]:
+        client, sample = self.client, self._sample
+        client.ask("Look into it, and tell me what you find.")
+        call = (
+            ("read_file", {"path": "src/job.py"}) if sample.is_read else ("bash", {"command": "make report"})
+        )
+        yield self._send(Action(call, sample.text))
+        for number in range(1, _ALL_ROUNDS + 1):
+            client.answer_calls()
+            output = CORPUS.render(Payload(size=round_size, seed=100 + number), self._stamp, "")
+            action = Action(("bash", {"command": f"make step{number}"}), output)
+            if number <= _SINGLE_ROUNDS + 1:
+                yield self._send(action)
+            else:
+                self._unseen(action)
+        client.answer_calls()
+        self._unseen(None)
+        client.ask("Go on.")
+        yield self._send(None)
+        yield Idle(_GAP)
+        client.ask("Is that all?")
+        yield self._send(None)
+
+    def _send(self, action: Action | None) -> Send:
+        return Send(self.client.request(), self._reply(action), self.client.hear, conversation=MAIN)
+
+    def _unseen(self, action: Action | None) -> None:
+        """A round that goes by without a request, to save time."""
+        self.client.hear(render(self._api, self._reply(action), self.client.setup.model.name, Usage()))
+
+    def _reply(self, action: Action | None) -> Reply:
+        serial = f"{self._stamp}-{self.client.turn}"
+        self.client.planned = [action] if action else []
+        if action is None:
+            return Reply((Text("So far, so good."),), serial)
+        call_id = self.client.dialect.call_id(sha256(serial.encode()).hexdigest())
+        return Reply((Call(call_id, *action.invocation),), serial)
