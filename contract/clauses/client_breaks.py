@@ -44,7 +44,9 @@ def _difference(old: Outline, new: Prompt, at: int) -> Difference:
         path = changed[0]
         return Difference("changed", path, path, before.get(path), after.get(path))
     at = min(at, len(new.blocks) - 1)
-    return Difference("rewrote", noun_for(new.blocks[at]), str(new.places[at]), None, new.blocks[at].value, at)
+    return Difference(
+        "rewrote", noun_for(new.blocks[at]), str(new.places[at]), None, new.blocks[at].value, at
+    )
 
 
 def held_blocks(keys: Sequence[int], expiry: Callable[[int], float | None], now: float) -> tuple[int, int]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Self
 
+from distil.contract.audit.account import Account
 from distil.contract.clauses.violation import Blame, Level
 from distil.contract.clauses.worth_it import Bill
 from distil.contract.engine.sketch import Sketch
@@ -60,6 +61,13 @@ class Finding:
     baseline_note: str = ""
     """Why an entry that comes close does not accept it."""
     sketch: Sketch | None = None
+    reason: str = ""
+    """An audit's word for the cause of a miss: `system`, `marker`, `expiry`, ..."""
+    advice: str = ""
+    lost_tokens: int | None = None
+    modelled_read: int | None = None
+    reported_read: int | None = None
+    """The cached tokens that the provider said it read at `turn`; None where that was not captured."""
 
     @property
     def cause(self) -> Cause:
@@ -120,6 +128,8 @@ class Report:
     """Why the run was cut short, if it was."""
     stale: tuple[str, ...] = ()
     """The baseline's entries that this run could have seen and did not."""
+    account: Account | None = None
+    """An audit's."""
 
     @property
     def apis(self) -> list[Api]:

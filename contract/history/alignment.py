@@ -21,6 +21,13 @@ def common_prefix(one: Prompt, other: Prompt) -> int:
     return bisect_left(range(min(len(first), len(second))), True, key=lambda at: first[at] != second[at])
 
 
+def common_length(one: Sequence[object], other: Sequence[object]) -> int:
+    """How many leading characters or bytes are the same."""
+    return bisect_left(
+        range(min(len(one), len(other))), True, key=lambda at: one[: at + 1] != other[: at + 1]
+    )
+
+
 def anchor(block: Block) -> Hashable:
     """What is likeliest to stay the same when a block is rewritten."""
     return block.kind, block.call_id or block.seal or block.text or block.signed_identity

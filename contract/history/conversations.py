@@ -12,6 +12,7 @@ from distil.contract.history.branches import Branch, Branches
 from distil.contract.history.outline import Outline, outline_of
 from distil.contract.prompt.model import Prompt
 from distil.contract.prompt.parameters import CONTINUING
+from distil.contract.prompt.reader import PromptReader
 from distil.wire.http import Request
 
 _T = TypeVar("_T")
@@ -56,6 +57,7 @@ class Conversations(Generic[_T]):
         """Place one more request. `tag` comes back when a later one descends from it."""
         if not prompt.blocks:
             return Descent(Relation.NEW)
+        prompt = without_warm_up(request, prompt)
         extended, through = self.branches.extended_by(prompt.keys)
         new = outline_of(request, prompt, through and through.outline)
         if not prompt.parameters.keys().isdisjoint(CONTINUING):
@@ -79,7 +81,9 @@ class Conversations(Generic[_T]):
             return None
         if count < len(new) and not new.model_turns() and kinship.restarts(new, prompt, old, expected=False):
             return Descent(Relation.COMPACTION, through, shared)
-        return Descent(Relation.REWRITE if kinship.replays(new, old, shared) else Relation.FORK, through, shared)
+        return Descent(
+            Relation.REWRITE if kinship.replays(new, old, shared) else Relation.FORK, through, shared
+        )
 
     def _search(self, new: Outline, prompt: Prompt) -> Descent[_T]:
         candidates = self.branches.candidates(new)
@@ -109,9 +113,13 @@ class Conversations(Generic[_T]):
         nearest = candidates[0] if candidates else None
         shared = nearest.outline.shared_with(new.keys) if nearest else 0
         if new.last_spoken(shared) < 0:
-            for branch in sorted(candidates, key=lambda each: not new.thread or each.outline.thread != new.thread):
+            for branch in sorted(
+                candidates, key=lambda each: not new.thread or each.outline.thread != new.thread
+            ):
                 old = branch.outline
-                if not branch.successor and kinship.restarts(new, prompt, old, expected=branch.asks_for_summary):
+                if not branch.successor and kinship.restarts(
+                    new, prompt, old, expected=branch.asks_for_summary
+                ):
                     return Descent(Relation.COMPACTION, branch, old.shared_with(new.keys))
         elif nearest:
             return Descent(Relation.FORK, nearest, shared)
@@ -128,6 +136,14 @@ class Conversations(Generic[_T]):
                 earlier.successor = (branch.tag, reply, new.anchors[-1])
         replaced = earlier if earlier and descent.shared == len(earlier.outline) else None
         self.branches.add(branch, size, replaced)
+
+
+def without_warm_up(request: Request, prompt: Prompt) -> Prompt:
+    """Over a WebSocket, Codex sends its whole history as the continuation of an empty request."""
+    restates_head = prompt.head > 0 and prompt.places[prompt.head - 1].field == "input"
+    if restates_head and "previous_response_id" in prompt.parameters and "thread-id" in request.headers:
+        return PromptReader().continued(prompt, ())
+    return prompt
 
 
 def _opening(new: Outline, candidates: list[Branch[_T]], relation: Relation) -> Descent[_T]:

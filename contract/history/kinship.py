@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from os.path import commonprefix
 
+from distil.contract.history.alignment import common_length
 from distil.contract.history.outline import ISSUED, STATEMENT, TEXT, Outline
 from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.contract.prompt.parameters import BETA_HEADER
@@ -53,7 +53,7 @@ def _alike_at(new: Outline, old: Outline, at: int) -> bool:
 def alike(one: str, other: str) -> bool:
     """One is the other with a part changed, added or removed."""
     short, long = sorted((one, other), key=len)
-    same = len(commonprefix([one, other])) + len(commonprefix([one[::-1], other[::-1]]))
+    same = common_length(one, other) + common_length(one[::-1], other[::-1])
     if short and (short in long or 2 * same > len(short)):
         return True
     words, others = set(short.split()), set(long.split())

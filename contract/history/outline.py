@@ -86,7 +86,8 @@ def outline_of(request: Request, prompt: Prompt, like: Outline | None = None) ->
 
 def _anchor(block: Block) -> int:
     if block.call_id:
-        return hash((block.kind, block.call_id))
+        # Gemini CLI puts the tool's name before an id in some requests and not in others.
+        return hash((block.kind, block.call_id.rpartition("__")[2]))
     if block.kind is Kind.THINKING:
         return hash((block.kind, block.seal or block.text))
     if block.kind is Kind.TEXT:

@@ -8,12 +8,12 @@ from distil.contract.prompt.memo import Memo
 from distil.contract.prompt.model import Prompt
 from distil.contract.prompt.parameters import setting
 from distil.contract.prompt.reader import PromptReader
-from distil.contract.provider.caches import automatic, breakpoints, markers
 from distil.contract.provider.caches.entries import Entries, Entry, Use
+from distil.contract.provider.caches.kinds import CACHES
 from distil.contract.provider.endpoints import Endpoints, speaker
 from distil.contract.provider.errors import json_response, refusal_response
 from distil.contract.provider.explicit import ExplicitCaches
-from distil.contract.provider.facts import Caching, Facts, facts_for
+from distil.contract.provider.facts import Facts, facts_for
 from distil.contract.provider.held import Earlier, Responses
 from distil.contract.provider.limits import far_too_long, too_large, too_long
 from distil.contract.provider.outcome import Outcome, Refusal, Served
@@ -28,11 +28,6 @@ from distil.shapes.reply import Reply, Text, Usage
 from distil.wire.api import Api
 from distil.wire.http import Request, credential_of
 
-_CACHES = {
-    Caching.MARKERS: markers.use,
-    Caching.BREAKPOINTS: breakpoints.use,
-    Caching.AUTOMATIC: automatic.use,
-}
 _DEFAULT_SETTINGS = Settings()
 _MOST_CREDENTIALS = 20_000
 
@@ -113,7 +108,7 @@ class Provider:
         held = self._entries.get(credential)
         if held is None:
             held = self._entries.put(credential, Entries())
-        use = _CACHES[facts.caching](full, view, held, now, facts, self.settings)
+        use = CACHES[facts.caching](full, view, held, now, facts, self.settings)
         self._keep(held, {view.keys[at]: entry for at, entry in use.kept.items()}, now, hidden)
         heard = said(prompt, reply, self.reader)
         self._signatures.record(checked, heard.items, facts)

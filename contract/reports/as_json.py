@@ -6,7 +6,7 @@ from typing import Any
 from distil.contract.clauses import CLAUSES
 from distil.contract.clauses.worth_it import Bill
 from distil.contract.engine.results import Finding, Report
-from distil.contract.reports import wording
+from distil.contract.reports import account, wording
 from distil.contract.reports.evidence import evidence_of
 from distil.strategies.shrinking import features
 from distil.wire.api import Api
@@ -32,6 +32,7 @@ def render(report: Report) -> str:
         "apis": {api: _bill(tally.bills[api]) for api in report.apis},
         "clauses": {letter: _clause(report, letter) for letter in CLAUSES},
         "findings": [_finding(report, found) for found in report.findings],
+        **(account.as_json(report.account) if report.account else {}),
         "notes": report.notes,
         "stale": report.stale,
     }
@@ -82,6 +83,11 @@ def _finding(report: Report, finding: Finding) -> dict[str, Any]:
         "changes": evidence.changes,
         "cost_usd": round(finding.cost_usd, 6),
         "typical_cost_usd": None if typical is None else round(typical, 6),
+        "cause": finding.reason or None,
+        "advice": finding.advice or None,
+        "lost_tokens": finding.lost_tokens,
+        "modelled_read": finding.modelled_read,
+        "reported_read": finding.reported_read,
         "accepted": finding.accepted or None,
         "baseline_note": finding.baseline_note or None,
         "needs": sorted(features(finding.script)) if finding.script and finding.shrunk else None,

@@ -22,3 +22,11 @@ def printable_lines(text: str) -> str:
 def for_a_log(text: str) -> str:
     """Printable lines, with anything that a CI runner would take for a command defused."""
     return _RUNNER_COMMAND.sub(lambda hit: f"{hit[1] or hit[3]}\\x{ord(hit[2] or hit[4]):02x}", text)
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

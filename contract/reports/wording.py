@@ -7,8 +7,12 @@ from distil.contract.clauses import CLAUSES
 from distil.contract.clauses.violation import Blame, Level
 from distil.contract.engine.pricing import TYPICAL_TURNS
 from distil.contract.engine.results import Finding, Report
+from distil.contract.reports.account import NOT_CAPTURED
+from distil.contract.reports.account import lines as account_lines
 from distil.contract.reports.evidence import evidence_of
 from distil.contract.reports.text import clipped, printable
+from distil.contract.reports.text import counted as counted
+from distil.contract.reports.text import dollars as dollars
 from distil.strategies.shrinking import features
 from distil.wire.api import Api
 
@@ -40,14 +44,6 @@ _DOER = {
 }
 
 
-def dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def title(clause: str) -> str:
     return f"({clause}) {CLAUSES[clause].name}"
 
@@ -55,6 +51,8 @@ def title(clause: str) -> str:
 def status(finding: Finding) -> str:
     if finding.fails:
         return "ACCEPTED" if finding.accepted else "VIOLATED"
+    if finding.advice:
+        return "advice"
     return "spelling only" if finding.blame is Blame.TARGET else "excused"
 
 
@@ -103,7 +101,14 @@ def companions(group: Sequence[Finding]) -> list[str]:
 
 def remarks(finding: Finding) -> Iterator[str]:
     """Whose doing it was, the price, and what the baseline makes of it."""
-    yield f"{_DOER[finding.blame]}{_how_often(finding)}{_price(finding)}"
+    doer = "a pause's doing" if finding.reason == "expiry" else _DOER[finding.blame]
+    yield f"{doer}{_how_often(finding)}{_price(finding)}"
+    if finding.lost_tokens is not None:
+        reported = NOT_CAPTURED if finding.reported_read is None else f"{finding.reported_read:,}"
+        read = f"modelled {finding.modelled_read:,}, reported {reported}"
+        yield f"{finding.lost_tokens:,} tokens lost; read from the cache at that turn: {read}"
+    if finding.advice:
+        yield f"cause: {finding.reason}. {finding.advice}"
     if finding.flaky:
         yield "the same script did not show it again: the target answers one script in two ways"
     if finding.accepted:
@@ -184,8 +189,12 @@ def notes(report: Report) -> list[str]:
 
 
 def bill(report: Report) -> list[str]:
+    return [*(account_lines(report.account) if report.account else ()), *_against_direct(report)]
+
+
+def _against_direct(report: Report) -> list[str]:
     total = report.tally.bill
-    if total.ratio is None:
+    if total.ratio is None or (report.account and not report.account.two_sided):
         return []
     changed = (
         f"{total.changed:,} of {counted(report.tally.requests, 'request')}" if total.changed else "nothing"

@@ -15,6 +15,7 @@ COMMANDS = {
     "replay": "Run saved failures or recorded requests through a target.",
     "compare": "Put several targets through the same sessions: one table, one chart.",
     "snapshot": "Check, review or update a record of a target's digests.",
+    "audit": "Explain a bill: find where recorded traffic missed the cache, and why.",
     "mock": "Serve the provider model over HTTP, to test any client against.",
     "proxy": "Serve the reference compressor.",
     "gateway": "Serve it to keyed tenants, from replicas that share a store.",

@@ -1,0 +1,106 @@
+"""Where the money went. What the provider reported and what was modelled are kept apart."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from distil.shapes.reply import Usage
+
+
+class Reason(StrEnum):
+    """Why tokens were not read from the cache."""
+
+    TOOLS = "tools"
+    SYSTEM = "system"
+    MESSAGE = "message"
+    PARAMETER = "parameter"
+    MARKER = "marker"
+    LOOKBACK = "lookback"
+    MINIMUM_SIZE = "minimum size"
+    EXPIRY = "expiry"
+    COMPACTION = "compaction"
+    FORK = "fork"
+    PROVIDER = "provider"
+    """It leaves old thinking out, or renders all messages anew for an image."""
+    FIRST_WRITE = "first write"
+
+
+@dataclass(frozen=True, slots=True)
+class Where:
+    recording: str
+    line: int
+    path: str
+    usd: float
+
+
+@dataclass(slots=True)
+class Loss:
+    requests: int = 0
+    tokens: int = 0
+    usd: float = 0.0
+    """Beyond the price of reading them."""
+    dearest: Where | None = None
+
+
+@dataclass(slots=True)
+class Spend:
+    """Input tokens and their list price. A count is None until some request states it."""
+
+    requests: int = 0
+    prompt: int | None = None
+    read: int | None = None
+    written: int | None = None
+    usd: float | None = None
+
+    def add(self, usage: Usage, usd: float) -> None:
+        self.requests += 1
+        self.prompt, self.read = _plus(self.prompt, usage.prompt), _plus(self.read, usage.read)
+        self.written = _plus(self.written, usage.written)
+        self.usd = (self.usd or 0.0) + usd
+
+
+@dataclass(slots=True)
+class Lifetimes:
+    """The timed requests with Anthropic markers, priced with every marker at each lifetime."""
+
+    requests: int = 0
+    as_sent_usd: float = 0.0
+    five_minutes_usd: float = 0.0
+    one_hour_usd: float = 0.0
+
+    @property
+    def hour_pays(self) -> bool | None:
+        return self.one_hour_usd < self.five_minutes_usd if self.requests else None
+
+
+@dataclass
+class Account:
+    modelled: Spend = field(default_factory=Spend)
+    reported: Spend = field(default_factory=Spend)
+    modelled_where_reported: Spend = field(default_factory=Spend)
+    losses: defaultdict[Reason, Loss] = field(default_factory=lambda: defaultdict(Loss))
+    lifetimes: Lifetimes = field(default_factory=Lifetimes)
+    two_sided: bool = False
+
+    def lose(self, reason: Reason, tokens: int, usd: float, where: Where | None = None) -> None:
+        loss = self.losses[reason]
+        loss.requests += 1
+        loss.tokens += tokens
+        loss.usd += usd
+        if where and (loss.dearest is None or where.usd > loss.dearest.usd):
+            loss.dearest = where
+
+    def move(self, tokens: int, usd: float, wrong: Reason, right: Reason) -> None:
+        loss = self.losses[wrong]
+        loss.requests, loss.tokens, loss.usd = loss.requests - 1, loss.tokens - tokens, loss.usd - usd
+        self.lose(right, tokens, usd)
+
+    @property
+    def ranked(self) -> list[tuple[Reason, Loss]]:
+        return sorted(
+            (pair for pair in self.losses.items() if pair[1].requests), key=lambda pair: -pair[1].usd
+        )
+
+
+def _plus(total: int | None, count: int | None) -> int | None:
+    return total if count is None else (total or 0) + count

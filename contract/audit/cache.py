@@ -1,0 +1,86 @@
+"""The provider model's cache alone. Whether a request was accepted is for the recording to say."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from distil.contract.prompt.model import Prompt
+from distil.contract.provider.caches.entries import Entries, Entry, Use
+from distil.contract.provider.caches.kinds import CACHES
+from distil.contract.provider.facts import Facts, facts_for
+from distil.contract.provider.settings import Settings
+from distil.contract.provider.view import View, view_of
+from distil.shapes.reply import Usage
+from distil.wire.http import Request, credential_of
+
+_SETTINGS = Settings()
+
+
+class Visit(NamedTuple):
+    """One request, as the provider is shown it."""
+
+    prompt: Prompt
+    view: View
+    facts: Facts
+    scope: int
+    now: float
+
+    def with_lifetime(self, seconds: float) -> "Visit":
+        markers = [marker._replace(seconds=seconds) for marker in self.prompt.markers]
+        return self._replace(prompt=replace(self.prompt, markers=markers))
+
+    def usage(self, use: Use) -> Usage:
+        return Usage(self.view.total, use.read, use.written, use.written_long)
+
+    def cost(self, usage: Usage) -> float:
+        prompt = usage.prompt or 0
+        return self.facts.rates(prompt).input_cost(
+            prompt, usage.read or 0, usage.written or 0, usage.written_long or 0
+        )
+
+
+def visit_of(request: Request, prompt: Prompt, now: float) -> Visit:
+    facts = facts_for(prompt.api, prompt.model)
+    return Visit(prompt, view_of(prompt, facts, _SETTINGS), facts, hash(credential_of(request)), now)
+
+
+class _Scoped(Entries):
+    """Every credential's entries in one table, so that one bound holds for them all."""
+
+    scope = 0
+
+    def live(self, key: int, now: float) -> Entry | None:
+        return super().live(key ^ self.scope, now)
+
+    def __getitem__(self, key: int) -> Entry:
+        return super().__getitem__(key ^ self.scope)
+
+
+class Cache:
+    def __init__(self) -> None:
+        self._held = _Scoped()
+
+    def look(self, visit: Visit) -> Use:
+        self._held.scope = visit.scope
+        prompt, view, facts, _, now = visit
+        return CACHES[facts.caching](prompt, view, self._held, now, facts, _SETTINGS)
+
+    def keep(self, visit: Visit, use: Use) -> None:
+        self._keep(visit.view.keys, visit.scope, use, visit.now)
+        if visit.view.keys is not visit.prompt.keys:
+            # Apart, since `expiry` goes by the keys as sent, and no lookup may hit those.
+            self._keep(visit.prompt.keys, ~visit.scope, use, visit.now)
+
+    def take(self, visit: Visit) -> Use:
+        use = self.look(visit)
+        self.keep(visit, use)
+        return use
+
+    def expiry(self, scope: int, key: int) -> float | None:
+        """When the entry that ends at a key of `Prompt.keys` expires, or did."""
+        one, other = self._held.get(key ^ scope), self._held.get(key ^ ~scope)
+        entry = max(one, other) if one and other else one or other
+        return entry.expires if entry else None
+
+    def _keep(self, keys: Sequence[int], scope: int, use: Use, now: float) -> None:
+        self._held.keep({keys[at] ^ scope: entry for at, entry in use.kept.items()}, now)

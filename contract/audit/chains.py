@@ -1,0 +1,43 @@
+"""Responses that continue a stored one, put together again where the recording has every reply."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from distil.contract.audit.calls import Call
+from distil.contract.history.conversations import without_warm_up
+from distil.contract.prompt.memo import Memo
+from distil.contract.prompt.model import Item, Prompt
+from distil.contract.prompt.parameters import CONTINUING
+from distil.contract.prompt.reader import PromptReader
+from distil.shapes.replies import items_of
+from distil.wire.api import Api
+
+_BUDGET = 32 << 20
+_PER_ITEM = 1000
+
+
+class Chains:
+    def __init__(self, reader: PromptReader) -> None:
+        self._reader = reader
+        self._histories: Memo[str, tuple[Sequence[Item], int]] = Memo(_BUDGET)
+
+    def whole(self, call: Call) -> Prompt:
+        """The prompt with the turns that the provider holds, or as it was sent if those are unknown."""
+        prompt, request = call.prompt, call.exchange.request
+        if prompt.api is not Api.RESPONSES:
+            return prompt
+        earlier, size = self._histories.get(str(prompt.fields.get("previous_response_id"))) or (None, 0)
+        prompt = (
+            without_warm_up(request, prompt) if earlier is None else self._reader.continued(prompt, earlier)
+        )
+        if call.answer and call.answer.get("id") and prompt.parameters.keys().isdisjoint(CONTINUING):
+            with suppress(ValueError):
+                reply = [
+                    self._reader.history_item(prompt.api, item) for item in items_of(prompt.api, call.answer)
+                ]
+                history = [*prompt.history, *reply]
+                size += sum(map(len, call.prompt.spelling.get("input", ()))) + len(
+                    call.exchange.response or b""
+                )
+                self._histories.put(str(call.answer["id"]), (history, size), size + _PER_ITEM * len(history))
+        return prompt

@@ -1,0 +1,171 @@
+"""One client's requests in order: each is placed in its conversation, priced, and its misses explained."""
+
+from array import array
+from dataclasses import dataclass, field
+from functools import partial
+
+from distil.contract.audit.account import Account, Reason, Where
+from distil.contract.audit.advice import ADVICE, MODEL_SWITCH
+from distil.contract.audit.cache import Cache, Visit, visit_of
+from distil.contract.audit.calls import Call
+from distil.contract.audit.chains import Chains
+from distil.contract.audit.findings import Findings
+from distil.contract.audit.misses import Miss, Sent, misses_of, premium
+from distil.contract.clauses.violation import Blame, Level
+from distil.contract.clauses.worth_it import Bill
+from distil.contract.engine.results import Finding, Tally
+from distil.contract.history.conversations import Conversations, Descent, Relation
+from distil.contract.prompt.memo import Memo
+from distil.contract.prompt.reader import PromptReader
+from distil.contract.provider.caches.entries import Use
+from distil.contract.provider.facts import Caching
+from distil.shapes.reply import Usage
+from distil.wire.jsonspans import dumps
+
+CLAUSES = frozenset("adj")
+_HEAD = (Reason.TOOLS, Reason.SYSTEM, Reason.PARAMETER)
+_SYMPTOMS = {
+    Reason.EXPIRY: "let the cache expire",
+    Reason.MARKER: "left a prefix unmarked",
+    Reason.LOOKBACK: "marked beyond the lookback",
+    Reason.COMPACTION: "had its history compacted",
+}
+_HABITS = (Reason.MARKER, Reason.LOOKBACK)
+"""They recur on every turn, so each is reported once, with its total."""
+_FIVE_MINUTES, _ONE_HOUR = 300.0, 3600.0
+_MOST_ACCUSED_BYTES = 16 << 20
+
+
+@dataclass
+class Books:
+    """What an audit has found so far."""
+
+    tally: Tally = field(default_factory=Tally)
+    account: Account = field(default_factory=Account)
+    findings: Findings = field(default_factory=Findings)
+
+
+class ClientAudit:
+    def __init__(self, books: Books, reader: PromptReader) -> None:
+        self._books, self._chains = books, Chains(reader)
+        self._conversations: Conversations[Sent] = Conversations()
+        self._cache, self._short, self._long = Cache(), Cache(), Cache()
+        self._accused: Memo[Sent, tuple[Miss, Finding]] = Memo(_MOST_ACCUSED_BYTES)
+
+    def take(self, call: Call) -> None:
+        exchange, prompt = call.exchange, self._chains.whole(call)
+        if not prompt.blocks:
+            return
+        visit = visit_of(exchange.request, prompt, exchange.t)
+        sent = Sent(1, exchange.line, exchange.t, array("q", visit.view.tokens))
+        descent = self._conversations.add(exchange.request, prompt, sent)
+        self._count(visit, descent, sent)
+        use = self._cache.look(visit)
+        misses = list(misses_of(visit, use, descent, partial(self._cache.expiry, visit.scope)))
+        for miss in misses:
+            if not call.refused:
+                self._book(call, use, sent, miss)
+            elif miss.change:
+                message = f"{miss.message}, and the provider refused the request"
+                self._book(call, use, sent, miss._replace(tokens=0, usd=0.0, message=message))
+        if descent.acquits and (accused := self._accused.get(descent.acquits)):
+            self._acquit(*accused)
+        if not call.refused:
+            self._cache.keep(visit, use)
+            self._bill(call, visit, use, sum(miss.tokens for miss in misses))
+
+    def _count(self, visit: Visit, descent: Descent[Sent], sent: Sent) -> None:
+        tally, api, earlier = self._books.tally, visit.prompt.api, descent.earlier
+        tally.bills.setdefault(api, Bill())
+        if visit.facts.note:
+            tally.notes.add(f"{visit.facts.note}.")
+        if descent.relation is Relation.HELD:
+            tally.notes.add(
+                "Some requests continue turns that the provider holds, and the replies were not captured: "
+                "changes in those conversations cannot be judged, and their modelled sizes are too low."
+            )
+        elif descent.relation is Relation.NEW:
+            tally.sessions += 1
+        elif earlier:
+            sent.turn = earlier.tag.turn + 1
+            tally.checks.update([("a", api), ("d", api)])
+        if earlier:
+            sent.repeated = sent.tokens[descent.shared - 1] if descent.shared else 0
+            tally.checks["j", api] += 1
+        elif (gone := self._conversations.branches.forgotten) and sent.time - gone.time < _ONE_HOUR:
+            tally.notes.add(
+                "So many conversations were open at once that the least recent were forgotten; "
+                "a break in one of those may have been missed."
+            )
+
+    def _book(self, call: Call, use: Use, sent: Sent, miss: Miss) -> None:
+        where = None if miss.message else Where(call.recording.name, sent.line, miss.path, miss.usd)
+        self._books.account.lose(miss.reason, miss.tokens, miss.usd, where)
+        if not miss.message:
+            return
+        finding = _finding(call, use, sent, miss)
+        if miss.reason in _HABITS:
+            self._books.findings.fold(finding)
+            return
+        finding = self._books.findings.add(finding)
+        if miss.reason in _HEAD:
+            size = 1000 + len(finding.before or b"") + len(finding.after or b"")
+            self._accused.put(sent, (miss._replace(change=None), finding), size)
+
+    def _acquit(self, miss: Miss, finding: Finding) -> None:
+        self._books.findings.withdraw(finding)
+        self._books.account.move(miss.tokens, miss.usd, miss.reason, Reason.FORK)
+
+    def _bill(self, call: Call, visit: Visit, use: Use, missed: int) -> None:
+        account, usage = self._books.account, visit.usage(use)
+        cost = visit.cost(usage)
+        account.modelled.add(usage, cost)
+        if reported := call.reported:
+            account.reported.add(reported, visit.cost(reported))
+            account.modelled_where_reported.add(usage, cost)
+        if (fresh := visit.view.tokens[-1] - use.read - missed) > 0:
+            account.lose(Reason.FIRST_WRITE, fresh, fresh * premium(visit, use))
+        if not account.two_sided:
+            total = visit.view.total
+            self._books.tally.bills[visit.prompt.api] += Bill(
+                cost, cost, direct_tokens=total, target_tokens=total
+            )
+        if call.recording.timed and visit.prompt.markers and visit.facts.caching is Caching.MARKERS:
+            lifetimes = account.lifetimes
+            lifetimes.requests += 1
+            lifetimes.as_sent_usd += cost
+            lifetimes.five_minutes_usd += _cost_with(self._short, visit.with_lifetime(_FIVE_MINUTES))
+            lifetimes.one_hour_usd += _cost_with(self._long, visit.with_lifetime(_ONE_HOUR))
+
+
+def _cost_with(cache: Cache, visit: Visit) -> float:
+    return visit.cost(visit.usage(cache.take(visit)))
+
+
+def _finding(call: Call, use: Use, sent: Sent, miss: Miss) -> Finding:
+    change = miss.change
+    before, after = (
+        None if side is None else dumps(side) for side in (change and change.before, change and change.after)
+    )
+    return Finding(
+        clause="d" if not miss.fails else "j" if miss.reason in _HEAD else "a",
+        api=call.prompt.api,
+        level=Level.CACHE,
+        blame=Blame.EXPIRY if miss.reason is Reason.EXPIRY else Blame.CLIENT,
+        symptom=change.symptom if change else _SYMPTOMS[miss.reason],
+        message=miss.message,
+        turn=sent.turn,
+        turns=sent.turn,
+        path=miss.path,
+        before=before,
+        after=after,
+        fails=miss.fails,
+        cost_usd=miss.usd,
+        recording=call.recording.name,
+        line=sent.line,
+        reason=miss.reason,
+        advice=MODEL_SWITCH if miss.path == "model" else ADVICE[miss.reason],
+        lost_tokens=miss.tokens,
+        modelled_read=use.read,
+        reported_read=(call.reported or Usage()).read,
+    )

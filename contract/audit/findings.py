@@ -1,0 +1,66 @@
+"""An audit's findings, in bounded memory: the dearest of each kind one by one, and the rest as one."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import replace
+
+from distil.contract.engine.results import Finding
+from distil.contract.history.alignment import common_length
+
+MOST_OF_A_KIND = 50
+_LONGEST_EVIDENCE = 64 << 10
+
+
+class Findings:
+    def __init__(self) -> None:
+        self._dearest: defaultdict[Hashable, list[Finding]] = defaultdict(list)
+        self._folded: dict[Hashable, Finding] = {}
+
+    def add(self, finding: Finding) -> Finding:
+        """The result is what `withdraw` takes."""
+        finding = _bounded(finding)
+        kept = self._dearest[_kind(finding)]
+        kept.append(finding)
+        if len(kept) > MOST_OF_A_KIND:
+            cheapest = min(reversed(range(len(kept))), key=lambda at: kept[at].cost_usd)
+            self.fold(kept.pop(cheapest))
+        return finding
+
+    def fold(self, finding: Finding) -> None:
+        """Count it as one more hit of the first that was folded."""
+        kind = _kind(finding)
+        first = self._folded.get(kind)
+        self._folded[kind] = _with(first, finding, 1) if first else _bounded(finding)
+
+    def withdraw(self, finding: Finding) -> None:
+        kind = _kind(finding)
+        if finding in self._dearest[kind]:
+            self._dearest[kind].remove(finding)
+        elif (rest := _with(self._folded.pop(kind), finding, -1)).hits:
+            self._folded[kind] = rest
+
+    def ranked(self) -> list[Finding]:
+        every = [*(found for kept in self._dearest.values() for found in kept), *self._folded.values()]
+        return sorted(every, key=lambda found: (-found.cost_usd, found.recording, found.line))
+
+
+def _kind(finding: Finding) -> Hashable:
+    return finding.cause, finding.fails
+
+
+def _with(total: Finding, one: Finding, sign: int) -> Finding:
+    return replace(
+        total,
+        hits=total.hits + sign * one.hits,
+        cost_usd=total.cost_usd + sign * one.cost_usd,
+        lost_tokens=None if one.lost_tokens is None else (total.lost_tokens or 0) + sign * one.lost_tokens,
+    )
+
+
+def _bounded(finding: Finding) -> Finding:
+    """Reports show only the bytes around the first difference."""
+    before, after = finding.before or b"", finding.after or b""
+    if max(len(before), len(after)) <= _LONGEST_EVIDENCE:
+        return finding
+    end = common_length(before, after) + _LONGEST_EVIDENCE // 4
+    return replace(finding, before=finding.before and before[:end], after=finding.after and after[:end])

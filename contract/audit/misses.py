@@ -1,0 +1,164 @@
+"""Why a request did not read from the cache what an earlier one had sent."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from distil.contract.audit.account import Reason
+from distil.contract.audit.cache import Visit
+from distil.contract.clauses.client_breaks import change_in, held_blocks, lost_tokens
+from distil.contract.clauses.difference import Difference
+from distil.contract.clauses.worth_it import miss_rate
+from distil.contract.history.conversations import Descent, Relation
+from distil.contract.history.outline import Outline
+from distil.contract.prompt.model import Kind, Prompt
+from distil.contract.prompt.parameters import setting
+from distil.contract.provider.caches.entries import Use
+from distil.contract.provider.facts import Caching
+
+Expiry = Callable[[int], float | None]
+
+
+@dataclass(slots=True, eq=False)
+class Sent:
+    """What later requests need to know of an earlier one."""
+
+    turn: int
+    line: int
+    time: float
+    tokens: Sequence[int]
+    """Up to the end of each block."""
+    repeated: int = 0
+    """The tokens that it had in common with the one before it."""
+
+
+class Miss(NamedTuple):
+    reason: Reason
+    tokens: int
+    usd: float
+    message: str = ""
+    """To follow "turn N". Without one, it shows in the account alone."""
+    path: str = ""
+    change: Difference | None = None
+    fails: bool = False
+
+
+def misses_of(visit: Visit, use: Use, descent: Descent[Sent], expiry: Expiry) -> Iterator[Miss]:
+    """`expiry` is the cache as it stood before the request."""
+    if descent.earlier is None:
+        return
+    if change := change_in(descent, visit.prompt):
+        yield _changed(visit, use, descent, change, expiry)
+    elif descent.shared > use.read_blocks:
+        yield from _unread(visit, use, descent, descent.earlier.tag, expiry)
+
+
+def premium(visit: Visit, use: Use) -> float:
+    """Dollars more for each token that was not read."""
+    rates = visit.facts.rates(visit.view.total)
+    return miss_rate(rates, visit.usage(use)) - rates.read
+
+
+def _changed(visit: Visit, use: Use, descent: Descent[Sent], change: Difference, expiry: Expiry) -> Miss:
+    assert descent.earlier
+    old, earlier = descent.earlier.outline, descent.earlier.tag
+    held, once = held_blocks(old.keys, expiry, visit.now)
+    reason = _reason(descent.relation, change, old, visit.prompt)
+
+    def miss(reason: Reason, blocks: int, state: str, fails: bool = False) -> Miss:
+        tokens = lost_tokens(earlier.tokens[blocks - 1], visit.view.tokens[-1], use.read) if blocks else 0
+        message = f"is where the client {change.symptom}; {state}"
+        return Miss(reason, tokens, tokens * premium(visit, use), message, change.path, change, fails)
+
+    if _left_out_anyway(visit, old):
+        return miss(Reason.PROVIDER, held, "the provider leaves old thinking out on this model anyway")
+    if held > descent.shared:
+        return miss(reason, held, f"turn {earlier.turn} had cached it", descent.relation is Relation.REWRITE)
+    if once > descent.shared:
+        return miss(reason, 0, f"what turn {earlier.turn} cached had expired, so it cost nothing more")
+    return miss(reason, 0, f"turn {earlier.turn} had not cached it, so it cost nothing yet")
+
+
+def _reason(relation: Relation, change: Difference, old: Outline, new: Prompt) -> Reason:
+    if relation in (Relation.COMPACTION, Relation.SUMMARY):
+        return Reason.COMPACTION
+    if change.at is None:
+        return Reason.PARAMETER
+    sides = [prompt.blocks[change.at] for prompt in (old.prompt, new) if prompt and change.at < prompt.head]
+    if not sides:
+        return Reason.MESSAGE
+    return Reason.TOOLS if any(block.kind is Kind.TOOL for block in sides) else Reason.SYSTEM
+
+
+def _left_out_anyway(visit: Visit, old: Outline) -> bool:
+    """The client dropped no more than the thinking that the provider drops at a new question."""
+    new, before = visit.prompt, old.prompt
+    if not before or (new.model, new.parameters) != (old.model, old.parameters):
+        return False
+    shown = [block.identity for at, block in enumerate(new.blocks) if at not in visit.view.left_out]
+    rest = [block.identity for block in before.blocks if block.kind is not Kind.THINKING]
+    asked = any(block.kind is Kind.TEXT and block.role == "user" for block in new.blocks[len(rest) :])
+    return not visit.facts.keeps_thinking and new.api != "chat" and asked and shown[: len(rest)] == rest
+
+
+def _unread(visit: Visit, use: Use, descent: Descent[Sent], earlier: Sent, expiry: Expiry) -> Iterator[Miss]:
+    """Nothing was changed, and still part of what was sent again was not read."""
+    prompt, tokens, rate = visit.prompt, visit.view.tokens, premium(visit, use)
+    held, once = held_blocks(prompt.keys[: descent.shared], expiry, visit.now)
+    start, done = use.read_blocks, use.read
+    if held > start and (lost := tokens[held - 1] - done) >= visit.facts.step_tokens:
+        reason, message = _unreachable(visit, held, descent.relation)
+        yield Miss(reason, lost, lost * rate, message, str(prompt.places[held - 1]))
+        start, done = held, tokens[held - 1]
+    if once > max(start, held) and (lost := tokens[once - 1] - done) > 0:
+        late = visit.now - (expiry(prompt.keys[once - 1]) or 0)
+        message = f"came {visit.now - earlier.time:,.0f} s after turn {earlier.turn}, {late:,.0f} s too late"
+        yield Miss(Reason.EXPIRY, lost, lost * rate, message, str(prompt.places[once - 1]))
+        start, done = once, tokens[once - 1]
+    if descent.shared > max(start, once) and (lost := tokens[descent.shared - 1] - done) > 0:
+        yield _never_cached(visit, descent, earlier, lost, rate)
+
+
+def _unreachable(visit: Visit, held: int, relation: Relation) -> tuple[Reason, str]:
+    """The provider holds `held` blocks, and the request did not find them."""
+    markers = visit.prompt.markers
+    if relation is Relation.SUMMARY:
+        return Reason.COMPACTION, ""
+    if any(block.type == "compaction" for block in visit.prompt.blocks[held:]):
+        return Reason.COMPACTION, "follows the provider's compaction of its history"
+    if _needs_markers(visit) and not any(marker.block >= held - 1 for marker in markers):
+        return Reason.MARKER, "has no marker on or after what was cached, so it could not read it"
+    if visit.view.keys[held - 1] != visit.prompt.keys[held - 1] or visit.facts.caching is Caching.AUTOMATIC:
+        return Reason.PROVIDER, ""
+    if relation is not Relation.APPEND and not _needs_markers(visit):
+        return Reason.FORK, ""
+    if sum(marker.seconds > 300 for marker in markers if marker.block >= held) and _within_lookback(
+        visit, held
+    ):
+        return Reason.MARKER, "asks for a longer lifetime than was cached, so all of it is written again"
+    return Reason.LOOKBACK, f"has no marker within {visit.facts.lookback} positions of what was cached"
+
+
+def _within_lookback(visit: Visit, held: int) -> bool:
+    return any(0 <= marker.block - held + 1 < visit.facts.lookback for marker in visit.prompt.markers)
+
+
+def _never_cached(visit: Visit, descent: Descent[Sent], earlier: Sent, lost: int, rate: float) -> Miss:
+    prompt, shared = visit.prompt, descent.shared
+    size, path = visit.view.tokens[shared - 1], str(prompt.places[shared - 1])
+    appends = descent.relation is Relation.APPEND
+    if size < visit.facts.minimum_tokens:
+        return Miss(Reason.MINIMUM_SIZE, lost, lost * rate, path=path)
+    whole_head = descent.relation is Relation.NEW and shared >= prompt.head and lost == size
+    if not (_needs_markers(visit) and (appends or whole_head)):
+        return Miss(Reason.FORK, lost, lost * rate, path=path)
+    # With a marker, the earlier request would have paid to write what was new in it.
+    rates = visit.facts.rates(visit.view.total)
+    writing = min(lost, max(0, size - earlier.repeated)) * (rates.write - rates.input)
+    message = f"repeats {lost:,} tokens of turn {earlier.turn} that no marker had cached"
+    return Miss(Reason.MARKER, lost, max(0.0, lost * rate - writing), message, path)
+
+
+def _needs_markers(visit: Visit) -> bool:
+    explicit = setting(visit.prompt.fields, "prompt_cache_options.mode") == "explicit"
+    return explicit or visit.facts.caching is Caching.MARKERS

@@ -1,0 +1,142 @@
+"""The clauses over both sides of a proxy, a window of requests at a time."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from distil.contract.audit.account import Reason
+from distil.contract.audit.advice import PROXY
+from distil.contract.audit.cache import Cache, visit_of
+from distil.contract.audit.calls import Call
+from distil.contract.audit.client import Books
+from distil.contract.audit.pairing import Pairing
+from distil.contract.clauses.worth_it import Bill
+from distil.contract.engine.judging import judge
+from distil.contract.engine.results import Finding
+from distil.contract.history import History
+from distil.contract.history.links import link
+from distil.contract.history.turn import Hop, Received, Turn
+from distil.contract.provider.outcome import Outcome, Refusal
+from distil.contract.provider.rules import first_fault
+from distil.contract.provider.settings import Settings
+from distil.contract.reports.text import counted
+
+CLAUSES = frozenset("abcdgijklmn")
+"""The others need a second run of the proxy, or a promise."""
+_WINDOW_BYTES = 32 << 20
+_PER_TURN = 8000
+_FIELDS = {"tools": Reason.TOOLS, "system": Reason.SYSTEM, "systemInstruction": Reason.SYSTEM}
+_FIELDS |= {"instructions": Reason.SYSTEM, **dict.fromkeys(("messages", "input", "contents"), Reason.MESSAGE)}
+
+
+class ProxyAudit:
+    def __init__(self, books: Books, upstream: Iterator[Call]) -> None:
+        self._books, self._pairing = books, Pairing(upstream)
+        self._direct, self._behind = Cache(), Cache()
+        self._judged: list[Turn] = []
+        self._fresh: list[Turn] = []
+        self._size = self._unpaired = self._own = 0
+        self._name, self._exact = "", True
+        self.paired = 0
+
+    def take(self, call: Call) -> None:
+        forwarded = self._pairing.pair(call)
+        if call.recording.name != self._name or self._size > _WINDOW_BYTES:
+            self._judge()
+        self._name = call.recording.name
+        if forwarded is None:
+            self._unpaired += 1
+            return
+        self.paired += 1
+        self._exact = self._exact and call.recording.exact_bytes and forwarded.recording.exact_bytes
+        self._fresh.append(self._turn(call, forwarded))
+        self._size += _PER_TURN + len(call.exchange.request.body) + len(forwarded.exchange.request.body)
+        for own in self._pairing.passed_over():
+            self._bill_own(own)
+
+    def finish(self) -> None:
+        self._judge()
+        for own in self._pairing.rest():
+            self._bill_own(own)
+        notes = self._books.tally.notes
+        if self._unpaired:
+            notes.add(
+                f"The upstream log has no match for {counted(self._unpaired, 'request')} of the client's."
+            )
+        if self._own:
+            notes.add(
+                f"The proxy's bill includes {counted(self._own, 'request')} that the client did not send."
+            )
+
+    def _turn(self, call: Call, forwarded: Call) -> Turn:
+        # The client's clock serves both sides, since the two logs may not share one.
+        now, exchange = call.exchange.t, call.exchange
+        direct = _hop(self._direct, call, now, _fault(call))
+        refusal = _fault(forwarded) if forwarded.exchange.status is None else None
+        if forwarded.refused:
+            said = (forwarded.exchange.response or b"")[:300].decode(errors="replace")
+            refusal = _fault(forwarded) or Refusal(400, "as recorded", said, signature="signature" in said)
+        hop = _hop(self._behind, forwarded, now, refusal)
+        if forwarded.refused and hop.prompt and hop.prompt.keys == call.prompt.keys:
+            direct = replace(direct, outcome=hop.outcome)
+        if call.answer is not None:
+            hop = replace(hop, answer=forwarded.answer)
+        received = Received(exchange.status or 200, answer=call.answer or (None if refusal else {}))
+        return Turn(self.paired, now, direct, (hop,), hop, received, step=exchange.line)
+
+    def _bill_own(self, call: Call) -> None:
+        self._own += 1
+        now = (self._fresh or self._judged)[-1].time if self.paired else call.exchange.t
+        outcome = _hop(self._behind, call, now, None).outcome
+        if outcome and not call.refused:
+            bills, api = self._books.tally.bills, call.prompt.api
+            own = Bill(target_usd=outcome.cost_usd, target_tokens=outcome.usage.prompt or 0)
+            bills[api] = bills.get(api, Bill()) + own
+
+    def _judge(self) -> None:
+        """The window before this one is there to be compared with."""
+        fresh, links = set(self._fresh), list(link([*self._judged, *self._fresh]))
+        for api in dict.fromkeys(turn.sent.api for turn in self._fresh if turn.sent):
+            turns = [turn for turn in self._fresh if turn.sent and turn.sent.api is api]
+            own = [each for each in links if each.turn in fresh and each.new.sent.api is api]
+            judgement = judge(History(turns, own), api, CLAUSES)
+            self._books.tally += replace(judgement.tally, sessions=0, requests=0, request_bytes=0)
+            for cause, (first, *_) in judgement.violations.items():
+                finding = judgement.finding(cause, strict_bytes=False)
+                if self._exact or finding.level != "wire":
+                    self._books.findings.fold(self._placed(finding, first.turn))
+        self._judged, self._fresh, self._size = self._fresh or self._judged, [], 0
+
+    def _placed(self, finding: Finding, turn: Turn) -> Finding:
+        field = finding.path.partition("[")[0].partition(".")[0]
+        reason = Reason.MARKER if finding.clause == "k" else _FIELDS.get(field, Reason.PARAMETER)
+        outcome = turn.hop and turn.hop.outcome
+        return replace(
+            finding,
+            recording=self._name,
+            line=turn.step,
+            typical_cost_usd=None,
+            reason=reason if finding.clause not in "lm" else "",
+            advice=PROXY if finding.fails and finding.clause in "abcij" else "",
+            modelled_read=outcome.usage.read if outcome else None,
+        )
+
+
+def _fault(call: Call) -> Refusal | None:
+    """What the provider model would refuse it for, unless the recording shows that it was accepted."""
+    if call.exchange.status is not None and not call.refused:
+        return None
+    visit = visit_of(call.exchange.request, call.prompt, 0)
+    whole = call.prompt.parameters.keys().isdisjoint(
+        ("previous_response_id", "conversation", "cachedContent")
+    )
+    return first_fault(call.exchange.request, call.prompt, visit.facts, Settings(), whole=whole)
+
+
+def _hop(cache: Cache, call: Call, now: float, refusal: Refusal | None) -> Hop:
+    request, prompt = call.exchange.request, call.prompt
+    if refusal:
+        return Hop(request, prompt, Outcome.refused(refusal))
+    visit = visit_of(request, prompt, now)
+    use = cache.take(visit)
+    usage, entries = visit.usage(use), {prompt.keys[at]: entry.expires for at, entry in use.kept.items()}
+    return Hop(request, prompt, Outcome(None, usage, visit.cost(usage), use.read_blocks, entries))

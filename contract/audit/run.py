@@ -1,0 +1,99 @@
+"""From files to a report."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from distil.contract.audit import client, proxy
+from distil.contract.audit.calls import Call, Reading
+from distil.contract.audit.client import Books, ClientAudit
+from distil.contract.engine.results import Report
+from distil.contract.prompt.reader import PromptReader
+from distil.contract.recordings import Format, Recording, open_recording
+from distil.contract.reports.text import counted
+from distil.wire.errors import InputError
+
+Progress = Callable[[Recording], None]
+
+_READER_BYTES = 24 << 20
+_A_REAL_DATE = 1e9
+_ROTATED = (Format.EXCHANGE_LOG, Format.BODIES, Format.HAR)
+
+
+def audit(
+    files: Sequence[Path], upstream: Sequence[Path] = (), progress: Progress = lambda _: None
+) -> Report:
+    """`upstream` holds the same traffic behind a proxy. Raises InputError if there is no request at all."""
+    began, books, reader = time.monotonic(), Books(), PromptReader(budget=_READER_BYTES)
+    books.account.two_sided = bool(upstream)
+    front, back = Reading(reader), Reading(reader)
+    through = proxy.ProxyAudit(books, _calls(back, upstream)) if upstream else None
+    unjudged = ""
+    try:
+        _run(_calls(front, files), lambda: ClientAudit(books, reader), through, progress)
+    except KeyboardInterrupt:
+        unjudged = "the audit was interrupted"
+    faults = [*front.faults, *back.faults]
+    if faults and not front.requests:
+        raise faults[0]
+    if faults:
+        unjudged = str(faults[0])
+    elif through and not through.paired:
+        unjudged = unjudged or "no request in the upstream log matches one of the client's"
+    elif not books.tally.checks.total():
+        unjudged = unjudged or "no request repeats any part of an earlier one, so there is nothing to judge"
+    return Report(
+        command="audit",
+        target=_named(files) + (f", forwarded as {_named(upstream)}" if upstream else ""),
+        tally=replace(books.tally, requests=front.requests, request_bytes=front.request_bytes),
+        findings=books.findings.ranked(),
+        seconds=time.monotonic() - began,
+        clauses=client.CLAUSES | (proxy.CLAUSES if upstream else frozenset()),
+        notes=(*map(str, faults[1:]), *(front.notes | back.notes), *sorted(books.tally.notes)),
+        unjudged=unjudged,
+        account=books.account,
+    )
+
+
+def _run(
+    calls: Iterator[Call],
+    start: Callable[[], ClientAudit],
+    through: proxy.ProxyAudit | None,
+    progress: Progress,
+) -> None:
+    auditor, last, count = start(), None, 0
+    for call in calls:
+        if last and call.recording is not last.recording:
+            auditor, count = auditor if _follows(call, last, count) else start(), 0
+        auditor.take(call)
+        if through:
+            through.take(call)
+        progress(call.recording)
+        last, count = call, count + 1
+    if through:
+        through.finish()
+
+
+def _follows(call: Call, last: Call, count: int) -> bool:
+    """A file goes on from the one before it, which held `count`: a rotated log, or one request a file."""
+    if call.recording.format is not last.recording.format or call.recording.format not in _ROTATED:
+        return False
+    if call.recording.timed and last.recording.timed and call.exchange.t >= last.exchange.t > _A_REAL_DATE:
+        return True
+    return count == 1
+
+
+def _calls(reading: Reading, files: Sequence[Path]) -> Iterator[Call]:
+    for path in files:
+        try:
+            with open_recording(path) as recording:
+                yield from reading.calls(recording)
+        except InputError as error:
+            reading.faults.append(error)
+
+
+def _named(files: Sequence[Path]) -> str:
+    if len(files) > 1:
+        return counted(len(files), "file")
+    return "standard input" if str(files[0]) == "-" else str(files[0])

@@ -1,0 +1,71 @@
+import gc
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from distil.cli.reporting import Reporting, reporting_options
+from distil.contract.audit.run import Progress, audit
+from distil.contract.recordings import Recording, find_recordings
+
+_PATH = click.Path(readable=False, allow_dash=True, path_type=Path)
+_SELDOM = 100_000
+
+
+@click.command("audit")
+@click.argument("files", nargs=-1, required=True, type=_PATH)
+@click.option(
+    "--upstream",
+    multiple=True,
+    type=_PATH,
+    metavar="FILE",
+    help="The same traffic as it left a proxy, to tell the proxy's breaks from the client's. Repeatable.",
+)
+@reporting_options
+def command(reporting: Reporting, files: tuple[Path, ...], upstream: tuple[Path, ...]) -> None:
+    """Explain a bill: where recorded traffic missed the cache, why, and what it cost.
+
+    FILES are exchange logs, request bodies as JSON Lines, HAR files, VCR cassettes, transcripts of
+    Claude Code, Codex, Gemini CLI or OpenCode, folders of them, or - for standard input.
+
+    \b
+      distil audit ~/.claude/projects/-home-me-shop/
+      distil audit before-proxy.jsonl --upstream after-proxy.jsonl
+
+    Exits 1 when anyone changed warm cached content, other than by compaction or a model switch.
+    """
+    # Parsed requests are many small objects and hardly any cycles, which the collector would walk in vain.
+    gc.set_threshold(_SELDOM)
+    front, back = find_recordings(files), find_recordings(upstream)
+    if same := {path.resolve() for path in front} & {path.resolve() for path in back}:
+        raise click.UsageError(f"{min(same).name} is given for both sides of the proxy")
+    with _progress_bar(front) as progress:
+        report = audit(front, back, progress)
+    reporting.finish(report)
+
+
+@contextmanager
+def _progress_bar(files: Sequence[Path]) -> Iterator[Progress]:
+    """By bytes on disk. A pipe has no end to show, so it gets a count of requests."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    total = sum(path.stat().st_size for path in files if path.is_file())
+    positions: dict[str, int] = {}
+    endless = None if total else iter(int, 1)
+    with click.progressbar(
+        endless,
+        total or None,
+        label="Reading",
+        file=sys.stderr,
+        show_pos=not total,
+        update_min_steps=total // 500 or 10,
+    ) as bar:
+
+        def show(recording: Recording) -> None:
+            bar.update(recording.position - positions.get(recording.name, 0) if total else 1)
+            positions[recording.name] = recording.position
+
+        yield show
