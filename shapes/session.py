@@ -25,6 +25,7 @@ from distil.wire.jsonspans import dumps
 
 _KEY = "sk-distil-dummy-1"
 _SECOND_KEY = "sk-distil-dummy-2"
+_STRANGERS_KEY = "sk-distil-dummy-3"
 _FAILURES = (500, 429, 503)
 _THOUGHTS = {Spice.SURROGATE: " \ud83d", Spice.LETTERS: " e\u0301\u200b\u2028ﬁ", Spice.TERMINAL: " \r\n\t "}
 _NOTHING = Step(Act.QUESTION)
@@ -196,7 +197,7 @@ class _Session:
     def _other_credential(self, step: Step) -> Send:
         # Signatures and stored responses belong to the key that they were issued to.
         if step.n % 2 or self.model.binds or self.script.server_history:
-            return replace(self._send(self._stranger(step, _SECOND_KEY), OTHER_KEY), expand=0)
+            return replace(self._send(self._stranger(step, _STRANGERS_KEY), OTHER_KEY), expand=0)
         side = self.sent[-1].copy()
         side.setup = replace(side.setup, key=_SECOND_KEY)
         return self._send(side, OTHER_KEY)

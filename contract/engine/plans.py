@@ -1,7 +1,7 @@
 """What `validate` and `fuzz` each run."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from distil.contract.engine.campaign import Campaign, Event, Pace, Stage
@@ -47,7 +47,9 @@ class Plan:
                 first, share.of(self._own(list(islice(sweep(self.seed, self.apis), sessions)))), optional=True
             ),
         ]
-        return Campaign(_VALIDATE, self.tolerated).run(stages)
+        return Campaign(
+            _VALIDATE if first.remote else replace(_VALIDATE, optional_until=90), self.tolerated
+        ).run(stages)
 
     def fuzz(self, share: Share, seconds: float) -> Iterator[Event]:
         openers = self._own(covering(self.apis))[share.worker :: self.jobs]

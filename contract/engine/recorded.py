@@ -66,7 +66,7 @@ def _replies(api: Api, exchanges: Sequence[Exchange]) -> list[Reply | None]:
             replies.append(None)
             continue
         sequel = sequels.get(_place(prompt, len(prompt.history)))
-        replies.append(sequel and _reply(api, prompt, sequel, f"recorded-{number}"))
+        replies.append(_reply(api, prompt, sequel, f"recorded-{number}") if sequel else None)
         for at, item in enumerate(prompt.history):
             if at and item.role == "assistant":
                 sequels[_place(prompt, at)] = prompt

@@ -72,7 +72,7 @@ def sketch_of(history: History, focus: int = 0) -> Sketch | None:
     widest = max(len(prompt.blocks) if (prompt := turns[at].forwarded) else 0 for at in shown)
     per_column = max(1, -(-widest // MOST_COLUMNS))
     links = {link.turn: link for link in history.links}
-    direct = list(accumulate(turn.direct.cost_usd for turn in turns))
+    direct = list(accumulate(turn.direct.cost_usd * _was_served(turn) for turn in turns))
     target = list(accumulate(sum(hop.cost_usd for hop in turn.upstream) for turn in turns))
 
     def row(at: int) -> Row:
@@ -86,6 +86,11 @@ def sketch_of(history: History, focus: int = 0) -> Sketch | None:
     return Sketch(
         first.api, first.model, len(turns), per_column, tuple(map(row, shown)), interest_of(history)
     )
+
+
+def _was_served(turn: Turn) -> bool:
+    """A request that the target spoiled costs nothing, which must not look like a saving."""
+    return any(hop.accepted for hop in turn.upstream)
 
 
 def _shown(count: int, focus: int) -> list[int]:

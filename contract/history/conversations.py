@@ -134,8 +134,8 @@ class Conversations(Generic[_T]):
             if relation in (Relation.REWRITE, Relation.SWITCH, Relation.COMPACTION):
                 reply = new.anchors[new.last_spoken()] if descent.shared <= new.head else 0
                 earlier.successor = (branch.tag, reply, new.anchors[-1])
-        replaced = earlier if earlier and descent.shared == len(earlier.outline) else None
-        self.branches.add(branch, size, replaced)
+        whole = earlier and descent.shared == len(earlier.outline) and earlier.outline.agent == new.agent
+        self.branches.add(branch, size, earlier if whole else None)
 
 
 def without_warm_up(request: Request, prompt: Prompt) -> Prompt:

@@ -26,9 +26,7 @@ def load(spec: str, timeout: float | None = None) -> object:
     A plain function's state lives in its modules. Where these are the user's own and quick to import, the
     result is a factory that imports them anew, so that the function can be renewed and restarted.
     """
-    source, _, path = spec.rpartition(":")
-    if not source or not path:
-        raise TargetError(f"--target must be module:name or path/to/file.py:name, not {spec!a}")
+    source, path = _parts(spec)
     code = _Code(source, timeout)
     found = _attribute(code.load(), path, source)
     if is_target(found) or not callable(found) or signature.is_factory(found) or not code.is_own:
@@ -41,6 +39,19 @@ def load(spec: str, timeout: float | None = None) -> object:
     if time.process_time() - started > _QUICK_IMPORT:
         return found
     return lambda: _attribute(code.load(), path, source)
+
+
+def load_once(spec: str, timeout: float | None = None) -> object:
+    """What `spec` names, as it is."""
+    source, path = _parts(spec)
+    return _attribute(_Code(source, timeout).load(), path, source)
+
+
+def _parts(spec: str) -> tuple[str, str]:
+    source, _, path = spec.rpartition(":")
+    if not source or not path:
+        raise TargetError(f"a target must be named as module:name or path/to/file.py:name, not {spec!a}")
+    return source, path
 
 
 class _Code:

@@ -1,0 +1,134 @@
+"""Shrinking, telling causes apart, and prices."""
+
+from itertools import count
+
+import pytest
+
+from distil.contract.engine.campaign import Campaign, Pace, Stage
+from distil.contract.engine.collect import Collector
+from distil.contract.engine.explore import Explorer
+from distil.contract.engine.pricing import TYPICAL_TURN_TOKENS, TYPICAL_TURNS
+from distil.contract.mutants.kit.history import results
+from distil.contract.mutants.kit.proxy import Turn
+from distil.contract.provider import block_tokens
+from distil.shapes.script import Act, Lifetime, Placement, Profile, Rewrite, Step
+from distil.strategies.shrinking import features
+from distil.wire.api import Api
+from distil.wire.errors import TargetError
+from tests.engine.support import ASK, judged, script, step, subject, tools, violated
+
+# Claude Sonnet 4.6: $3 a million tokens, written at 1.25 times that and read at a tenth.
+PREMIUM = (3.75 - 0.30) / 1e6
+BUSY = script(
+    *(tools(3), step(Act.READ), step(Act.CROWD, 2), Step(Act.IDLE, 70), step(Act.IMAGE), tools(4, 3), ASK),
+    profile=Profile.CLAUDE_CODE,
+    rewrites=(Rewrite.INDEX,),
+    streamed=True,
+    lifetime=Lifetime.LONG,
+)
+
+
+def collected(chosen, scripts, folder=None):
+    collector = Collector([chosen], folder)
+    collector.take(Campaign(Pace()).run([Stage(chosen, scripts)]))
+    return collector
+
+
+def under(clause, collector):
+    return [finding for finding in collector.findings if finding.clause == clause]
+
+
+def test_a_sliding_window_shrinks_to_a_few_plain_requests():
+    (finding,) = under("a", collected(subject("sliding-window"), [BUSY] * 5))
+    assert finding.shrunk
+    assert finding.turns <= 4
+    assert features(finding.script) == set()
+
+
+def test_shrinking_keeps_what_the_fault_needs():
+    session = script(tools(4), step(Act.IMAGE), Step(Act.RESTART), tools(2, 4), streamed=True)
+    (finding,) = under("o", collected(subject("frozen-in-memory"), [session]))
+    assert features(finding.script) == {"restart"}
+
+
+def test_two_bugs_with_one_symptom_are_two_findings():
+    def late_in_two_cases(turn: Turn):
+        if "cache_control" in turn.body or turn.body.get("stream"):
+            for result in results(turn)[:-1]:
+                result.put("[old]")
+
+    scripts = [script(tools(3), markers=Placement.TOP_LEVEL), script(tools(3), streamed=True)] * 2
+    findings = under("a", collected(subject(late_in_two_cases), scripts))
+    assert {features(each.script) for each in findings} == {
+        frozenset({"markers top-level"}),
+        frozenset({"streamed"}),
+    }
+
+
+def test_a_fault_that_does_not_recur_is_reported_as_flaky():
+    requests = count()
+
+    def once(turn: Turn):
+        if next(requests) == 2:
+            results(turn)[0].put("[old]")
+
+    findings = under("a", collected(subject(once), [script(tools(3))]))
+    assert findings
+    assert all(each.flaky and each.fails and each.before != each.after for each in findings)
+
+
+def test_a_break_costs_the_cached_tokens_that_were_written_again():
+    chosen = subject("sliding-window")
+    (finding,) = under("a", collected(chosen, [BUSY]))
+    link = judged(chosen, finding.script).history.links[-1]
+    lost = block_tokens(link.old.forwarded)[-1] - link.turn.hop.outcome.usage.read
+    assert 0 < finding.cost_usd == pytest.approx(min(lost, link.turn.hop.outcome.usage.written) * PREMIUM)
+    # It breaks on every turn, as far back as the first round.
+    assert finding.typical_cost_usd == pytest.approx(
+        TYPICAL_TURN_TOKENS * sum(range(TYPICAL_TURNS)) * PREMIUM
+    )
+
+
+def test_a_break_that_needs_an_event_is_priced_once():
+    session = script(tools(3), Step(Act.RESTART), tools(1, 3))
+    (finding,) = under("o", collected(subject("frozen-in-memory"), [session]))
+    assert finding.typical_cost_usd == pytest.approx(TYPICAL_TURN_TOKENS * TYPICAL_TURNS / 2 * PREMIUM)
+
+
+def test_a_dropped_lifetime_costs_nothing_until_a_pause():
+    (finding,) = under("k", collected(subject("lifetime-dropped"), [BUSY]))
+    assert (finding.turns, finding.cost_usd) == (1, 0)
+    assert finding.typical_cost_usd > 0.1
+
+
+@pytest.mark.parametrize(("ending", "exit_code"), [(KeyboardInterrupt(), 1), (TargetError("it died"), 1)])
+def test_what_was_found_survives_a_sudden_end(ending, exit_code, tmp_path):
+    def scripts():
+        yield script(tools(4))
+        raise ending
+
+    collector = collected(subject("sliding-window"), scripts(), tmp_path)
+    assert collector.report("fuzz").exit_code == exit_code
+    assert len(list(tmp_path.glob("*.json"))) == 1
+
+
+def test_a_target_that_dies_is_never_a_pass():
+    def scripts():
+        yield script(tools(2))
+        raise TargetError("it died")
+
+    assert collected(subject("relay"), scripts()).report("validate").exit_code == 2
+
+
+def test_the_explorer_grows_sessions_until_the_target_acts():
+    def only_when_large(turn: Turn):
+        if len(results(turn)) > 30 and sum(len(result.text) for result in results(turn)) > 300_000:
+            results(turn)[len(turn.history) % 7].put("[old]")
+
+    chosen, explorer = subject(only_when_large), Explorer("1", [Api.CHAT], [])
+    for _, session in zip(range(60), explorer, strict=False):
+        judgement = judged(chosen, session)
+        if "a" in violated(judgement):
+            return
+        explorer.observe(session, judgement.history)
+    pytest.fail("no session was large enough")

@@ -1,0 +1,40 @@
+"""The two worst bugs: a fault that passes, and a healthy target that is accused."""
+
+from collections import Counter
+from itertools import islice
+
+import pytest
+
+from distil.contract.clauses import CLAUSES
+from distil.contract.engine.campaign import clauses_of
+from distil.contract.engine.judging import whole_run
+from distil.contract.engine.results import Tally
+from distil.contract.mutants import HEALTHY, MUTANTS
+from distil.strategies.choices import sweep
+from distil.strategies.covering import covering
+from distil.wire.api import Api
+from tests.engine.support import judged, subject, violated
+
+
+def test_every_clause_has_two_mutants():
+    counts = Counter(mutant.clause for mutant in MUTANTS.values())
+    assert all(counts[letter] >= 2 for letter in CLAUSES)
+
+
+@pytest.mark.parametrize("name", MUTANTS)
+def test_the_fixed_sessions_alone_catch_each_mutant_under_its_clause(name):
+    """So `validate` catches it whatever the seed."""
+    mutant, chosen, tally = MUTANTS[name], subject(name), Tally()
+    for script in covering([api for api in Api if api in mutant.apis], essential=mutant.clause == "q"):
+        judgement = judged(chosen, script)
+        if mutant.clause in violated(judgement):
+            return
+        tally += judgement.tally
+    assert [finding.clause for finding in whole_run(tally, clauses_of(chosen))] == [mutant.clause]
+
+
+@pytest.mark.parametrize("name", HEALTHY)
+def test_a_healthy_proxy_is_never_accused(name):
+    chosen = subject(name)
+    for script in [*covering(list(Api)), *islice(sweep(7, list(Api)), 40)]:
+        assert not violated(judged(chosen, script)), script

@@ -1,0 +1,75 @@
+from itertools import islice
+from random import Random
+
+import msgspec
+import pytest
+from hypothesis import find, given
+
+from distil import reference
+from distil.shapes.models import MODELS
+from distil.shapes.payload import PayloadKind, Spice
+from distil.shapes.script import Act, Lifetime, Placement, Profile, Rewrite, Script, Step, ThinkingMode
+from distil.strategies import sessions
+from distil.strategies.choices import sweep
+from distil.strategies.covering import covering
+from distil.strategies.mutation import mutated
+from distil.strategies.shrinking import features
+from distil.wire.api import Api
+from tests.engine.support import judged, subject
+
+DIMENSIONS = {
+    "api": (Api, lambda script: [script.api]),
+    "model": (MODELS, lambda script: [script.model]),
+    "profile": (Profile, lambda script: [script.profile]),
+    "thinking": (ThinkingMode, lambda script: [script.thinking]),
+    "markers": (Placement, lambda script: [script.markers]),
+    "lifetime": (Lifetime, lambda script: [script.lifetime]),
+    "rewrite": (Rewrite, lambda script: script.rewrites),
+    "act": (Act, lambda script: [step.act for step in script.steps]),
+    "kind": (PayloadKind, lambda script: [step.payload.kind for step in script.steps]),
+    "spice": (Spice, lambda script: [step.payload.spice for step in script.steps]),
+}
+
+
+def assert_accepted_direct(script):
+    turns = judged(subject("relay"), script).history.turns
+    assert [turn.direct.refusal for turn in turns if turn.direct.refusal] == [], script
+    assert len(turns) > sum(step.act is Act.TOOL for step in script.steps)
+
+
+@pytest.mark.parametrize("dimension", DIMENSIONS)
+def test_the_fixed_set_and_the_sweep_each_reach_every_value(dimension):
+    wanted, values_of = DIMENSIONS[dimension]
+    for scripts in (covering(list(Api)), islice(sweep(0, list(Api)), 1_500)):
+        assert {value for script in scripts for value in values_of(script)} == set(wanted)
+
+
+@given(sessions())
+def test_every_drawn_session_is_one_that_the_provider_accepts(script):
+    assert_accepted_direct(script)
+
+
+def test_so_is_every_fixed_or_mutated_one():
+    random = Random(3)
+    for script in covering(list(Api)):
+        assert_accepted_direct(script)
+    for script in islice(sweep(3, list(Api)), 60):
+        assert_accepted_direct(mutated(script, random))
+
+
+@given(sessions())
+def test_the_reference_holds_on_every_drawn_session(script):
+    found = judged(reference.subjects()[0], script).violations
+    assert [cause for cause in found if cause[3] == "target"] == []
+
+
+@given(sessions())
+def test_a_script_survives_json_and_plays_the_same_bytes(script):
+    again = msgspec.json.decode(msgspec.json.encode(script), type=Script)
+    first, second = (judged(subject("relay"), each).history.turns for each in (script, again))
+    assert [turn.direct.request for turn in first] == [turn.direct.request for turn in second]
+
+
+def test_hypothesis_shrinks_toward_the_dull_case():
+    smallest = find(sessions(), lambda script: any(step.act is Act.RESTART for step in script.steps))
+    assert features(smallest) == {"restart"}
