@@ -253,7 +253,7 @@ def test_an_installed_function_is_not_claimed_to_be_renewable():
 @pytest.mark.parametrize(
     ("spec", "message"),
     [
-        ("users_code", "must be module:name"),
+        ("users_code", "must be named as module:name"),
         ("users_code:missing", "has no 'missing'"),
         ("users_code:calls", "of type list"),
         ("users_code:Counter", r"module:Class\.method"),
