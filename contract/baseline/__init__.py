@@ -39,6 +39,10 @@ class Entry:
         same_kind = self.has_cause(finding.cause) and (finding.recording or not self.recorded)
         return bool(same_kind) and self.needs <= _needs(finding)
 
+    def covers(self, other: "Entry") -> bool:
+        alike = replace(other, needs=self.needs, session=self.session) == self
+        return alike and self.needs <= other.needs
+
     def affords(self, finding: Finding) -> bool:
         return self.max_usd is None or _price(finding) <= self.max_usd
 

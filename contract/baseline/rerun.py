@@ -8,7 +8,7 @@ from distil.contract.engine.campaign import clauses_of
 from distil.contract.engine.judging import judge
 from distil.contract.engine.rig import Rig
 from distil.contract.targets.subject import Subject
-from distil.shapes.script import Act
+from distil.shapes.script import Act, Script
 from distil.wire.errors import TargetError
 
 _TRIES = 3
@@ -20,28 +20,22 @@ def fixed_among(entries: Iterable[Entry], subjects: Sequence[Subject]) -> frozen
     fixed = set()
     with ExitStack() as stack, suppress(TargetError):
         rigs = [stack.enter_context(closing(Rig(subject))) for subject in subjects]
-        for entry in entries:
-            if (
-                subjects
-                and _can_show(subjects[0], entry)
-                and not any(_shows(rig, entry) for rig in rigs * _TRIES)
-            ):
+        for entry in entries if subjects else ():
+            script = entry.session
+            playable = script and _can_show(subjects[0], script, entry.clause)
+            if script and playable and not any(shows(rig, entry, script) for rig in rigs * _TRIES):
                 fixed.add(entry)
     return frozenset(fixed)
 
 
-def _can_show(subject: Subject, entry: Entry) -> bool:
-    script = entry.session
-    if not script or script.api not in subject.apis or entry.clause not in clauses_of(subject):
+def _can_show(subject: Subject, script: Script, clause: str) -> bool:
+    if script.api not in subject.apis or clause not in clauses_of(subject):
         return False
     acts = {step.act for step in script.steps}
     lacks_clock = not subject.sees_clock and not acts.isdisjoint((Act.IDLE, Act.OVERLAP))
-    return not lacks_clock and (subject.renewable or (Act.RESTART not in acts and entry.clause not in "de"))
+    return not lacks_clock and (subject.renewable or (Act.RESTART not in acts and clause not in "de"))
 
 
-def _shows(rig: Rig, entry: Entry) -> bool:
-    assert entry.session
+def shows(rig: Rig, entry: Entry, script: Script) -> bool:
     clauses = [entry.clause]
-    return any(
-        map(entry.has_cause, judge(rig.run(entry.session, clauses), entry.session.api, clauses).violations)
-    )
+    return any(map(entry.has_cause, judge(rig.run(script, clauses), script.api, clauses).violations))

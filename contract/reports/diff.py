@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 
 from distil.contract.reports.text import printable
 
 _LINE_END = re.compile(r'(?<=\\n)|(?<=[^\\]",)(?=\s?")|(?<=[}\]],)')
-_CONTEXT, _MOST_LINES = 2, 7
+_CONTEXT, _MOST_LINES, _MOST_STRETCHES = 2, 5, 7
+_MOST_PAIRS = 100_000
 _LEAD, _WIDTH = 80, 260
 
 
@@ -23,17 +25,35 @@ class Line:
 def diff(before: bytes | None, after: bytes | None) -> list[Line]:
     """The bytes as they were sent, broken after each field and each escaped newline."""
     old, new = _lines(before), _lines(after)
+    lines: list[Line] = []
+    stretches = list(_stretches(old, new))
+    for at, (removed, added) in enumerate(stretches[:_MOST_STRETCHES]):
+        if removed == added:
+            lines += _context(removed, follows=at > 0, precedes=at < len(stretches) - 1)
+        else:
+            lines += [*_side("-", removed, added), *_side("+", added, removed)]
+    return [*lines, Line("", "and more")] if len(stretches) > _MOST_STRETCHES else lines
+
+
+def _stretches(old: list[str], new: list[str]) -> Iterator[tuple[list[str], list[str]]]:
+    """Equal and unequal ones by turns. Matching takes quadratic time, so a long middle stays whole."""
     start = _shared(old, new)
     end = _shared(old[start:][::-1], new[start:][::-1])
     removed, added = old[start : len(old) - end], new[start : len(new) - end]
-    return [
-        *_left_out(start - _CONTEXT, "equal"),
-        *(_line(" ", text) for text in old[max(0, start - _CONTEXT) : start]),
-        *_side("-", removed, added),
-        *_side("+", added, removed),
-        *(_line(" ", text) for text in old[len(old) - end :][:_CONTEXT]),
-        *_left_out(end - _CONTEXT, "equal"),
-    ]
+    middle = [(removed, added)]
+    if len(removed) * len(added) <= _MOST_PAIRS:
+        edits = SequenceMatcher(None, removed, added).get_opcodes()
+        middle = [(removed[a:b], added[c:d]) for _, a, b, c, d in edits]
+    head, tail = old[:start], old[len(old) - end :]
+    return filter(any, [(head, head), *middle, (tail, tail)])
+
+
+def _context(lines: list[str], *, follows: bool, precedes: bool) -> list[Line]:
+    first, last = _CONTEXT * (follows or not precedes), _CONTEXT * precedes
+    if len(lines) <= first + last + 1:
+        return [_line(" ", text) for text in lines]
+    shown = [_line(" ", text) for text in (*lines[:first], *lines[len(lines) - last :])]
+    return [*shown[:first], *_left_out(len(lines) - first - last, "equal"), *shown[first:]]
 
 
 def _lines(raw: bytes | None) -> list[str]:

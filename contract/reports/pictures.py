@@ -50,7 +50,7 @@ def _row(row: Row, columns: int, is_focus: bool) -> Html:
         role="img",
         aria_label=", ".join(f"{count} {_MEANINGS[fate]}" for fate, count in runs),
     )
-    share = f"{row.read_tokens / row.tokens:.0%}" if row.tokens else "–"
+    share = f"{100 * row.read_tokens // row.tokens}%" if row.tokens else "–"
     read = tag("span", share, title=f"{row.read_tokens:,} of {counted(row.tokens, 'token')}")
     return tag("div.turn" + ".focus" * is_focus, tag("span", f"{row.turn:,}"), bar, read)
 

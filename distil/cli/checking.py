@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, chdir, contextmanager
 from dataclasses import dataclass, replace
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,12 @@ import click
 
 from distil.cli.config import IMPORT_ROOT
 from distil.cli.progress import progress
+from distil.cli.reporting import Reporting
 from distil.cli.target_options import TargetChoice, open_subject, target_options
+from distil.contract.baseline import nearby
 from distil.contract.clauses import CLAUSES
 from distil.contract.engine.collect import Collector
 from distil.contract.engine.plans import Plan
-from distil.contract.engine.results import Finding
 from distil.contract.engine.workers import Work, spread
 from distil.contract.provider.facts import facts_for
 from distil.contract.targets.subject import Subject
@@ -53,11 +54,11 @@ class Checking:
     def _reference(self) -> list[Subject]:
         from distil import reference
         from distil.compressor.settings import Settings
-        from distil.contract.targets.loading import load
+        from distil.contract.targets.loading import load_once
 
         settings, arguments = Settings(), self.target.arguments()
         if self.transform:
-            settings = reference.with_transform(load(self.transform, self.target.start_timeout))
+            settings = reference.with_transform(load_once(self.transform, self.target.start_timeout))
             arguments += ("--transform", self.transform)
         return [
             replace(each, apis=self.target.apis, arguments=arguments) for each in reference.subjects(settings)
@@ -114,7 +115,7 @@ class Search:
         self,
         subjects: list[Subject],
         work: Callable[[Plan], Work],
-        tolerated: Callable[[Finding], bool],
+        reporting: Reporting,
         seconds: float | None = None,
     ) -> Collector:
         _warm_up()
@@ -122,7 +123,10 @@ class Search:
         # A proxy behind --url has one upstream port.
         jobs = 1 if subjects[0].remote and not subjects[0].renewable else self.jobs
         with progress(collector, seconds) as show:
-            collector.take(spread(work(Plan(subjects, self.seed, self.shard, jobs, tolerated)), jobs), show)
+            plan = Plan(subjects, self.seed, self.shard, jobs, reporting.tolerates)
+            collector.take(spread(work(plan), jobs), show)
+            if not collector.interrupted and (new := reporting.to_accept(collector.findings)):
+                collector.take(spread(partial(nearby.explore, subject=subjects[0], findings=new), jobs), show)
         return collector
 
 

@@ -28,8 +28,7 @@ def command(checking: Checking, search: Search, reporting: Reporting, seconds: f
     """
     with checking.subjects() as subjects:
         collector = search.run(
-            subjects[:1], lambda plan: partial(plan.fuzz, seconds=seconds), reporting.tolerates, seconds
+            subjects[:1], lambda plan: partial(plan.fuzz, seconds=seconds), reporting, seconds
         )
         report = collector.report("fuzz", seed=search.seed, whole=not collector.interrupted)
-        fixed = reporting.fixed(report, [] if collector.interrupted else subjects)
-    reporting.finish(report, fixed)
+        reporting.finish(report, () if collector.interrupted else subjects)

@@ -15,11 +15,10 @@ from typing import Any, NoReturn
 import click
 
 from distil.cli import complain
-from distil.contract.baseline import Baseline, Entry, file
+from distil.contract.baseline import Baseline, Entry, file, nearby
 from distil.contract.baseline.rerun import fixed_among
 from distil.contract.engine.results import Finding, Report
 from distil.contract.reports import as_json, junit, page, summary, terminal
-from distil.contract.reports.wording import counted
 from distil.contract.targets.subject import Subject
 from distil.wire.errors import CannotJudge, InputError
 
@@ -52,16 +51,17 @@ class Reporting:
     def tolerates(self, finding: Finding) -> bool:
         return self.acceptance is not None or self.baseline.tolerates(finding)
 
-    def fixed(self, report: Report, subjects: Sequence[Subject]) -> frozenset[Entry]:
-        """The baseline's entries whose fault is gone. The subjects must still be open."""
-        return fixed_among(() if report.unjudged else self.baseline.unconfirmed(report.findings), subjects)
+    def to_accept(self, findings: Sequence[Finding]) -> list[Finding]:
+        new = (found for found in findings if found.fails and not self.baseline.tolerates(found))
+        return list(new) if self.acceptance else []
 
-    def finish(
-        self, report: Report, fixed: frozenset[Entry] = frozenset(), thorough: bool = False
-    ) -> NoReturn:
+    def finish(self, report: Report, subjects: Sequence[Subject] = (), thorough: bool = False) -> NoReturn:
+        """The baseline's sessions are tried on `subjects`. Only a `thorough` run calls an entry stale."""
+        subjects = () if report.unjudged else subjects
+        fixed = fixed_among(self.baseline.unconfirmed(report.findings), subjects)
         report = self.baseline.apply(report, fixed=fixed, thorough=thorough)
         if self.acceptance:
-            report = self._accept(report, self.acceptance, fixed)
+            report = self._accept(report, self.acceptance, subjects, fixed)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         click.echo(terminal.render(report), err=_STDOUT in self.files.values())
@@ -70,11 +70,15 @@ class Reporting:
         all_written = self._write(report)
         sys.exit(report.exit_code or (0 if all_written else 2))
 
-    def _accept(self, report: Report, wish: Acceptance, fixed: frozenset[Entry]) -> Report:
-        entries = list(self.baseline.additions(report.findings, wish.reason, wish.max_usd))
+    def _accept(
+        self, report: Report, wish: Acceptance, subjects: Sequence[Subject], fixed: frozenset[Entry]
+    ) -> Report:
+        entries = nearby.loosened(
+            self.baseline.additions(report.findings, wish.reason, wish.max_usd), subjects
+        )
         with _writing(wish.path):
             file.append(wish.path, entries)
-        note = f"{counted(len(entries), 'finding')} added to {wish.path}."
+        note = f"{len(entries):,} new {'entry' if len(entries) == 1 else 'entries'} in {wish.path}."
         return file.load(wish.path).apply(replace(report, notes=(*report.notes, note)), fixed=fixed)
 
     def _write(self, report: Report) -> bool:

@@ -32,10 +32,9 @@ def command(checking: Checking, search: Search, reporting: Reporting, sessions: 
         collector = search.run(
             subjects,
             lambda plan: partial(plan.validate, saved=scripts, sessions=sessions),
-            reporting.tolerates,
+            reporting,
         )
         whole = search.shard[1] == 1
         report = collector.report("validate", seed=search.seed, whole=whole)
         report = replace(report, unjudged="the run was interrupted") if collector.interrupted else report
-        fixed = reporting.fixed(report, subjects)
-    reporting.finish(report, fixed, thorough=whole)
+        reporting.finish(report, subjects, thorough=whole)

@@ -5,7 +5,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from distil.contract.clauses.difference import first_difference
+from distil.contract.clauses.client_breaks import change_in
+from distil.contract.clauses.difference import Difference
 from distil.contract.clauses.violation import Blame, Level
 from distil.contract.engine.judging import bytes_of
 from distil.contract.engine.results import Finding
@@ -20,6 +21,8 @@ from distil.wire.api import api_of
 from distil.wire.http import Request, Response
 
 _MOST_SHOWN = 3
+_COMPACTING = (Relation.COMPACTION, Relation.SUMMARY)
+_UNRELATED = (Relation.NEW, Relation.ASIDE)
 _NOTHING = (
     "no request to a model was captured. The calls must be made in this process, while capturing, "
     "through httpx as the official SDKs do; a client that is itself replaced by a mock sends nothing"
@@ -40,21 +43,23 @@ class Traffic:
         return self._provider.handle(request) if would_leave and self.answer else None
 
     def assert_prefix_stable(self, *, allow_compaction: bool = False) -> None:
-        """Fails if a request changed what an earlier one of its conversation had sent, or none could."""
+        """Fails if a request changed what its conversation had sent, or if there is nothing to compare."""
         __tracebackhide__ = True
         if not self.requests:
             raise AssertionError(_NOTHING)
-        descents = list(self._descents())
-        breaking = (Relation.REWRITE,) if allow_compaction else (Relation.REWRITE, Relation.COMPACTION)
-        breaks = [_break(*each) for each in descents if each[2].relation in breaking]
+        breaks, compared = dict[int | None, str](), False
+        for number, prompt, descent in self._descents():
+            compared = compared or descent.relation not in _UNRELATED
+            breaks.pop(descent.acquits, None)
+            allowed = allow_compaction and descent.relation in _COMPACTING
+            if not allowed and (change := change_in(descent, prompt)):
+                breaks[number] = _break(number, prompt, descent, change)
+        sent = wording.counted(len(self.requests), "request")
         if breaks:
-            count = f"{len(breaks):,} of {wording.counted(len(descents), 'request')}"
-            raise AssertionError(for_a_log("\n".join([f"{count} rewrote the prefix", *breaks[:_MOST_SHOWN]])))
-        if all(descent.relation is Relation.NEW for _, _, descent in descents):
-            raise AssertionError(
-                f"nothing to compare: of {wording.counted(len(descents), 'request')}, none continues another. "
-                "Make at least two calls in one conversation"
-            )
+            lines = [f"{len(breaks):,} of {sent} changed the prefix", *list(breaks.values())[:_MOST_SHOWN]]
+            raise AssertionError(for_a_log("\n".join(lines)))
+        if not compared:
+            raise AssertionError(f"nothing to compare: of {sent}, none continues another's conversation")
 
     def _descents(self) -> Iterator[tuple[int, Prompt, Descent[int]]]:
         reader, conversations = PromptReader(), Conversations[int]()
@@ -79,14 +84,13 @@ def capture(*, answer: bool = True) -> Iterator[Traffic]:
         yield traffic
 
 
-def _break(number: int, prompt: Prompt, descent: Descent[int]) -> str:
+def _break(number: int, prompt: Prompt, descent: Descent[int], change: Difference) -> str:
     assert descent.earlier
-    change = first_difference(descent.earlier.prompt, prompt, descent.shared)
     message = f"{change.symptom} that request {descent.earlier.tag} had sent"
     before, after = bytes_of(change.before), bytes_of(change.after)
     finding = Finding(
         "d", prompt.api, Level.CACHE, Blame.CLIENT, change.symptom, message, 0, 0, change.path, before, after
     )
     hint = ["this looks like a compaction: pass allow_compaction=True if it is meant"]
-    lines = [*wording.evidence_lines(finding), *hint * (descent.relation is Relation.COMPACTION)]
+    lines = [*wording.evidence_lines(finding), *hint * (descent.relation in _COMPACTING)]
     return "\n  ".join([f"request {number} ({prompt.api}) {wording.summary(finding)}", *lines])

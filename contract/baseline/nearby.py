@@ -1,0 +1,75 @@
+"""Before findings are accepted, tries the sessions around theirs.
+
+One fault shows in many ways and under several clauses. A baseline that knew only those that one seed came
+upon would fail under the next.
+"""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
+from itertools import chain, zip_longest
+
+from msgspec import structs
+
+from distil.contract.baseline import Entry
+from distil.contract.baseline.rerun import shows
+from distil.contract.engine.campaign import Campaign, Event, Pace, Stage
+from distil.contract.engine.results import Finding
+from distil.contract.engine.rig import Rig
+from distil.contract.engine.workers import Share
+from distil.contract.targets.subject import Subject
+from distil.shapes.models import models_of
+from distil.shapes.payload import Payload
+from distil.shapes.script import Act, Placement, Profile, Script, Step
+from distil.strategies.choices import own_markers
+from distil.strategies.shrinking import features
+from distil.wire.errors import TargetError
+
+_PACE = Pace(optional_until=60, shrinking=60)
+_ROUND = Step(Act.TOOL, payload=Payload(size=4_000, seed=60))
+_SECONDS = {Act.IDLE: (200, 600), Act.OVERLAP: (200,)}
+_STEPS = [Step(act, n, _ROUND.payload) for act in Act for n in _SECONDS.get(act, (0,))]
+
+
+def explore(share: Share, subject: Subject, findings: Sequence[Finding]) -> Iterator[Event]:
+    scripts = dict.fromkeys(found.script for found in findings if found.script)
+    in_turn = filter(None, chain.from_iterable(zip_longest(*map(_around, scripts))))
+    return Campaign(_PACE).run([Stage(subject, share.of(dict.fromkeys(in_turn)), optional=True)])
+
+
+def loosened(entries: Iterable[Entry], subjects: Sequence[Subject]) -> list[Entry]:
+    """Each less the needs that something else can stand in for, and only those that no other then covers."""
+    deadline, kept = time.monotonic() + _PACE.optional_until, list[Entry]()
+    with ExitStack() as stack:
+        rigs = [stack.enter_context(closing(Rig(subject))) for subject in subjects[:1]]
+        for entry in sorted(entries, key=lambda each: len(each.needs)):
+            if not any(other.covers(entry) for other in kept):
+                loose = _loosened(entry, rigs[0], deadline) if rigs else entry
+                kept = [*(other for other in kept if not loose.covers(other)), loose]
+    return sorted(kept, key=lambda each: (each.clause, each.symptom, each.api or ""))
+
+
+def _loosened(entry: Entry, rig: Rig, deadline: float) -> Entry:
+    needs = entry.needs
+    with suppress(TargetError):
+        for script in _around(entry.session) if entry.session else ():
+            if time.monotonic() < deadline and not needs <= features(script) and shows(rig, entry, script):
+                needs &= features(script)
+    return replace(entry, needs=needs)
+
+
+def _around(script: Script) -> Iterator[Script]:
+    steps = script.steps
+    for model in models_of(script.api):
+        for thinking in model.thinking:
+            longer = (_ROUND, *steps, _ROUND)
+            yield structs.replace(script, model=model.name, thinking=thinking, steps=longer)
+    for step in _STEPS:
+        yield structs.replace(script, steps=(*steps[:-1], step, *steps[-1:], _ROUND))
+        yield structs.replace(script, steps=(*steps, step, _ROUND))
+        for at, old in enumerate(steps):
+            if old.act is not Act.TOOL or at == len(steps) - 1:
+                yield structs.replace(script, steps=(*steps[:at], step, *steps[at + 1 :]))
+    for markers in Placement if own_markers(script.api, Profile.SDK) is not Placement.NONE else ():
+        yield structs.replace(script, markers=markers)

@@ -1,0 +1,116 @@
+"""The official SDKs, pointed at a port of our own or a host that cannot exist."""
+
+import asyncio
+import inspect
+from concurrent.futures import ThreadPoolExecutor
+
+import anthropic
+import httpx2
+import openai
+import pytest
+from google import genai
+
+from distil.contract.mock.service import Mock
+from distil.contract.targets import loopback
+from distil.testing import capture
+
+NOWHERE = "http://provider.invalid"
+OPTIONS = {"api_key": "dummy", "max_retries": 0}
+
+
+def claude(url, is_async):
+    client = (anthropic.AsyncAnthropic if is_async else anthropic.Anthropic)(base_url=url, **OPTIONS)
+    return lambda system, messages: client.messages.create(
+        model="claude-sonnet-4-6", max_tokens=99, system=system, messages=messages
+    )
+
+
+def chat(url, is_async, **options):
+    client = (openai.AsyncOpenAI if is_async else openai.OpenAI)(base_url=f"{url}/v1", **OPTIONS, **options)
+    return lambda system, messages: client.chat.completions.create(
+        model="gpt-5.5", messages=[{"role": "system", "content": system}, *messages]
+    )
+
+
+def responses(url, is_async):
+    client = (openai.AsyncOpenAI if is_async else openai.OpenAI)(base_url=f"{url}/v1", **OPTIONS)
+    return lambda system, messages: client.responses.create(
+        model="gpt-5.5", instructions=system, input=messages
+    )
+
+
+def gemini(url, is_async):
+    client = genai.Client(api_key="dummy", http_options={"base_url": url})
+    roles = {"user": "user", "assistant": "model"}
+    return lambda system, messages: (client.aio if is_async else client).models.generate_content(
+        model="gemini-2.5-flash",
+        contents=[{"role": roles[each["role"]], "parts": [{"text": each["content"]}]} for each in messages],
+        config={"system_instruction": system},
+    )
+
+
+def converse(ask, system=lambda turn: "Be brief.", window=99, turns=3):
+    async def talk():
+        messages = []
+        for turn in range(turns):
+            messages.append({"role": "user", "content": f"Question {turn}?"})
+            reply = ask(system(turn), messages[-window:])
+            reply = await reply if inspect.isawaitable(reply) else reply
+            messages.append({"role": "assistant", "content": f"Answer {turn}."})
+        return reply
+
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(asyncio.run, talk()).result()
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize("sdk", [claude, chat, responses, gemini])
+def test_each_sdk_against_the_provider_model(distil_traffic, sdk, is_async):
+    assert "mock provider" in str(converse(sdk(NOWHERE, is_async)))
+    assert len(distil_traffic.requests) == 3
+    distil_traffic.assert_prefix_stable()
+
+
+@pytest.mark.parametrize("sdk", [claude, chat, responses, gemini])
+def test_a_clock_in_the_system_text_is_caught(distil_traffic, sdk):
+    converse(sdk(NOWHERE, False), system=lambda turn: f"It is 10:0{turn}.")
+    with pytest.raises(AssertionError, match=r"(?s)2 of 3 requests.*request 2 .*system text.*10:00.*10:01"):
+        distil_traffic.assert_prefix_stable()
+
+
+def test_a_sliding_window_is_caught(distil_traffic):
+    converse(claude(NOWHERE, False), window=5, turns=5)
+    with pytest.raises(AssertionError, match=r"request 4 \(anthropic\) dropped user text"):
+        distil_traffic.assert_prefix_stable()
+
+
+def test_a_stream(distil_traffic):
+    client = anthropic.Anthropic(base_url=NOWHERE, **OPTIONS)
+    messages = [{"role": "user", "content": "Well?"}]
+    with client.messages.stream(model="claude-sonnet-4-6", max_tokens=9, messages=messages) as stream:
+        assert "mock provider" in stream.get_final_text()
+
+
+def test_a_server_on_loopback_answers_for_itself(distil_traffic):
+    mock, heard = Mock(lambda: 1_800_000_000), []
+    with loopback.serve(lambda request: heard.append(request.body) or mock.handle(request)) as port:
+        converse(claude(f"http://127.0.0.1:{port}", True))
+    assert heard == [request.body for request in distil_traffic.requests] != []
+    distil_traffic.assert_prefix_stable()
+
+
+def test_a_mock_transport_answers_for_itself(distil_traffic):
+    transport = httpx2.MockTransport(lambda request: httpx2.Response(200, json={"id": "mine"}))
+    assert converse(chat(NOWHERE, False, http_client=httpx2.Client(transport=transport))).id == "mine"
+    distil_traffic.assert_prefix_stable()
+
+
+def test_nothing_captured_or_compared_is_no_pass():
+    untouched = httpx2.HTTPTransport.handle_request
+    with capture() as traffic:
+        with pytest.raises(AssertionError, match="no request to a model was captured"):
+            traffic.assert_prefix_stable()
+        converse(chat(NOWHERE, False), turns=1)
+    with pytest.raises(AssertionError, match="of 1 request, none continues another"):
+        traffic.assert_prefix_stable()
+    assert httpx2.HTTPTransport.handle_request is untouched

@@ -1,0 +1,3 @@
+from tests.gating.rig import project
+
+__all__ = ["project"]
