@@ -42,8 +42,8 @@ def _violated(score: Score) -> str:
 _PANELS = (
     _Panel(
         "Clauses held",
-        "more is better",
-        lambda score: len(score.clauses(Verdict.HELD)) / len(score.report.clauses),
+        "of those exercised",
+        lambda score: len(score.clauses(Verdict.HELD)) / score.exercised,
         table.held,
         lambda score: _violated(score) or "none violated",
         lambda score: bool(_violated(score)),

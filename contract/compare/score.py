@@ -29,6 +29,10 @@ class Score:
         return [clause for clause in sorted(self.report.clauses) if self.report.verdict(clause) is verdict]
 
     @property
+    def exercised(self) -> int:
+        return len(self.report.clauses) - len(self.clauses(Verdict.NOT_EXERCISED))
+
+    @property
     def breaks(self) -> int:
         """Requests in which the target changed what the provider had cached."""
         found = self.report.findings

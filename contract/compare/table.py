@@ -39,7 +39,7 @@ def milliseconds(value: float | None) -> str:
 
 
 def held(score: Score) -> str:
-    return f"{len(score.clauses(Verdict.HELD))} of {len(score.report.clauses)}"
+    return f"{len(score.clauses(Verdict.HELD))} of {score.exercised}"
 
 
 def as_text(scores: Sequence[Score]) -> str:
@@ -127,6 +127,7 @@ def _figures(score: Score) -> dict[str, Any]:
         "unanswered_requests": observed.unanswered,
         "seconds": round(report.seconds, 2),
         "clauses_held": len(score.clauses(Verdict.HELD)),
+        "clauses_exercised": score.exercised,
         "clauses": {
             clause: {"verdict": report.verdict(clause), "checks": report.checks(clause)}
             for clause in sorted(report.clauses)

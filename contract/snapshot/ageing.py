@@ -49,9 +49,9 @@ _SINGLE_ROUNDS, _ALL_ROUNDS = 3, 24
 _GAP = 4_000
 
 
-def moves(sample: Sample, lane: Lane, model: str | None, round_size: int) -> Iterator[Move]:
-    """Ends early where a request gets no reply."""
-    session = _Session(sample, lane, model)
+def moves(sample: Sample, lane: Lane, model: str | None, round_size: int, salt: str) -> Iterator[Move]:
+    """Ends early where a request gets no reply. `salt` sets the conversation apart from an earlier run's."""
+    session = _Session(sample, lane, model, salt)
     for move in session.moves(round_size):
         heard = session.client.turn
         yield move
@@ -60,18 +60,18 @@ def moves(sample: Sample, lane: Lane, model: str | None, round_size: int) -> Ite
 
 
 class _Session:
-    def __init__(self, sample: Sample, lane: Lane, model: str | None) -> None:
+    def __init__(self, sample: Sample, lane: Lane, model: str | None, salt: str) -> None:
         self._sample, self._api = sample, lane.api
         self._stamp = stamp = sha256(f"{sample.name} {lane.name}".encode()).hexdigest()[:8]
         setup = Setup(
             profile=Profile.SDK,
             model=replace(MODELS[lane.model], name=model or lane.model),
-            system=f"Project {stamp}. {_SYSTEM}",
+            system=f"Project {stamp}{salt}. {_SYSTEM}",
             tools=_TOOLS,
             thinking=ThinkingMode.OFF,
             lifetime=Lifetime.SHORT,
             streamed=False,
-            session=stamp,
+            session=stamp + salt,
             key="sk-distil-dummy-1",
         )
         script = Script(lane.api, lane.model, markers=lane.markers)
@@ -79,7 +79,7 @@ class _Session:
 
     def moves(self, round_size: int) -> Iterator[Move]:
         client, sample = self.client, self._sample
-        client.ask("Look into it, and tell me what you find.")
+        client.ask(f"Look into project {client.setup.session}, and tell me what you find.")
         call = (
             ("read_file", {"path": "src/job.py"}) if sample.is_read else ("bash", {"command": "make report"})
         )

@@ -77,7 +77,7 @@ class Store:
                     entries[path.stem] = entry
         for name in wanted:
             if name not in entries and os.path.lexists(self.path(name)):
-                cause = f"it does not start with `distil snapshot {VERSION}` in UTF-8; move it or choose another --dir"
+                cause = "it is no snapshot in UTF-8, and stands where one would go: move it, or change --dir"
                 raise InputError(self.path(name), cause, 1)
         return entries
 

@@ -1,5 +1,6 @@
 """The forms in which a target forwards each sample."""
 
+import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -47,9 +48,11 @@ def _take(subject: Subject, samples: Sequence[Sample], round_size: int) -> Itera
 
 def _snapshot(instance: Instance, reader: PromptReader, sample: Sample, round_size: int) -> Snapshot:
     subject, snapshot = instance.subject, Snapshot(sample, {})
+    # An instance that cannot be replaced may remember an earlier run.
+    salt = "" if subject.renewable else secrets.token_hex(4)
     for lane in (lane for lane in ageing.LANES if lane.api in subject.apis):
         turns = loop.run(
-            ageing.moves(sample, lane, subject.models.get(lane.api), round_size), instance, reader
+            ageing.moves(sample, lane, subject.models.get(lane.api), round_size, salt), instance, reader
         )
         _check_answered(turns[-1], f"{sample.source or sample.name} on {lane.name}")
         forms = [_form(turn) for turn in turns[1:]]

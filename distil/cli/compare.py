@@ -16,6 +16,7 @@ from distil.contract.compare.score import Observed, Score
 from distil.contract.engine.collect import Collector
 from distil.contract.engine.results import Report, Tally
 from distil.contract.reports.text import for_a_log
+from distil.contract.targets.subject import Subject
 from distil.wire.errors import CannotJudge, TargetError
 
 _Render = Callable[[Sequence[Score]], str]
@@ -111,6 +112,16 @@ def _scores(entered: Sequence[Contender], sessions: Sessions) -> Iterator[Score]
 
 
 def _score(name: str, checking: Checking, sessions: Sessions) -> Score:
+    score, subject = _measured(name, checking, sessions)
+    if not (subject.remote and subject.sees_clock):
+        return score
+    # A faked clock slows a proxy down, and real gaps would count as its time.
+    choice = replace(checking.target, real_time=False, no_faketime=checking.target.cmd is not None)
+    timed, _ = _measured(name, replace(checking, target=choice), sessions)
+    return replace(score, observed=replace(score.observed, added_seconds=timed.observed.added_seconds))
+
+
+def _measured(name: str, checking: Checking, sessions: Sessions) -> tuple[Score, Subject]:
     observed = Observed()
     with checking.subjects() as (chosen, *_):
         # The reference's own promises would have it judged by other clauses than the rest.
@@ -123,7 +134,7 @@ def _score(name: str, checking: Checking, sessions: Sessions) -> Score:
         raise KeyboardInterrupt
     if report.unjudged:
         raise TargetError(report.unjudged)
-    return Score(name, report, observed, subject.remote)
+    return Score(name, report, observed, subject.remote), subject
 
 
 def _unjudged(name: str, reason: str) -> Score:

@@ -56,7 +56,7 @@ def command(checking: Checking, words: tuple[str, ...], folder: Path) -> None:
     if not digested and (action != "check" or not any(each.status is Status.CHANGED for each in found)):
         raise CannotJudge(_NOTHING)
     left = [change for change in found if not _settle(change, action, store)]
-    if others := len(stored.keys() - {each.name for each in (*chosen, *found)}):
+    if others := len(stored.keys() - {each.name for each in chosen} - {each.name for each in found}):
         _say(f"Not checked: {counted(others, 'snapshot')} of other samples.")
     _say(f"The target digested {digested} of {counted(len(chosen), 'sample')}.")
     _say(_outcome(found, left))
