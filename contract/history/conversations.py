@@ -16,6 +16,7 @@ from distil.contract.prompt.reader import PromptReader
 from distil.wire.http import Request
 
 _T = TypeVar("_T")
+_CLOSEST = 4
 
 
 class Relation(StrEnum):
@@ -79,7 +80,7 @@ class Conversations(Generic[_T]):
             return Descent(relation, through, shared, _acquitted(new, through))
         if any(block.type == "compaction" for block in prompt.blocks[shared:]):
             return None
-        if count < len(new) and not new.model_turns() and kinship.restarts(new, prompt, old, expected=False):
+        if count < len(new) and not new.model_turns() and _restarts(new, prompt, through):
             return Descent(Relation.COMPACTION, through, shared)
         return Descent(
             Relation.REWRITE if kinship.replays(new, old, shared) else Relation.FORK, through, shared
@@ -97,15 +98,13 @@ class Conversations(Generic[_T]):
             return not foreign, common, not branch.successor, old.shared_with(new.keys) == len(old), like
 
         ranked = sorted(candidates, key=closeness, reverse=True) if new.model_turns() else []
-        for branch in ranked:
+        for branch in ranked[:_CLOSEST]:
             old = branch.outline
             shared = old.shared_with(new.keys)
             if shared == len(old):
                 return Descent(Relation.APPEND, branch, shared)
             if kinship.continues(new, old, shared, grown=branch.grown, answered=bool(branch.successor)):
                 return Descent(_change(new, prompt, branch), branch, shared)
-            if new.model_turns(shared) <= 1 and old.last_spoken(shared) >= 0:
-                break
         return self._unrelated(new, prompt, candidates)
 
     def _unrelated(self, new: Outline, prompt: Prompt, candidates: list[Branch[_T]]) -> Descent[_T]:
@@ -117,9 +116,7 @@ class Conversations(Generic[_T]):
                 candidates, key=lambda each: not new.thread or each.outline.thread != new.thread
             ):
                 old = branch.outline
-                if not branch.successor and kinship.restarts(
-                    new, prompt, old, expected=branch.asks_for_summary
-                ):
+                if not branch.successor and _restarts(new, prompt, branch):
                     return Descent(Relation.COMPACTION, branch, old.shared_with(new.keys))
         elif nearest:
             return Descent(Relation.FORK, nearest, shared)
@@ -129,7 +126,7 @@ class Conversations(Generic[_T]):
         new, earlier, relation = branch.outline, descent.earlier, descent.relation
         branch.asks_for_summary = relation is Relation.SUMMARY
         if earlier and relation is not Relation.NEW:
-            branch.grown = extends or relation is not Relation.FORK
+            branch.grown = extends or relation not in (Relation.FORK, Relation.ASIDE)
             branch.aside = relation is Relation.ASIDE or (earlier.aside and relation is not Relation.APPEND)
             if relation in (Relation.REWRITE, Relation.SWITCH, Relation.COMPACTION):
                 reply = new.anchors[new.last_spoken()] if descent.shared <= new.head else 0
@@ -152,13 +149,19 @@ def _opening(new: Outline, candidates: list[Branch[_T]], relation: Relation) -> 
     return Descent(relation, nearest if shared else None, shared)
 
 
+def _restarts(new: Outline, prompt: Prompt, earlier: Branch[_T]) -> bool:
+    return kinship.restarts(
+        new, prompt, earlier.outline, grown=earlier.grown, expected=earlier.asks_for_summary
+    )
+
+
 def _change(new: Outline, prompt: Prompt, earlier: Branch[_T]) -> Relation:
     old = earlier.outline
     if earlier.aside:
         return Relation.ASIDE
     if kinship.asks_for_summary(new, prompt, old):
         return Relation.SUMMARY
-    if kinship.borrows(new, prompt, old):
+    if kinship.borrows(new, prompt, old, grown=earlier.grown):
         return Relation.ASIDE
     if new.model != old.model:
         return Relation.SWITCH

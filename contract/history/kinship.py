@@ -21,22 +21,53 @@ def continues(new: Outline, old: Outline, shared: int, *, grown: bool, answered:
     """`new` holds what came after the place where they part, or the reply to `old`. A fork holds neither."""
     if not new.model_turns(shared):
         return False
+    if _in_place(new, old):
+        return True
     later = set(new.anchors[shared:])
     spoken = old.spoken(shared)
     kept = [at for at in spoken if old.anchors[at] in later]
-    if any(old.sorts[at] == ISSUED for at in kept):
-        return True
+    if issued := [at for at in kept if old.sorts[at] == ISSUED]:
+        return not _other_calls(new, old, issued[-1])
     if kept and kept[-1] == spoken[-1]:
-        if grown and (old.sorts[kept[-1]] == STATEMENT or len(kept) == len(spoken) > 2):
+        if grown and (old.sorts[kept[-1]] == STATEMENT or _same_past(new, old, shared, kept[-1])):
             return True
         return _answers(new, old, shared) or (grown and new.anchors[-1] == old.anchors[-1])
+    if new.model_turns(shared) > 1:
+        return False
+    if old.head <= shared < old.first_by_model() and (grown or not spoken) and _alike_at(new, old, shared):
+        return True
     if not old.model_turns():
-        same_opening = _answers(new, old, shared) or (shared >= old.head and _alike_at(new, old, shared))
-        return new.model_turns() == 1 and same_opening
+        return _answers(new, old, shared)
     if not spoken:
-        return not answered and new.model_turns(shared) == 1 and (grown or _alike_at(new, old, shared))
+        return not answered and (grown or _alike_at(new, old, shared))
     # A window so short that only the last question is left.
     return grown and not answered and new.model_turns() == 1 and _answers(new, old, shared)
+
+
+def _in_place(new: Outline, old: Outline) -> bool:
+    """One more exchange after the same turns, even if every call has been given a new id."""
+    if not (old.prompt and new.prompt and old.model_turns() and new.model_turns() == old.model_turns() + 1):
+        return False
+    before, after = old.prompt.blocks[old.head :], new.prompt.blocks[new.head :]
+    return len(after) > len(before) and all(
+        one.kind is other.kind and one.text == other.text for one, other in zip(before, after, strict=False)
+    )
+
+
+def _other_calls(new: Outline, old: Outline, common: int) -> bool:
+    """Each has calls of its own ahead of one that both have, so that one's id is made up, not issued."""
+    ends = (common, new.anchors.index(old.anchors[common]))
+    before, after = (
+        {each.anchors[at] for at in range(end) if each.sorts[at] == ISSUED}
+        for each, end in zip((old, new), ends, strict=True)
+    )
+    return bool(before - after and after - before)
+
+
+def _same_past(new: Outline, old: Outline, shared: int, last: int) -> bool:
+    """Something besides a stock phrase at `last` shows that they are one conversation."""
+    before = old.anchors[old.head : last]
+    return ISSUED in old.sorts[:shared] or before == new.anchors[new.head : new.head + len(before)]
 
 
 def _answers(new: Outline, old: Outline, shared: int) -> bool:
@@ -47,7 +78,11 @@ def _answers(new: Outline, old: Outline, shared: int) -> bool:
 def _alike_at(new: Outline, old: Outline, at: int) -> bool:
     if not (new.prompt and old.prompt):
         return False
-    return alike(_text(old.prompt.blocks[at:]), _text(new.prompt.blocks[at : new.first_by_model(at)]))
+    before, after = (
+        old.prompt.blocks[at : old.first_by_model(at)],
+        new.prompt.blocks[at : new.first_by_model(at)],
+    )
+    return alike(_text(before), _text(after))
 
 
 def alike(one: str, other: str) -> bool:
@@ -90,7 +125,7 @@ def summarises(new: Outline, prompt: Prompt, old: Outline) -> bool:
     return bool(replaced) and _is_a_summary(ahead) and not alike(replaced, _text(ahead))
 
 
-def restarts(new: Outline, prompt: Prompt, old: Outline, *, expected: bool) -> bool:
+def restarts(new: Outline, prompt: Prompt, old: Outline, *, grown: bool, expected: bool) -> bool:
     """A compaction that keeps none of the model's turns. `expected` says that `old` asked for a summary."""
     if len(new) - new.head >= len(old) - old.head or not old.model_turns() or new.agent != old.agent:
         return False
@@ -101,7 +136,13 @@ def restarts(new: Outline, prompt: Prompt, old: Outline, *, expected: bool) -> b
     if new.thread and new.thread == old.thread and fresh and (expected or new.model_turns()):
         return True
     questions = [at for at in range(old.head, len(old)) if old.sorts[at] == TEXT]
-    if questions and questions[-1] > old.first_by_model() and fresh and not new.model_turns():
+    if (
+        grown
+        and len(questions) > expected
+        and questions[-1] > old.first_by_model()
+        and fresh
+        and not new.model_turns()
+    ):
         opening = [at for at in questions if at < old.first_by_model()][-1:]
         if all(old.anchors[at] in present for at in (*opening, questions[-1 - expected])):
             return True
@@ -128,14 +169,14 @@ def asks_for_summary(new: Outline, prompt: Prompt, old: Outline) -> bool:
     return retreats and (unanswered or worded or betas)
 
 
-def borrows(new: Outline, prompt: Prompt, old: Outline) -> bool:
+def borrows(new: Outline, prompt: Prompt, old: Outline, *, grown: bool) -> bool:
     """It shows the history to another agent, for a title or a route or as a subagent's start."""
-    if new.agent != old.agent:
+    moves_on = new.model_turns() > old.model_turns() or _answers(new, old, 0)
+    if new.agent != old.agent or (new.model != old.model and not (grown or moves_on)):
         return True
     if not _other_instructions(prompt, old):
         return False
     worded = _WANTS_A_TITLE.search(f"{_system(prompt)[:_OPENING_WORDS]} {prompt.blocks[-1].text}")
-    moves_on = new.model_turns() > old.model_turns() or _answers(new, old, 0)
     return not moves_on or (not new.tools and bool(old.tools or worded or new.model != old.model))
 
 

@@ -92,7 +92,7 @@ def _anchor(block: Block) -> int:
         return hash((block.kind, block.seal or block.text))
     if block.kind is Kind.TEXT:
         return hash((block.role, block.text.strip()))
-    return hash((block.name, block.text)) if block.kind is Kind.CALL else block.signed_identity
+    return block.signed_identity
 
 
 def _sort(block: Block) -> int:

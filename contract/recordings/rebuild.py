@@ -16,9 +16,9 @@ Json = dict[str, Any]
 _PATHS = {Api.ANTHROPIC: "/v1/messages", Api.CHAT: "/v1/chat/completions", Api.RESPONSES: "/v1/responses"}
 _EMPTY_REPLIES: dict[Api, Json] = {
     Api.ANTHROPIC: {"type": "message", "role": "assistant", "content": []},
-    Api.CHAT: {"object": "chat.completion", "choices": []},
+    Api.CHAT: {"object": "chat.completion", "choices": [{"index": 0, "message": {"role": "assistant"}}]},
     Api.RESPONSES: {"object": "response", "output": []},
-    Api.GEMINI: {"candidates": []},
+    Api.GEMINI: {"candidates": [{"finishReason": "STOP"}]},
 }
 
 
