@@ -1,7 +1,7 @@
 """Runs entries' own sessions, to tell a fault that is gone from one that a run did not come upon."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 
 from distil.contract.baseline import Entry
 from distil.contract.engine.campaign import clauses_of
@@ -9,7 +9,6 @@ from distil.contract.engine.judging import judge
 from distil.contract.engine.rig import Rig
 from distil.contract.targets.subject import Subject
 from distil.shapes.script import Act, Script
-from distil.wire.errors import TargetError
 
 _TRIES = 3
 """A fault may be random."""
@@ -18,7 +17,7 @@ _TRIES = 3
 def fixed_among(entries: Iterable[Entry], subjects: Sequence[Subject]) -> frozenset[Entry]:
     """Those whose session can be played here and no longer shows their fault."""
     fixed = set()
-    with ExitStack() as stack, suppress(TargetError):
+    with ExitStack() as stack:
         rigs = [stack.enter_context(closing(Rig(subject))) for subject in subjects]
         for entry in entries if subjects else ():
             script = entry.session

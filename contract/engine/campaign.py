@@ -91,7 +91,7 @@ class Campaign:
         subject = stage.subject
         if subject.name not in self._benches:
             rig = Rig(subject)
-            self._benches[subject.name] = rig, Triage(rig, clauses_of(subject))
+            self._benches[subject.name] = rig, Triage(rig, clauses_of(subject), self._tolerated)
         rig, triage = self._benches[subject.name]
         pace = self._pace
         for script in stage.scripts:

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from msgspec import structs
@@ -29,11 +29,12 @@ class _Hit:
     script: Script
     needs: frozenset[str]
     finding: Finding
+    tolerated: bool
 
 
 class Triage:
-    def __init__(self, rig: Rig, clauses: Collection[str]) -> None:
-        self._rig, self._clauses = rig, clauses
+    def __init__(self, rig: Rig, clauses: Collection[str], tolerated: Callable[[Finding], bool]) -> None:
+        self._rig, self._clauses, self._tolerated = rig, clauses, tolerated
         self._waiting: defaultdict[Cause, list[_Hit]] = defaultdict(list)
         self._found: defaultdict[Cause, list[Script]] = defaultdict(list)
         self._shrinks: Counter[Cause] = Counter()
@@ -45,14 +46,16 @@ class Triage:
     def add(self, script: Script, judgement: Judgement) -> None:
         for cause, violations in judgement.violations.items():
             hits = self._waiting[cause]
-            is_full = len(hits) >= _MOST_WAITING and hits[-1].finding.turn <= violations[0].turn.number
+            # Hits of an accepted fault must not crowd out those of a new one with the same symptom.
+            is_full = len(hits) >= _MOST_WAITING and not hits[-1].tolerated
+            is_full = is_full and hits[-1].finding.turn <= violations[0].turn.number
             if cause[3] is not Blame.TARGET or self._shrinks[cause] >= MOST_SHRINKS or is_full:
                 continue
             cut = _up_to(script, judgement, cause)
             if not self._explained(cause, features(cut)):
                 finding = replace(judgement.finding(cause, self._rig.subject.strict_bytes), script=script)
-                hits.append(_Hit(cut, features(cut), finding))
-                hits.sort(key=lambda hit: (hit.finding.turn, len(hit.needs)))
+                hits.append(_Hit(cut, features(cut), finding, self._tolerated(replace(finding, script=cut))))
+                hits.sort(key=lambda hit: (hit.tolerated, hit.finding.turn, len(hit.needs)))
                 del hits[_MOST_WAITING:]
 
     def work(self, deadline: float) -> list[Finding]:

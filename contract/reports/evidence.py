@@ -51,7 +51,7 @@ def _changes(before: bytes, after: bytes) -> list[str]:
     if not isinstance(old, dict):
         return []
     tree = DeepDiff(old, new, view="tree", threshold_to_diff_deeper=0)
-    changes = [_change(level) for levels in tree.values() for level in levels]
+    changes = sorted(_change(level) for levels in tree.values() for level in levels)
     return changes[:_MOST_CHANGES] or ["the same values, in another key order or spelling"]
 
 

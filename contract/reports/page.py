@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from importlib.resources import files
 
+from distil.contract.audit.account import Account
 from distil.contract.clauses.worth_it import Bill
 from distil.contract.engine.results import Finding, Report
-from distil.contract.reports import wording
+from distil.contract.reports import account, wording
 from distil.contract.reports.cases import Case, Outcome, cases
 from distil.contract.reports.diff import Line, diff
 from distil.contract.reports.markup import Html, tag
@@ -36,7 +37,8 @@ def render(report: Report) -> str:
         _header(report),
         _grid(report, anchors) if report.apis else "",
         _findings(report, anchors) if groups else "",
-        _bill(report) if report.tally.bill.ratio is not None else "",
+        _account(report.account) if report.account else "",
+        _bill(report) if _has_two_sides(report) else "",
         _sample(report),
     )
     return f"<!doctype html>\n{tag('html', head, tag('body', main), lang='en')}\n"
@@ -44,13 +46,7 @@ def render(report: Report) -> str:
 
 def _header(report: Report) -> Html:
     kind, verdict = _VERDICTS[report.exit_code]
-    tally, ratio = report.tally, report.tally.bill.ratio
-    figures = {
-        "modelled bill against direct": "–" if ratio is None else f"{ratio:.2f}×",
-        "requests changed": f"{tally.bill.changed:,} of {tally.requests:,}",
-        "comparisons": f"{tally.checks.total():,}",
-        "sessions": f"{tally.sessions:,}",
-    }
+    figures = _figures(report)
     seed = "" if report.seed is None else f", seed {report.seed}"
     return tag(
         "header",
@@ -60,6 +56,27 @@ def _header(report: Report) -> Html:
         tag("dl.figures", (tag("div", tag("dt", name), tag("dd", value)) for name, value in figures.items())),
         tag("ul.notes", (tag("li", note) for note in wording.notes(report))),
     )
+
+
+def _has_two_sides(report: Report) -> bool:
+    return report.tally.bill.ratio is not None and not (report.account and not report.account.two_sided)
+
+
+def _figures(report: Report) -> dict[str, str]:
+    tally, figures = report.tally, {"requests": f"{report.tally.requests:,}"}
+    if _has_two_sides(report):
+        figures = {
+            "modelled bill against direct": f"{tally.bill.ratio:.2f}×",
+            "requests changed": f"{tally.bill.changed:,} of {tally.requests:,}",
+        }
+    elif report.account:
+        figures = {"modelled input bill": wording.dollars(report.account.modelled.usd or 0), **figures}
+    return figures | {"comparisons": f"{tally.checks.total():,}", "sessions": f"{tally.sessions:,}"}
+
+
+def _account(spent: Account) -> str:
+    text = "\n".join(account.lines(spent))
+    return text and tag("section", tag("h2", "Where the money went"), tag("pre.account", text))
 
 
 def _grid(report: Report, anchors: Anchors) -> Html:

@@ -20,7 +20,7 @@ from distil.contract.baseline.rerun import fixed_among
 from distil.contract.engine.results import Finding, Report
 from distil.contract.reports import as_json, junit, page, summary, terminal
 from distil.contract.targets.subject import Subject
-from distil.wire.errors import CannotJudge, InputError
+from distil.wire.errors import CannotJudge, InputError, TargetError
 
 _STDOUT = Path("-")
 _FORMATS: dict[str, tuple[Callable[[Report], str], str]] = {
@@ -58,7 +58,10 @@ class Reporting:
     def finish(self, report: Report, subjects: Sequence[Subject] = (), thorough: bool = False) -> NoReturn:
         """The baseline's sessions are tried on `subjects`. Only a `thorough` run calls an entry stale."""
         subjects = () if report.unjudged else subjects
-        fixed = fixed_among(self.baseline.unconfirmed(report.findings), subjects)
+        try:
+            fixed = fixed_among(self.baseline.unconfirmed(report.findings), subjects)
+        except TargetError as error:
+            report, subjects, fixed = replace(report, unjudged=str(error)), (), frozenset()
         report = self.baseline.apply(report, fixed=fixed, thorough=thorough)
         if self.acceptance:
             report = self._accept(report, self.acceptance, subjects, fixed)

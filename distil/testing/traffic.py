@@ -18,6 +18,7 @@ from distil.contract.reports import wording
 from distil.contract.reports.text import for_a_log, printable
 from distil.testing.transports import intercepted
 from distil.wire.api import api_of
+from distil.wire.exchange import split_credentials
 from distil.wire.http import Request, Response
 
 _MOST_SHOWN = 3
@@ -32,14 +33,14 @@ _NOTHING = (
 class Traffic:
     def __init__(self, *, answer: bool = True) -> None:
         self.requests: list[Request] = []
-        """Those that ask a model for a reply, in order."""
+        """Those that ask a model for a reply, in order, less their keys."""
         self.answer = answer
         """Whether the provider model answers the requests that would leave this machine."""
         self._provider = Mock(time.time, secrets.token_hex(4))
 
     def hear(self, request: Request, would_leave: bool) -> Response | None:
         if request.method == "POST" and api_of(request.path):
-            self.requests.append(request)
+            self.requests.append(split_credentials(request)[0])
         return self._provider.handle(request) if would_leave and self.answer else None
 
     def assert_prefix_stable(self, *, allow_compaction: bool = False) -> None:

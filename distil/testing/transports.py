@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from typing import Any
 from unittest.mock import patch
 
-from distil.wire.api import api_of
+from distil.wire.api import Api, api_of
 from distil.wire.http import Request, Response
 
 _LIBRARIES = ("httpx2", "httpx")
@@ -47,19 +47,22 @@ class _Tap:
 
     def sync(self, original: Callable[..., Any]) -> Callable[..., Any]:
         def handle(transport: object, request: Any) -> Any:
-            answer = self._answer(request, request.read()) if _is_for_a_provider(request) else None
+            answer = self._answer(request, request.read()) if _may_be_for_a_provider(request) else None
             return original(transport, request) if answer is None else answer
 
         return handle
 
     def asynchronous(self, original: Callable[..., Any]) -> Callable[..., Any]:
         async def handle(transport: object, request: Any) -> Any:
-            answer = self._answer(request, await request.aread()) if _is_for_a_provider(request) else None
+            answer = self._answer(request, await request.aread()) if _may_be_for_a_provider(request) else None
             return await original(transport, request) if answer is None else answer
 
         return handle
 
     def _answer(self, sent: Any, body: bytes) -> Any:
+        # Other services have a /messages too.
+        if not (_is_from_an_sdk(sent) or b'"model"' in body or api_of(sent.url.path) is Api.GEMINI):
+            return None
         request = Request(sent.method, sent.url.raw_path.decode(), dict(sent.headers), body)
         answer = self._listener(request, self._uses_network and not _is_local(sent.url.host))
         if answer is None:
@@ -68,9 +71,12 @@ class _Tap:
         return self._library.Response(answer.status, headers=answer.headers, stream=stream)
 
 
-def _is_for_a_provider(request: Any) -> bool:
-    asks_a_model = request.method == "POST" and api_of(request.url.path) is not None
-    return asks_a_model or not _SDK_HEADERS.isdisjoint(request.headers)
+def _may_be_for_a_provider(request: Any) -> bool:
+    return _is_from_an_sdk(request) or (request.method == "POST" and api_of(request.url.path) is not None)
+
+
+def _is_from_an_sdk(request: Any) -> bool:
+    return not _SDK_HEADERS.isdisjoint(request.headers)
 
 
 def _is_local(host: str) -> bool:

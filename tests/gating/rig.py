@@ -46,6 +46,10 @@ def ages_after_an_error(request: dict):
     return _age(request) if any(block.get("is_error") for block in _results(request)) else request
 
 
+def ages_after_either(request: dict):
+    return ages_after_an_error(ages_after_an_image(request))
+
+
 def sliding_and_drops_tools(request: dict):
     if len(request["messages"]) > 6:
         request["tools"] = request["tools"][:-1]

@@ -3,9 +3,15 @@ from pathlib import Path
 
 import pytest
 
-from distil.contract.baseline import file, nearby
+from distil.contract.baseline import Entry, file, nearby
+from distil.contract.engine import plans
+from distil.contract.engine.judging import judge
+from distil.contract.engine.rig import Rig
+from distil.contract.mutants import MUTANTS
+from distil.contract.targets.subject import Subject
 from distil.shapes.script import Act, Step
-from tests.gating.rig import Project
+from distil.strategies.shrinking import features
+from tests.gating.rig import Project, script
 
 GATED = ("--baseline", "known.toml", "--json", "out.json")
 ENTRY = 'distil_baseline = 1\n\n[[accept]]\nclause = "a"\nsymptom = "lost it"\n'
@@ -60,6 +66,25 @@ def test_the_same_symptom_with_other_needs_fails(gated):
     result, report = gated("ages_after_an_image", "ages_after_an_error")
     assert result.exit_code == 1
     assert refused(report)[0]["baseline_note"].endswith("only with image")
+
+
+def test_hits_of_an_accepted_fault_do_not_crowd_out_a_new_one(gated, monkeypatch):
+    early = [script("anthropic", Act.TOOL, Act.IMAGE, Act.TOOL)] * 15
+    late = script("anthropic", *[Act.TOOL] * 5, Act.FAILING_TOOL, Act.TOOL)
+    monkeypatch.setattr(plans, "covering", lambda apis: [*early, late])
+    result, report = gated("ages_after_an_image", "ages_after_either")
+    assert result.exit_code == 1
+    assert refused(report)[0]["needs"] == ["failing-tool"]
+
+
+def test_a_need_that_another_step_can_meet_is_left_out(monkeypatch):
+    monkeypatch.setattr(nearby, "_STEPS", [Step(Act.FORK), Step(Act.RESTART)])
+    session = script("anthropic", Act.TOOL, Act.RESTART, Act.QUESTION)
+    subject = Subject("", MUTANTS["frozen-in-memory"].start)
+    cause = next(each for each in judge(Rig(subject).run(session, "a"), session.api, "a").violations)
+    entry = Entry("a", cause[-1], "why", needs=features(session), session=session)
+    assert entry.needs == {"restart", "question"}
+    assert [each.needs for each in nearby.loosened([entry], [subject])] == [{"restart"}]
 
 
 def test_an_entry_whose_fault_is_gone_does_not_cover_a_narrower_one(gated):

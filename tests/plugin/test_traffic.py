@@ -68,6 +68,7 @@ def converse(ask, system=lambda turn: "Be brief.", window=99, turns=3):
 def test_each_sdk_against_the_provider_model(distil_traffic, sdk, is_async):
     assert "mock provider" in str(converse(sdk(NOWHERE, is_async)))
     assert len(distil_traffic.requests) == 3
+    assert "dummy" not in repr(distil_traffic.requests)
     distil_traffic.assert_prefix_stable()
 
 
@@ -103,6 +104,12 @@ def test_a_mock_transport_answers_for_itself(distil_traffic):
     transport = httpx2.MockTransport(lambda request: httpx2.Response(200, json={"id": "mine"}))
     assert converse(chat(NOWHERE, False, http_client=httpx2.Client(transport=transport))).id == "mine"
     distil_traffic.assert_prefix_stable()
+
+
+def test_other_services_are_left_alone(distil_traffic):
+    client = httpx2.Client(transport=httpx2.MockTransport(lambda request: httpx2.Response(201)))
+    assert client.post(f"{NOWHERE}/channels/1/messages", json={"text": "Hello."}).status_code == 201
+    assert distil_traffic.requests == []
 
 
 def test_nothing_captured_or_compared_is_no_pass():

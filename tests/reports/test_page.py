@@ -1,5 +1,6 @@
 """The HTML report in a real browser."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -53,6 +54,19 @@ def test_a_clean_run_fits_a_phone_in_light_and_dark(browser, project):
         assert tab.evaluate("document.documentElement.scrollWidth") == 360
         inks.add(tab.evaluate("getComputedStyle(document.body).color"))
     assert len(inks) == 2
+
+
+def test_an_audit_shows_its_account_and_no_ratio(browser, project):
+    said = [
+        {"role": role, "content": f"Words {at}."} for at, role in enumerate(["user", "assistant", "user"])
+    ]
+    bodies = ({"model": "gpt-5.5", "messages": said[:count]} for count in (1, 3))
+    rows = ({"t": 1, "method": "POST", "path": "/v1/chat/completions", "body": json.dumps(b)} for b in bodies)
+    project.write("log.jsonl", "\n".join(map(json.dumps, rows)))
+    project.run("audit", "log.jsonl", "--html", "r.html")
+    text = opened(browser, "r.html").inner_text("main")
+    assert "reported by the provider" in text
+    assert "against direct" not in text
 
 
 def test_a_targets_text_stays_text(browser, tmp_path):
