@@ -4,7 +4,6 @@ It rests only on turns at which the client respelled something, so that the byte
 replay. Tool payloads are compared exactly: an edit inside one is no respelling.
 """
 
-from distil.contract.clauses.difference import broken_prefix
 from distil.contract.clauses.not_guaranteed import edited_block, stale_form
 from distil.contract.clauses.violation import Comparisons, Level, Violation
 from distil.contract.history import History
@@ -34,15 +33,18 @@ def respelled_by_client(link: Link) -> list[Pair]:
 
 
 def _not_replayed(link: Link, pairs: list[Pair]) -> Violation | None:
-    if link.broken:
-        return broken_prefix(link, ", when the client only respelled its history")
     for pair in pairs:
         if pair.target_respelled:
             path = str(link.old.forwarded.places[pair.at]._replace(inner=""))
-            message = (
-                f"passed on the client's respelling of an item that was sent at turn {link.old.turn.number}"
+            message = f"passed on the client's change of {pair.respelling} since turn {link.old.turn.number}"
+            return Violation(
+                link.turn,
+                f"passed on a change of {pair.respelling}",
+                message,
+                path,
+                *pair.forwarded,
+                Level.WIRE,
             )
-            return Violation(link.turn, "passed on a respelling", message, path, *pair.forwarded, Level.WIRE)
     return None
 
 

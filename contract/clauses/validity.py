@@ -51,7 +51,10 @@ def _corrupted(turn: Turn, sent: Prompt) -> Violation | None:
     for at, block in enumerate(forwarded.blocks):
         if block.text.isascii() or not (damage := _damage_in(block)):
             continue
-        if block not in sent.blocks and (added := sorted(damage - _sent_damage(sent))):
+        # A turn that the target hid from the client and puts back is the provider's own text.
+        if block in sent.blocks or (block.role == "assistant" and at not in turn.aligned):
+            continue
+        if added := sorted(damage - _sent_damage(sent)):
             what = "U+FFFD" if added[0] == "\ufffd" else "a lone surrogate"
             source = sent.blocks[turn.aligned.index(at)].value if at in turn.aligned else None
             message = f"was given {what} that the client did not send"

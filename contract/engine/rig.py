@@ -17,6 +17,7 @@ from distil.contract.engine import loop
 from distil.contract.engine.instance import Instance, StartBudget
 from distil.contract.history import Controls, Disturbance, History
 from distil.contract.history.links import Link, link
+from distil.contract.history.spelling import unmarked
 from distil.contract.history.turn import Turn
 from distil.contract.prompt.model import Prompt
 from distil.contract.prompt.reader import PromptReader
@@ -26,12 +27,17 @@ from distil.shapes.moves import MAIN, Move, Send
 from distil.shapes.script import Act, Script, Step
 from distil.shapes.session import play
 from distil.strategies import payloads
+from distil.wire.api import Api
 from distil.wire.http import Target
 
 CORPUS = Corpus(payloads.render, payloads.TOPICS)
 
 # A faked clock leaves file dates real, so a process that is far ahead takes its new files for ancient ones.
 _OLDEST = 6 * 86_400
+
+# Bytes. With an empty store one request is a whole session of work, so a sweep asks only now and then.
+_PROBED_AT_FIRST = 600_000.0
+_PROBED_SHARE = 0.05
 
 _DISTURBING = {
     Disturbance.IDLE: {Act.IDLE, Act.OVERLAP},
@@ -49,6 +55,8 @@ class Rig:
         # An instance that outlives a run may remember its text.
         self._salt = secrets.token_hex(8) if self._reuses else ""
         self._runs = count()
+        self._probe_credit = _PROBED_AT_FIRST
+        self._steady: dict[tuple[Api, str], bool] = {}
 
     @property
     def can_afford_a_start(self) -> bool:
@@ -126,19 +134,32 @@ class Rig:
                 and fresh.keys != each.new.forwarded.keys
             ):
                 first_sight(each.old.turn)
-        if "e" in clauses and (last := last_stateless_link(history)):
+        if (
+            "e" in clauses
+            and (not thrifty or self._probe_credit > 0)
+            and (last := last_stateless_link(history))
+        ):
             first_sight(last.turn)
+            self._probe_credit -= len(last.turn.direct.request.body)
+        self._probe_credit += _PROBED_SHARE * sum(
+            len(turn.direct.request.body) for turn in history.turns[-1:]
+        )
         return Controls(seen, steady_without_replay="f" in clauses and self._steady_without_replay(history))
 
     def _steady_without_replay(self, history: History) -> bool:
+        """It is tried once for each kind of respelling on each API."""
         start = self.subject.start_without_replay
         first = next(filter(respelled_by_client, history.links), None) if start else None
         if first is None:
             return False
-        links = link(self._alone([first.old.turn, first.turn], start))
-        return not any(
-            pair.forwarded[0] != pair.forwarded[1] for each in links for pair in respelled_by_client(each)
-        )
+        kind = first.new.sent.api, respelled_by_client(first)[0].respelling
+        if kind not in self._steady:
+            links = link(self._alone([first.old.turn, first.turn], start))
+            pairs = (pair for each in links for pair in respelled_by_client(each))
+            self._steady[kind] = all(
+                unmarked(pair.forwarded[0]) == unmarked(pair.forwarded[1]) for pair in pairs
+            )
+        return self._steady[kind]
 
     def _alone(self, turns: Sequence[Turn], start: Callable[[], Target] | None = None) -> list[Turn]:
         """The same requests, and no others, through an instance with an empty store."""

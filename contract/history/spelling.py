@@ -12,6 +12,12 @@ from distil.wire.jsonspans import loads
 
 _MARKER = rb'"(?:cache_control|prompt_cache_breakpoint)"\s*:\s*\{[^{}]*\}'
 _MARKER_AND_COMMA = re.compile(rb",\s*%b|%b\s*,\s*" % (_MARKER, _MARKER))
+_SIGNS = {
+    "index stamps": re.compile(rb'"index"\s*:\s*\d+'),
+    "null fields": re.compile(rb'(?<=":)\s*null'),
+    "string and block": re.compile(rb'"type"'),
+    "spacing and escapes": re.compile(rb'\\u|": '),
+}
 _UNSPELLED = ("cache_control", "prompt_cache_breakpoint", "index")
 _FINGERPRINTS: Memo[bytes, int] = Memo(16 << 20)
 
@@ -32,6 +38,15 @@ class Pair(NamedTuple):
     def canonically_equal(self) -> bool:
         """The provider ignores more than this, such as an item's id, but a target need not know it."""
         return _canonical(self.sent[0]) == _canonical(self.sent[1])
+
+    @property
+    def respelling(self) -> str:
+        """What the client changed. A target may replay one kind and not another."""
+        before, after = map(unmarked, self.sent)
+        differs = (
+            name for name, pattern in _SIGNS.items() if pattern.findall(before) != pattern.findall(after)
+        )
+        return next(differs, "key order")
 
     @property
     def sent_with_marker(self) -> bool:
