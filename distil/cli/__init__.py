@@ -1,5 +1,6 @@
 """The `distil` command. A command's module is imported only when it runs, so `--help` stays quick."""
 
+import traceback
 from importlib import import_module
 from typing import Any
 
@@ -59,6 +60,11 @@ class _LazyGroup(click.Group):
             return super().invoke(ctx)
         except CannotJudge as error:
             complain(str(error))
+            ctx.exit(2)
+        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except Exception:  # noqa: BLE001 (Python would exit 1, which accuses the target)
+            complain(f"an internal error, which is no verdict:\n{traceback.format_exc().rstrip()}")
             ctx.exit(2)
 
 

@@ -102,6 +102,12 @@ def test_a_full_disk_costs_one_file_and_the_pass(project):
     assert (result.exit_code, outcomes("r.xml")["(a)"]) == (2, "passed")
 
 
+def test_a_crash_of_ours_is_no_violation(project, monkeypatch):
+    monkeypatch.setattr(terminal, "render", lambda report: 1 / 0)
+    result = project.validate("relay")
+    assert (result.exit_code, "ZeroDivisionError" in result.stderr) == (2, True)
+
+
 def test_two_reports_do_not_share_a_file(project):
     assert "a file of their own" in project.validate("relay", "--json", "r", "--html", "./r").stderr
 
