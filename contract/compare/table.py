@@ -83,7 +83,10 @@ def _notes_on(score: Score, scores: Sequence[Score]) -> Iterator[str]:
     if not score.report.tally.bill.changed:
         yield "Changed nothing in any request."
     if unanswered := score.observed.unanswered:
-        yield f"{counted(unanswered, 'request')} got no reply, and count for neither bill nor latency."
+        yield (
+            f"{counted(unanswered, 'request')} got no reply. "
+            "Such a request is neither billed nor timed, and may end its session early."
+        )
     if any(set(other.report.apis) - set(score.report.apis) for other in scores):
         yield f"The figures are for {', '.join(score.report.apis)} alone."
     if unexercised := score.clauses(Verdict.NOT_EXERCISED):
