@@ -15,8 +15,7 @@ from typing import Any, NoReturn
 import click
 
 from distil.cli import complain
-from distil.contract.baseline import Baseline, Entry, file, nearby
-from distil.contract.baseline.rerun import fixed_among
+from distil.contract.baseline import Baseline, Entry, file
 from distil.contract.engine.results import Finding, Report
 from distil.contract.reports import as_json, junit, page, summary, terminal
 from distil.contract.targets.subject import Subject
@@ -59,7 +58,7 @@ class Reporting:
         """The baseline's sessions are tried on `subjects`. Only a `thorough` run calls an entry stale."""
         subjects = () if report.unjudged else subjects
         try:
-            fixed = fixed_among(self.baseline.unconfirmed(report.findings), subjects)
+            fixed = self._fixed(report, subjects) if subjects else frozenset()
         except TargetError as error:
             report, subjects, fixed = replace(report, unjudged=str(error)), (), frozenset()
         report = self.baseline.apply(report, fixed=fixed, thorough=thorough)
@@ -73,9 +72,16 @@ class Reporting:
         all_written = self._write(report)
         sys.exit(report.exit_code or (0 if all_written else 2))
 
+    def _fixed(self, report: Report, subjects: Sequence[Subject]) -> frozenset[Entry]:
+        from distil.contract.baseline.rerun import fixed_among  # An audit starts without the engine.
+
+        return fixed_among(self.baseline.unconfirmed(report.findings), subjects)
+
     def _accept(
         self, report: Report, wish: Acceptance, subjects: Sequence[Subject], fixed: frozenset[Entry]
     ) -> Report:
+        from distil.contract.baseline import nearby
+
         entries = nearby.loosened(
             self.baseline.additions(report.findings, wish.reason, wish.max_usd), subjects
         )
