@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 from distil.contract.clauses.violation import Blame, Level
 from distil.contract.engine.results import Cause, Finding, Report
-from distil.contract.engine.triage import MOST_SHRINKS
 from distil.contract.reports.wording import dollars, title
 from distil.shapes.script import Script
 from distil.strategies.shrinking import features
@@ -73,6 +72,8 @@ class Baseline:
 
     def additions(self, findings: Sequence[Finding], reason: str, max_usd: float | None) -> Iterator[Entry]:
         """Entries for the findings that fail the run, bar those that an entry turns down for their price."""
+        from distil.contract.engine.triage import MOST_SHRINKS  # An audit starts without the engine.
+
         new: defaultdict[Cause, list[Finding]] = defaultdict(list)
         for found in findings:
             if found.blocks and not any(e.describes(found) and not e.affords(found) for e in self.entries):

@@ -32,6 +32,9 @@ LIFETIMES: Mapping[Api, Mapping[str, float]] = {
 }
 """The seconds that each `ttl` stands for, the default first."""
 _OVERHEAD = 1000  # About what the objects around one small item weigh, in bytes.
+_STEMS = 6
+_LONGEST_STEM = 8 << 20
+_RESTLESS = 2  # The newest items, on which markers come and go.
 
 
 class _Field(NamedTuple):
@@ -40,6 +43,16 @@ class _Field(NamedTuple):
     blocks: list[Block]
     places: list[Place]
     marks: list[tuple[int, Mapping[str, Any]]]
+
+
+class _Stem(NamedTuple):
+    """The older part of a history, which the next request very likely spells in the same way."""
+
+    reader: ItemReader
+    name: str
+    raw: bytes
+    """From the opening bracket to where the next item starts."""
+    field: _Field
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +71,7 @@ class PromptReader:
         self._items: Memo[tuple[ItemReader, bytes], tuple[bytes, Item]] = Memo(budget)
         self._heads: Memo[tuple[ItemReader, str, bytes], _Field] = Memo(budget // 8)
         self._settings: Memo[tuple[object, ...], _Settings] = Memo(budget // 16)
+        self._stems: list[_Stem] = []
         self._last: tuple[tuple[str, str, bytes], Prompt] | None = None
 
     def read(self, request: Request) -> Prompt | None:
@@ -103,7 +117,7 @@ class PromptReader:
             elif body.startswith(b"null", start):
                 continue
             elif name == history:
-                found[name] = sent_as, self._field(api, layout[name], sent_as, body, (start, end))
+                found[name] = sent_as, self._history(api, layout[name], sent_as, body, (start, end))
             else:
                 found[name] = sent_as, self._head_field(api, layout[name], sent_as, body[start:end])
         if history not in found and api is not Api.RESPONSES:
@@ -120,21 +134,44 @@ class PromptReader:
             key, self._field(api, reader, name, raw, (0, len(raw))), len(raw) + _OVERHEAD
         )
 
+    def _history(self, api: Api, reader: ItemReader, name: str, body: bytes, span: jsonspans.Span) -> _Field:
+        start, end = span
+        if not body.startswith(b"[", start):
+            return self._field(api, reader, name, body, span)
+        fitting = (
+            each for each in self._stems if each[:2] == (reader, name) and body.startswith(each.raw, start)
+        )
+        stem = max(fitting, key=lambda each: len(each.raw), default=None)
+        known, skipped = (stem.field, len(stem.raw) - 1) if stem else (_Field([], [], [], [], []), 0)
+        rest = b"[" + body[start + skipped + 1 : end]
+        spans = jsonspans.elements(rest)
+        read = self._read_items(reader, name, rest, spans, len(known.items))
+        settled = max(0, len(spans) - _RESTLESS)
+        older = _extended(known, name, read[:settled])
+        if settled and (length := skipped + spans[settled][0]) < _LONGEST_STEM:
+            others = [each for each in self._stems if each is not stem]
+            self._stems = [_Stem(reader, name, body[start : start + length], older), *others[: _STEMS - 1]]
+        return _extended(older, name, read[settled:])
+
     def _field(self, api: Api, reader: ItemReader, name: str, body: bytes, span: jsonspans.Span) -> _Field:
         is_array = body.startswith(b"[", span[0])
         is_string = body.startswith(b'"', span[0])
         if not (is_array or api is Api.GEMINI or (is_string and name in _MAY_BE_A_STRING)):
             raise ValueError(f"`{name}` must be an array")
-        spelling, items = [], []
-        for at, (start, end) in enumerate(jsonspans.elements(body, span) if is_array else [span]):
-            key = (reader, body[start:end])
-            # The kept bytes, not the new slice, so that all the requests of a session share them.
-            raw, item = self._items.get(key) or self._read_item(
-                key, Place(name, at if is_array else None, "")
-            )
-            spelling.append(raw)
-            items.append(item)
-        return _laid_out(name, spelling, items, is_array)
+        spans = jsonspans.elements(body, span) if is_array else [span]
+        read = self._read_items(reader, name, body, spans, 0 if is_array else None)
+        return _laid_out(name, [raw for raw, _ in read], [item for _, item in read], is_array)
+
+    def _read_items(
+        self, reader: ItemReader, name: str, body: bytes, spans: Sequence[jsonspans.Span], first: int | None
+    ) -> list[tuple[bytes, Item]]:
+        """With the kept bytes, not the new slices, so that all the requests of a session share them."""
+        keys = ((reader, body[start:end]) for start, end in spans)
+        return [
+            self._items.get(key)
+            or self._read_item(key, Place(name, None if first is None else first + at, ""))
+            for at, key in enumerate(keys)
+        ]
 
     def _read_item(self, key: tuple[ItemReader, bytes], place: Place) -> tuple[bytes, Item]:
         reader, raw = key
@@ -167,9 +204,22 @@ def _salts(api: Api, model: str, in_force: Sequence[tuple[Zone, str, object]]) -
     return {zone: fingerprint([api, model, [row for row in in_force if row[0] is zone]]) for zone in Zone}
 
 
-def _laid_out(name: str, spelling: list[bytes], items: Sequence[Item], is_array: bool) -> _Field:
+def _extended(field: _Field, name: str, read: Sequence[tuple[bytes, Item]]) -> _Field:
+    more = _laid_out(name, [raw for raw, _ in read], [item for _, item in read], True, len(field.items))
+    return _Field(
+        field.spelling + more.spelling,
+        [*field.items, *more.items],
+        field.blocks + more.blocks,
+        field.places + more.places,
+        field.marks + [(len(field.blocks) + at, mark) for at, mark in more.marks],
+    )
+
+
+def _laid_out(
+    name: str, spelling: list[bytes], items: Sequence[Item], is_array: bool, first: int = 0
+) -> _Field:
     field = _, _, blocks, places, marks = _Field(spelling, items, [], [], [])
-    for at, item in enumerate(items):
+    for at, item in enumerate(items, first):
         if item.rendered:
             if item.marks:
                 marks += [(len(blocks) + offset, mark) for offset, mark in item.marks]

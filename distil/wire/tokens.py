@@ -1,5 +1,7 @@
 """Token counts in OpenAI's o200k vocabulary, offline."""
 
+import atexit
+import gc
 import gzip
 import hashlib
 import re
@@ -73,6 +75,8 @@ def _encoder() -> Callable[[str], list[int]]:
     # Each line is a token and its rank, and the ranks count up from 0.
     spellings = table.split()[::2]
     ranks = dict(zip(map(a2b_base64, spellings), range(len(spellings)), strict=True))
-    return tiktoken.Encoding(
-        "o200k", pat_str=_PIECES, mergeable_ranks=ranks, special_tokens={}
-    ).encode_ordinary
+    encoding = tiktoken.Encoding("o200k", pat_str=_PIECES, mergeable_ranks=ranks, special_tokens={})
+    # Freeing it at exit takes a tenth of a second. A cycle that the last collection skips is never freed.
+    vars(encoding)["itself"] = encoding
+    atexit.register(gc.freeze)
+    return encoding.encode_ordinary
