@@ -1,10 +1,10 @@
 """What the commands that serve have in common: their options, and running until a signal."""
 
+import gc
 import logging
 import os
 import signal
 import socket
-import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
@@ -76,7 +76,7 @@ relay_options = _options(
         "--upstream", metavar="URL", callback=checked_url, help="Where requests go. [each API's own provider]"
     ),
     _number("--max-body", 64, "MIB", "Refuse a larger request."),
-    _number("--max-in-flight", 48, "MIB", "Past this much in requests being served, others wait."),
+    _number("--max-in-flight", 32, "MIB", "Past this much in requests being served, others wait."),
     _number("--timeout", 900, "SECONDS", "Give up on an upstream that is silent for this long."),
 )
 compressor_options = _options(
@@ -189,9 +189,11 @@ def relaying(
 ) -> AbstractContextManager[None]:
     from distil.server.limits import Limits
     from distil.server.relay import Relay
-    from distil.server.run import serving
+    from distil.server.run import serving, share_one_heap
     from distil.server.upstream import Routes
 
+    share_one_heap()
+    gc.freeze()  # What was imported lasts as long as the process, and need not be swept, even at exit.
     limits = Limits(_bytes(options["max_body"]), _bytes(options["max_in_flight"]), options["timeout"])
     return serving(Relay(service, gate, Routes(options["upstream"], mounts), limits), listener)
 
@@ -199,18 +201,30 @@ def relaying(
 def serve(service: "Service", gate: "Gate", listener: socket.socket, options: Options) -> None:
     """Until a signal. A second one does not wait for the replies that are under way."""
     logging.basicConfig(format="distil: %(message)s")
-    stopped = threading.Event()
-
-    def stop(number: int, _frame: object) -> None:
-        signal.signal(number, signal.SIG_DFL)
-        stopped.set()
-
-    for each in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(each, stop)
-    with relaying(service, gate, listener, options):
+    with relaying(service, gate, listener, options), catching(signal.SIGINT, signal.SIGTERM) as next_signal:
         name = click.get_current_context().info_name
         click.echo(f"distil {name} is listening on {address_of(listener)}")
-        stopped.wait()
+        next_signal()
+
+
+@contextmanager
+def catching(*numbers: int) -> Iterator[Callable[[], int]]:
+    """Yields a function that waits for one of these signals.
+
+    A handler would not do: if the signal lands on another thread, a main thread that is asleep never runs it.
+    """
+    inlet, outlet = socket.socketpair()
+    inlet.setblocking(False)
+    wakeup = signal.set_wakeup_fd(inlet.fileno())
+    handlers = {number: signal.signal(number, lambda *_: None) for number in numbers}
+    try:
+        yield lambda: outlet.recv(1)[0]
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        signal.set_wakeup_fd(wakeup)
+        inlet.close()
+        outlet.close()
 
 
 def _bytes(mebibytes: float) -> int:

@@ -50,22 +50,24 @@ def command(agent: tuple[str, ...], **options: Any) -> None:
 
 
 def _run(launch: Launch) -> int:
-    # The terminal sends these to the agent too, which may well carry on.
-    for each in (signal.SIGINT, getattr(signal, "SIGQUIT", signal.SIGINT)):
-        signal.signal(each, lambda *_: None)
-    try:
-        child = subprocess.Popen(launch.command, env=launch.environ)
-    except OSError as error:
-        click.echo(f"distil: cannot run {launch.command[0]!r}: {error.strerror}", err=True)
-        sys.exit(127 if isinstance(error, FileNotFoundError) else 126)
-    for each in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
-        signal.signal(each, lambda number, _: child.send_signal(number))
-    return child.wait()
+    # The terminal sends SIGINT and SIGQUIT to the agent too, which may well carry on.
+    passed_on = (signal.SIGTERM, signal.SIGHUP)
+    with serving.catching(*passed_on, signal.SIGINT, signal.SIGQUIT, signal.SIGCHLD) as next_signal:
+        try:
+            child = subprocess.Popen(launch.command, env=launch.environ)
+        except OSError as error:
+            click.echo(f"distil: cannot run {launch.command[0]!r}: {error.strerror}", err=True)
+            sys.exit(127 if isinstance(error, FileNotFoundError) else 126)
+        while child.poll() is None:
+            if (number := next_signal()) in passed_on:
+                child.send_signal(number)
+    return child.returncode
 
 
 def _summary(metrics: Metrics, session: str) -> str:
     requests = metrics.total("distil_requests_total")
     if not requests:
         return "no request was compressed; a base URL in the agent's own settings can bypass the proxy"
-    summary = f"{requests:,} requests, about {metrics.total('distil_shed_tokens_total'):,} tokens shed"
+    shed = metrics.total("distil_shed_tokens_total")
+    summary = f"{requests:,} request{'s' * (requests > 1)}, about {shed:,} tokens shed"
     return f"{summary}; see `distil dissect {session_id(session)}`" if session else summary

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 class Limits:
     body: int = 64 << 20
     """Bytes in one request, as sent and as decoded."""
-    in_flight: int = 48 << 20
+    in_flight: int = 32 << 20
     """Bytes in all the requests being served. More wait their turn, unread."""
     silence: float = 900
     """Seconds without a byte from the upstream."""

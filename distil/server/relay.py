@@ -1,6 +1,7 @@
 """The HTTP relay behind the proxy, the gateway and the recorder, as an ASGI application."""
 
 import asyncio
+import io
 import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping
@@ -50,17 +51,17 @@ class _Client:
         self._send = send
 
     async def body(self, limit: int, grow: Callable[[int], None]) -> bytes:
-        chunks, size, more = [], 0, True
+        body, more = io.BytesIO(), True
         while more:
             message = await self.receive()
             if message["type"] == "http.disconnect":
                 raise _Gone
-            chunks.append(message["body"])
-            size, more = size + len(message["body"]), message["more_body"]
-            if size > limit:
+            body.write(message["body"])
+            more = message["more_body"]
+            if body.tell() > limit:
                 raise too_large(limit)
-            grow(size)
-        return b"".join(chunks)
+            grow(body.tell())
+        return body.getvalue()
 
     async def start(self, status: int, headers: Mapping[str, str]) -> None:
         self.started = True

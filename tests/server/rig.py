@@ -99,7 +99,10 @@ def started(home, *arguments, env=None):
             yield process
         finally:
             process.terminate()
-            process.output = process.stdout.read()
+            try:
+                process.output = process.communicate(timeout=30)[0]
+            finally:
+                process.kill()
 
 
 class Agent:

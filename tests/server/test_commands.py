@@ -1,9 +1,11 @@
 import dataclasses
 import json
+import signal
 import socket
 import stat
 import subprocess
 import sys
+import threading
 
 import click
 import pytest
@@ -75,6 +77,15 @@ def test_bad_options(arguments, cause):
     with pytest.raises(click.UsageError, match=cause) as refused, service_for(*arguments.split()):
         pass
     assert "hunter2" not in str(refused.value)
+
+
+def test_a_signal_that_lands_on_another_thread_is_not_lost():
+    def signal_itself():
+        signal.pthread_kill(threading.get_ident(), signal.SIGUSR1)
+
+    with serving.catching(signal.SIGUSR1) as next_signal:
+        threading.Timer(0.05, signal_itself).start()
+        assert next_signal() == signal.SIGUSR1
 
 
 def test_a_port_in_use():

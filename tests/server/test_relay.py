@@ -2,6 +2,7 @@ import gzip
 import json
 import socket
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
@@ -215,6 +216,18 @@ def test_silence_is_a_504_or_a_broken_stream_and_never_a_whole_reply(provider):
         with streamed(url, agent) as response:
             assert response.status_code == 504
     over.set()
+
+
+def test_a_reply_under_way_outlasts_the_order_to_stop(provider):
+    def slow():
+        yield PING
+        time.sleep(0.4)
+        yield PING
+
+    provider.handler = lambda _: Response(200, SSE, slow())
+    with relaying(fresh_service(), provider.url) as url:
+        response = http.send(http.build_request("GET", f"{url}/slow"), stream=True)
+    assert response.read() == PING * 2
 
 
 def test_a_slow_store_holds_up_no_other_stream(provider):
