@@ -23,7 +23,7 @@ from distil.contract.prompt.model import Prompt
 from distil.contract.prompt.reader import PromptReader
 from distil.contract.targets.subject import Subject
 from distil.shapes.agent import Corpus
-from distil.shapes.moves import MAIN, Move, Send
+from distil.shapes.moves import Idle, Move, Send
 from distil.shapes.script import Act, Script, Step
 from distil.shapes.session import play
 from distil.strategies import payloads
@@ -39,10 +39,7 @@ _OLDEST = 6 * 86_400
 _PROBED_AT_FIRST = 600_000.0
 _PROBED_SHARE = 0.05
 
-_DISTURBING = {
-    Disturbance.IDLE: {Act.IDLE, Act.OVERLAP},
-    Disturbance.COMPANY: {Act.RESTART, Act.CROWD, Act.SIBLING, Act.SIDE, Act.CREDENTIAL},
-}
+_COMPANY = {Act.RESTART, Act.CROWD, Act.SIBLING, Act.SIDE, Act.CREDENTIAL}
 
 
 class Rig:
@@ -86,11 +83,12 @@ class Rig:
     def _history(self, turns: list[Turn]) -> History:
         return History(turns, list(link(turns)), answers_calls=self.subject.sees_replies)
 
-    def _play(self, script: Script) -> list[Turn]:
+    def _play(self, script: Script, *, gaps: bool = True) -> list[Turn]:
         seed = f"{self._salt}{next(self._runs)}" if self._reuses else repr(script)
         moves = play(
             script, CORPUS, sha256(seed.encode()).hexdigest()[:8], self.subject.models.get(script.api)
         )
+        moves = (move for move in moves if gaps or not isinstance(move, Idle))
         with self._instance() as instance:
             return loop.run(moves, instance, self.reader, script.chunk)
 
@@ -111,11 +109,11 @@ class Rig:
                 yield instance
 
     def _changed_without(self, script: Script, disturbance: Disturbance) -> frozenset[int]:
-        steps = tuple(
-            Step(Act.IDLE) if step.act in _DISTURBING[disturbance] else step for step in script.steps
-        )
-        links = link(self._play(structs.replace(script, steps=steps)))
-        return frozenset(each.turn.step for each in links if each.changed and each.turn.conversation == MAIN)
+        if disturbance is Disturbance.COMPANY:
+            steps = tuple(Step(Act.IDLE) if step.act in _COMPANY else step for step in script.steps)
+            script = structs.replace(script, steps=steps)
+        links = link(self._play(script, gaps=disturbance is not Disturbance.IDLE))
+        return frozenset(each.turn.step for each in links if each.changed)
 
     def _probes(self, history: History, clauses: Collection[str], thrifty: bool) -> Controls:
         seen: dict[int, Prompt] = {}

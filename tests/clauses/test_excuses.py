@@ -67,6 +67,11 @@ def test_a_break_that_happens_anyway_is_not_laid_to_a_gap_or_a_restart(disturban
     }
 
 
+@pytest.mark.parametrize("side", [step(Act.FORK), step(Act.OVERLAP)])
+def test_nor_is_one_on_a_side_request(side):
+    assert "h" not in violated(judged(subject("query-salience"), script(tools(3), idle(200), side, ASK)))
+
+
 def test_a_rewrite_that_rescues_a_quote_is_excused():
     session = script(tools(1), tools(1, 1), step(Act.EDIT, list(Quote).index(Quote.TOOL_OUTPUT)), ASK)
     judgement = judged(REFERENCE, session)
