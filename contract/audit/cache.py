@@ -57,8 +57,9 @@ class _Scoped(Entries):
 
 
 class Cache:
-    def __init__(self) -> None:
+    def __init__(self, most_entries: int = 300_000) -> None:
         self._held = _Scoped()
+        self._held.most = most_entries
 
     def look(self, visit: Visit) -> Use:
         self._held.scope = visit.scope

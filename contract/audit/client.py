@@ -33,6 +33,8 @@ _SYMPTOMS = {
 _HABITS = (Reason.MARKER, Reason.LOOKBACK)
 """They recur on every turn, so each is reported once, with its total."""
 _FIVE_MINUTES, _ONE_HOUR = 300.0, 3600.0
+_FEWER = 80_000
+"""Entries in a cache that is only there to price a lifetime."""
 _MOST_ACCUSED_BYTES = 16 << 20
 
 
@@ -49,7 +51,7 @@ class ClientAudit:
     def __init__(self, books: Books, reader: PromptReader) -> None:
         self._books, self._chains = books, Chains(reader)
         self._conversations: Conversations[Sent] = Conversations()
-        self._cache, self._short, self._long = Cache(), Cache(), Cache()
+        self._cache, self._short, self._long = Cache(), Cache(_FEWER), Cache(_FEWER)
         self._accused: Memo[Sent, tuple[Miss, Finding]] = Memo(_MOST_ACCUSED_BYTES)
 
     def take(self, call: Call) -> None:

@@ -156,7 +156,8 @@ def _never_cached(visit: Visit, descent: Descent[Sent], earlier: Sent, lost: int
     rates = visit.facts.rates(visit.view.total)
     writing = min(lost, max(0, size - earlier.repeated)) * (rates.write - rates.input)
     message = f"repeats {lost:,} tokens of turn {earlier.turn} that no marker had cached"
-    return Miss(Reason.MARKER, lost, max(0.0, lost * rate - writing), message, path)
+    worth_a_finding = appends or not prompt.markers
+    return Miss(Reason.MARKER, lost, max(0.0, lost * rate - writing), message * worth_a_finding, path)
 
 
 def _needs_markers(visit: Visit) -> bool:

@@ -1,6 +1,6 @@
 """Which request behind a proxy stands for which in front of it. Clocks and ids may differ; content tells."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from distil.contract.audit.calls import Call
@@ -65,13 +65,26 @@ def _score(sent: Outline, forwarded: Outline) -> tuple[int, ...] | None:
     """A proxy may change anything, but it cannot know a turn that is yet to come, and it keeps the last."""
     if not (len(sent) and len(forwarded)):
         return (1,) if len(sent) == len(forwarded) else None
-    spoke, spoke_too = sent.last_spoken(), forwarded.last_spoken()
-    asked, asked_too = (
-        set(each.anchors[max(at + 1, each.head) :]) for each, at in ((sent, spoke), (forwarded, spoke_too))
-    )
-    same_reply = spoke >= 0 and spoke_too >= 0 and sent.anchors[spoke] == forwarded.anchors[spoke_too]
-    same_length = sent.model_turns() == forwarded.model_turns()
-    own, other = set(sent.anchors), set(forwarded.anchors)
-    if not (same_reply or (same_length and (asked & asked_too or (spoke < 0 and own & other)))):
-        return None
-    return same_reply, len(asked & asked_too), same_length, len(own & other), sent.model == forwarded.model
+    same_reply, same_question = (len(part(sent) & part(forwarded)) for part in (_last_reply, _after_it))
+    turns, common = sent.model_turns(), len(set(sent.anchors).intersection(forwarded.anchors))
+    same_length = turns == forwarded.model_turns()
+    if (same_reply and same_question) or (
+        same_length and (same_reply or same_question or (common and not turns))
+    ):
+        return same_reply, same_question, same_length, common, sent.model == forwarded.model
+    return None
+
+
+def _last_reply(outline: Outline) -> set[Hashable]:
+    at = outline.last_spoken()
+    return _signs(outline, at, at + 1) if at >= 0 else set()
+
+
+def _after_it(outline: Outline) -> set[Hashable]:
+    return _signs(outline, max(outline.last_spoken() + 1, outline.head), len(outline))
+
+
+def _signs(outline: Outline, start: int, end: int) -> set[Hashable]:
+    """The text too, since a proxy may give calls ids of its own."""
+    blocks = outline.prompt.blocks[start:end] if outline.prompt else ()
+    return {*outline.anchors[start:end], *(block.text for block in blocks if block.text)}

@@ -15,6 +15,7 @@ from distil.contract.engine.results import Finding
 from distil.contract.history import History
 from distil.contract.history.links import link
 from distil.contract.history.turn import Hop, Received, Turn
+from distil.contract.prompt.model import Prompt
 from distil.contract.provider.outcome import Outcome, Refusal
 from distil.contract.provider.rules import first_fault
 from distil.contract.provider.settings import Settings
@@ -23,6 +24,7 @@ from distil.contract.reports.text import counted
 CLAUSES = frozenset("abcdgijklmn")
 """The others need a second run of the proxy, or a promise."""
 _WINDOW_BYTES = 32 << 20
+_ENTRIES = 80_000
 _PER_TURN = 8000
 _FIELDS = {"tools": Reason.TOOLS, "system": Reason.SYSTEM, "systemInstruction": Reason.SYSTEM}
 _FIELDS |= {"instructions": Reason.SYSTEM, **dict.fromkeys(("messages", "input", "contents"), Reason.MESSAGE)}
@@ -31,7 +33,7 @@ _FIELDS |= {"instructions": Reason.SYSTEM, **dict.fromkeys(("messages", "input",
 class ProxyAudit:
     def __init__(self, books: Books, upstream: Iterator[Call]) -> None:
         self._books, self._pairing = books, Pairing(upstream)
-        self._direct, self._behind = Cache(), Cache()
+        self._direct, self._behind = Cache(_ENTRIES), Cache(_ENTRIES)
         self._judged: list[Turn] = []
         self._fresh: list[Turn] = []
         self._size = self._unpaired = self._own = 0
@@ -58,6 +60,7 @@ class ProxyAudit:
         for own in self._pairing.rest():
             self._bill_own(own)
         notes = self._books.tally.notes
+        notes.add("The tables of tokens are for the client's requests, modelled as if they had gone direct.")
         if self._unpaired:
             notes.add(
                 f"The upstream log has no match for {counted(self._unpaired, 'request')} of the client's."
@@ -76,7 +79,7 @@ class ProxyAudit:
             said = (forwarded.exchange.response or b"")[:300].decode(errors="replace")
             refusal = _fault(forwarded) or Refusal(400, "as recorded", said, signature="signature" in said)
         hop = _hop(self._behind, forwarded, now, refusal)
-        if forwarded.refused and hop.prompt and hop.prompt.keys == call.prompt.keys:
+        if forwarded.refused and _same(call.prompt, forwarded.prompt):
             direct = replace(direct, outcome=hop.outcome)
         if call.answer is not None:
             hop = replace(hop, answer=forwarded.answer)
@@ -119,6 +122,10 @@ class ProxyAudit:
             advice=PROXY if finding.fails and finding.clause in "abcij" else "",
             modelled_read=outcome.usage.read if outcome else None,
         )
+
+
+def _same(sent: Prompt, forwarded: Prompt) -> bool:
+    return (sent.keys, sent.markers, sent.fields) == (forwarded.keys, forwarded.markers, forwarded.fields)
 
 
 def _fault(call: Call) -> Refusal | None:

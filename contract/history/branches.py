@@ -51,7 +51,7 @@ class Branches(Generic[_T]):
     def candidates(self, new: Outline) -> list[Branch[_T]]:
         """Those that `new` may follow from, the likeliest first."""
         nearest = next(filter(None, map(self._by_prefix.get, reversed(new.keys))), None)
-        marks = (*_surroundings(new), *reversed(new.anchors[new.head :]))
+        marks = (new.story_so_far(), *_surroundings(new), *reversed(new.anchors[new.head :]))
         found = (branch for mark in marks for branch in reversed(self._by_landmark.get(mark, ())))
         return list(dict.fromkeys([*filter(None, [nearest]), *islice(found, _MOST_CANDIDATES)]))
 
@@ -64,7 +64,7 @@ class Branches(Generic[_T]):
             self._remove(replacing)
         last = new.last_spoken()
         said = (new.anchors[at] for at in (last, new.last_spoken(max(0, last)), len(new) - 1) if at >= 0)
-        branch.landmarks = tuple({*_surroundings(new), *said})
+        branch.landmarks = tuple({new.story(), *_surroundings(new), *said})
         for mark in branch.landmarks:
             self._by_landmark[mark] = [*self._by_landmark.get(mark, ())[1 - _PER_LANDMARK :], branch]
         self._kept[branch] = _PER_BRANCH + _PER_BLOCK * len(new)

@@ -89,13 +89,15 @@ class Conversations(Generic[_T]):
     def _search(self, new: Outline, prompt: Prompt) -> Descent[_T]:
         candidates = self.branches.candidates(new)
         head, messages = set(new.anchors[: new.head]), set(new.anchors[new.head :])
+        story = new.story_so_far()
 
         def closeness(branch: Branch[_T]) -> tuple[object, ...]:
             old = branch.outline
             like = len(head.intersection(old.anchors[: old.head]))
             foreign = branch.aside and (like < old.head or old.tools != new.tools)
             common = len(messages.intersection(old.anchors[old.head :]))
-            return not foreign, common, not branch.successor, old.shared_with(new.keys) == len(old), like
+            extends = old.shared_with(new.keys) == len(old)
+            return not foreign, old.story() == story, common, not branch.successor, extends, like
 
         ranked = sorted(candidates, key=closeness, reverse=True) if new.model_turns() else []
         for branch in ranked[:_CLOSEST]:

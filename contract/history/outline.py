@@ -57,6 +57,14 @@ class Outline:
         """-1 where there is none."""
         return self.sorts.translate(_SPOKEN).rfind(b"m", 0, end)
 
+    def story(self, end: int | None = None) -> int:
+        """A hash of the messages, whatever the tools and system text."""
+        return hash(tuple(self.anchors[self.head : end]))
+
+    def story_so_far(self) -> int:
+        """The story of the request that the model's last turn answers."""
+        return self.story(self.sorts.translate(_BY_MODEL).rfind(b"um") + 1)
+
     def shared_with(self, keys: Sequence[int]) -> int:
         own = self.keys
         return bisect_left(range(min(len(own), len(keys))), True, key=lambda at: own[at] != keys[at])

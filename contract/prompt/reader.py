@@ -99,7 +99,8 @@ class PromptReader:
     def continued(self, prompt: Prompt, earlier: Sequence[Item]) -> Prompt:
         """A Responses prompt as if the turns that the provider holds had been sent with it."""
         items = {**prompt.items, "input": [*earlier, *prompt.history]}
-        found = {name: (name, _laid_out(name, [], each, True)) for name, each in items.items()}
+        lone = {place.field for place in prompt.places[: prompt.head] if place.item is None}
+        found = {name: (name, _laid_out(name, [], each, name not in lone)) for name, each in items.items()}
         parameters = {path: value for path, value in prompt.parameters.items() if path not in CONTINUING}
         salts = _salts(prompt.api, prompt.model, [(Zone.TOOLS, *pair) for pair in parameters.items()])
         return _assemble(

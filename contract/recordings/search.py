@@ -1,6 +1,7 @@
 """Finds the recordings among a user's paths."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NoReturn
@@ -34,8 +35,13 @@ def find_recordings(paths: Iterable[Path | str]) -> list[Path]:
 def _under(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder, onerror=_unreadable):
         folders[:] = sorted(set(folders) - _OTHER_PEOPLES_FOLDERS)
-        files = (Path(parent, name) for name in sorted(names))
+        files = (Path(parent, name) for name in sorted(names, key=_numbers_in_order))
         yield from (file for file in files if file.is_file() and _is_recording(file))
+
+
+def _numbers_in_order(name: str) -> str:
+    """So that request-10 follows request-9."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
 def _unreadable(error: OSError) -> NoReturn:

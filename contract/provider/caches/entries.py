@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-_SWEEP_AT = 500_000
-
 
 class Entry(NamedTuple):
     expires: float
@@ -24,13 +22,15 @@ class Use(NamedTuple):
 class Entries(dict[int, Entry]):
     """One credential's entries, by key."""
 
+    most = 500_000
+
     def live(self, key: int, now: float) -> Entry | None:
         entry = self.get(key)
         return entry if entry and entry.expires > now else None
 
     def keep(self, entries: Mapping[int, Entry], now: float) -> None:
         self.update(entries)
-        if len(self) > _SWEEP_AT:
-            newest = sorted(self.items(), key=lambda pair: pair[1].expires)[-_SWEEP_AT // 2 :]
+        if len(self) > self.most:
+            newest = sorted(self.items(), key=lambda pair: pair[1].expires)[-self.most // 2 :]
             self.clear()
             self.update((key, entry) for key, entry in newest if entry.expires > now)

@@ -1,0 +1,82 @@
+"""Logs from in front of a proxy and behind it."""
+
+import pytest
+
+from distil.contract.audit import proxy
+from distil.contract.audit.run import audit
+from distil.contract.mutants import HEALTHY, MUTANTS
+from distil.shapes.payload import Payload
+from distil.shapes.script import Act, Script, Step, ThinkingMode
+from distil.wire.api import Api
+from tests.audit.traffic import chat, claude, client_row, play, row, save, upstream_rows
+
+ROUND = Step(Act.TOOL, payload=Payload(size=9000), repeat=3)
+STEPS = (ROUND, Step(Act.QUESTION, 1), Step(Act.SIBLING), Step(Act.FORK), Step(Act.UPSTREAM_ERROR), ROUND)
+CLEAR = Step(Act.REVISE, 6)
+
+
+def both_sides(folder, start, steps=STEPS, api=Api.ANTHROPIC, model="claude-opus-5", **more):
+    turns = play(Script(api, model, steps, thinking=ThinkingMode.ADAPTIVE, **more), start)
+    front = save(folder / "front.jsonl", map(client_row, turns))
+    return audit([front], [save(folder / "back.jsonl", upstream_rows(turns))])
+
+
+def blamed(report):
+    return {(found.blame, found.clause) for found in report.findings if found.fails}
+
+
+@pytest.mark.parametrize("name", HEALTHY)
+def test_a_healthy_proxy_is_not_blamed_for_the_clients_edit(tmp_path, name):
+    assert both_sides(tmp_path, HEALTHY[name]).exit_code == 0
+    assert blamed(both_sides(tmp_path, HEALTHY[name], (*STEPS, CLEAR))) == {("client", "a")}
+
+
+CAUGHT = {
+    "boundary-gated": "a",
+    "random-call-ids": "a",
+    "query-salience": "b",
+    "random-handles": "c",
+    "signed-thought-shortened": "g",
+    "tool-order-shuffled": "j",
+    "markers-stripped": "k",
+    "replay-stale-markers": "l",
+}
+
+
+@pytest.mark.parametrize(("name", "clause"), CAUGHT.items())
+def test_a_mutant_is_blamed_and_its_client_is_not(tmp_path, name, clause):
+    report = both_sides(tmp_path, MUTANTS[name].start)
+    assert ("target", clause) in blamed(report)
+    assert {blame for blame, _ in blamed(report)} == {"target"}
+    assert not any("no match" in note for note in report.notes)
+
+
+def test_both_are_blamed_each_at_its_own_turn(tmp_path):
+    report = both_sides(tmp_path, MUTANTS["boundary-gated"].start, (*STEPS, CLEAR))
+    lines = {found.blame: found.line for found in report.findings if found.clause == "a"}
+    assert lines["target"] < lines["client"] == report.tally.requests
+    assert report.tally.bill.ratio > 1
+
+
+def test_windows_change_no_count(tmp_path, monkeypatch):
+    def outcome():
+        report = both_sides(tmp_path, MUTANTS["boundary-gated"].start, (ROUND, ROUND))
+        return report.tally.checks, {found.cause: found.hits for found in report.findings}
+
+    whole = outcome()
+    monkeypatch.setattr(proxy, "_WINDOW_BYTES", 100_000)
+    assert outcome() == whole
+
+
+def test_requests_are_paired_out_of_order_and_past_strays(tmp_path):
+    ann, bob, eve = ([row(t, claude(texts)) for t, texts in enumerate(chat(name, 4))] for name in "ABE")
+    front = save(tmp_path / "front.jsonl", [each for pair in zip(ann, bob, strict=True) for each in pair])
+    report = audit([front], [save(tmp_path / "back.jsonl", [eve[2], *bob, ann[0], *ann[2:]])])
+    assert (report.exit_code, blamed(report)) == (0, set())
+    assert sum("1 request" in note for note in report.notes) == 2
+
+
+def test_logs_of_different_traffic_cannot_be_judged(tmp_path):
+    front = save(tmp_path / "front.jsonl", [row(0, claude(texts)) for texts in chat("Ann", 3)])
+    back = save(tmp_path / "back.jsonl", [row(0, claude(texts, "Other.")) for texts in chat("Bob", 3)])
+    assert "matches" in audit([front], [back]).cannot_judge
