@@ -9,7 +9,7 @@ from distil.compressor.canonical import Path
 from distil.compressor.exact import Object, child, objects, string
 from distil.wire.api import Api
 
-_PLACEHOLDER_SIGNATURE = "skip_thought_signature_validator"
+PLACEHOLDER_SIGNATURE = "skip_thought_signature_validator"
 _SMALL_STRING = 200
 
 
@@ -126,7 +126,7 @@ def _responses(item: Object) -> Iterator[Block]:
 
 def _gemini(item: Object) -> Iterator[Block]:
     for path, part in _listed(item, "parts"):
-        signature = string(part, "thoughtSignature", "thought_signature").replace(_PLACEHOLDER_SIGNATURE, "")
+        signature = string(part, "thoughtSignature", "thought_signature").replace(PLACEHOLDER_SIGNATURE, "")
         # The Python SDK re-encodes signatures in the URL-safe alphabet.
         signature = signature.replace("-", "+").replace("_", "/")
         block = Block(part, opaque="signed" if signature else "", signature=signature)

@@ -4,15 +4,21 @@ The client holds one reply where the provider gave several. Rounds that ended in
 *closed*: they go back as they were first sent, and what the client was shown of them is taken out of its own
 turn. Calls made beside the client's tools are *open*: they go back into that turn, and their results beside
 the client's.
+
+Gemini signs only a turn's first call. Where that is ours, the client's turn has no signature to be found by
+after an edit, and is refused as it stands. It is then found by the signature of the model's turn before it,
+and if that has gone too it gets the placeholder that Gemini accepts.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
 
 from distil.compressor import exact
-from distil.compressor.blocks import Block, Role
+from distil.compressor.blocks import PLACEHOLDER_SIGNATURE, Block
 from distil.compressor.canonical import MARKERS
 from distil.compressor.exact import Object
 from distil.compressor.items import Item
@@ -30,6 +36,19 @@ from distil.compressor.records import Records
 from distil.wire.api import Api
 
 _NONE = b""
+_UNSIGNED = b"u"
+_IS_MODEL = attrgetter("spelling.is_model")
+_IDENTITY = attrgetter("spelling.identity")
+_SIGNATURE = attrgetter("signature")
+
+
+class Place(NamedTuple):
+    """A point in the history as the client knows it."""
+
+    chain: bytes = b""
+    """The hash of all before it."""
+    last_turn: Sequence[Item] = ()
+    """The model's."""
 
 
 @dataclass(slots=True)
@@ -48,11 +67,15 @@ class Hidden:
 
 
 def save(
-    hidden: Hidden, api: Api, shown: list[Object], chain: bytes, held_as: list[str], records: Records
+    hidden: Hidden, api: Api, shown: list[Object], place: Place, held_as: list[str], records: Records
 ) -> None:
     """`held_as` names the history, where the provider keeps it and the client will send only its results."""
     record, blocks = exact.dumps(_fields(hidden)), blocks_in(api, shown)
-    keys = [*_signed_keys(blocks, chain, records), _unsigned_key(api, blocks, chain, records)]
+    signed = _signed_keys(blocks, place.chain, records)
+    keys = [*signed, _unsigned_key(api, blocks, place.chain, records)]
+    if api is Api.GEMINI and not signed and _signature(blocks_in(api, [c for *_, c, _ in hidden.open])):
+        records.first(_orphan_key(blocks, "", records), _UNSIGNED)
+        keys.append(_orphan_key(blocks, _last_signature(place), records))
     if hidden.open:
         keys += [
             _held_key(name, block.call.id, records) for name in held_as for block in blocks if block.call
@@ -63,24 +86,32 @@ def save(
 
 def put_back(
     api: Api, root: bytes, items: list[Item], held_as: str, records: Records
-) -> tuple[list[Item], bytes]:
-    """The history as the provider knows it, and the hash of the history as the client knows it."""
+) -> tuple[list[Item], Place]:
+    """The history as the provider knows it, and the end of the history as the client knows it."""
     restored = _owed_results(api, items, held_as, records) if held_as else []
-    chain, owed = root, Hidden()
-    for is_model, group in groupby(items, lambda item: item.spelling.role is Role.MODEL):
+    chain, owed = root, None
+    last_turn: list[Item] = []
+    for is_model, group in groupby(items, _IS_MODEL):
         run, before = list(group), chain
-        chain = sha256(b"".join([chain, *[item.spelling.identity for item in run]])).digest()[:16]
+        chain = sha256(chain + b"".join(map(_IDENTITY, run))).digest()[:16]
         if not is_model:
-            restored += _with_results(api, run, owed, records) if owed.open else run
-        elif record := _find(api, run, before, chain, records):
+            restored += _with_results(api, run, owed, records) if owed and owed.open else run
+            continue
+        memo, owed = b"r" + chain + records.scope, None
+        if (record := records.recall(memo)) is None:
+            record = _find(api, run, Place(before, last_turn), records)
+            records.remember(memo, record, len(record))
+        last_turn = run
+        if record == _NONE:
+            restored += run
+        elif record == _UNSIGNED:
+            restored += _with_placeholder(run, records)
+        else:
             owed = Hidden(**exact.loads(record))
             if run[-1] is items[-1]:
                 owed.open.clear()
             restored += _with_rounds(api, run, owed, records)
-        else:
-            restored += run
-            owed.open.clear()
-    return restored, chain
+    return restored, Place(chain, last_turn)
 
 
 def as_items(values: list[Object], records: Records, *, hidden: bool = False) -> list[Item]:
@@ -91,28 +122,34 @@ def _fields(hidden: Hidden) -> Object:
     return {"closed": hidden.closed, "open": hidden.open, "length": hidden.length}
 
 
-def _find(api: Api, run: list[Item], before: bytes, after: bytes, records: Records) -> bytes:
-    memo = b"r" + after + records.scope
-    record: bytes | None = records.recall(memo)
-    if record is None:
-        blocks = [block for item in run for block in item.blocks(api)]
-        if signed := _signed_keys(blocks, before, records):
-            record = next(filter(None, map(records.use, signed)), _NONE)
-        else:
-            # Another reply may come to read the same, and must not change this one afterwards.
-            record = records.first(_unsigned_key(api, blocks, before, records), _NONE)
-        records.remember(memo, record, len(record))
-    return record
+def _find(api: Api, run: list[Item], place: Place, records: Records) -> bytes:
+    blocks = [block for item in run for block in item.blocks(api)]
+    if signed := _signed_keys(blocks, place.chain, records):
+        return next(filter(None, map(records.use, signed)), _NONE)
+    record = _NONE
+    if api is Api.GEMINI and records.use(_orphan_key(blocks, "", records)):
+        record = records.use(_orphan_key(blocks, _last_signature(place), records)) or _UNSIGNED
+    # Another reply may come to read the same, and must not change this one afterwards.
+    return records.first(_unsigned_key(api, blocks, place.chain, records), record)
+
+
+def _signature(blocks: list[Block]) -> str:
+    return next(filter(None, map(_SIGNATURE, blocks)), "")
+
+
+def _last_signature(place: Place) -> str:
+    return _signature([block for item in place.last_turn for block in item.blocks(Api.GEMINI)])
 
 
 def _signed_keys(blocks: list[Block], chain: bytes, records: Records) -> list[bytes]:
     """One outlasts an edit of the history, the other a change of credential."""
-    signature = exact.encode(next((block.signature for block in blocks if block.signature), ""))
-    keys = [
-        exact.fingerprint(signature) + records.scope,
-        exact.fingerprint(chain + signature) + records.tenant,
+    signature = exact.encode(_signature(blocks))
+    if not signature:
+        return []
+    return [
+        b"h" + exact.fingerprint(signature) + records.scope,
+        b"h" + exact.fingerprint(chain + signature) + records.tenant,
     ]
-    return [b"h" + key for key in keys if signature]
 
 
 def _unsigned_key(api: Api, blocks: list[Block], chain: bytes, records: Records) -> bytes:
@@ -120,6 +157,12 @@ def _unsigned_key(api: Api, blocks: list[Block], chain: bytes, records: Records)
     calls = [block.call.name if api is Api.GEMINI else block.call.id for block in blocks if block.call]
     words = "".join("".join(block.text for block in blocks).split())
     return b"h" + exact.fingerprint(chain + exact.dumps([calls, words])) + records.scope
+
+
+def _orphan_key(blocks: list[Block], after: str, records: Records) -> bytes:
+    """Without the signature that it comes `after`, any conversation could name it, so it holds no content."""
+    calls = [(block.call.name, block.call.arguments) for block in blocks if block.call]
+    return b"h" + exact.fingerprint(exact.dumps([calls, after], sort_keys=True)) + records.scope
 
 
 def _held_key(history: str, call_id: str, records: Records) -> bytes:
@@ -150,6 +193,16 @@ def _with_rounds(api: Api, run: list[Item], hidden: Hidden, records: Records) ->
         parts.insert(place if as_shown else calls[rank] if rank < len(calls) else len(parts), call)
     own = as_items(model_items(api, parts, values[0]), records)
     return as_items(hidden.closed_items(api), records, hidden=True) + own
+
+
+def _with_placeholder(run: list[Item], records: Records) -> list[Item]:
+    values = [exact.loads(bytes(item.raw)) for item in run]
+    first = next(part for part in parts_of(Api.GEMINI, values) if call_in(Api.GEMINI, part))
+    if exact.string(first, "thoughtSignature", "thought_signature"):
+        return run
+    first.pop("thought_signature", None)
+    first["thoughtSignature"] = PLACEHOLDER_SIGNATURE
+    return as_items(values, records)
 
 
 def _is_thinking(part: Object) -> bool:

@@ -17,6 +17,7 @@ class Spelling(NamedTuple):
     """Equal for items whose bytes differ in their markers alone."""
     marks: tuple[Mark, ...]
     role: Role
+    is_model: bool
 
 
 class Item:
@@ -61,8 +62,10 @@ class Item:
         self._parse(marks)
         self._bare = splices.without_marks(bytes(self.raw), marks)
         bare = exact.fingerprint(self._bare) if marks else key[:16]
+        value = self.value
+        role = role_of(value)
         spelling = Spelling(
-            exact.fingerprint(exact.dumps(self._value)), bare, tuple(marks), role_of(self.value)
+            exact.fingerprint(exact.dumps(value)), bare, tuple(marks), role, role is Role.MODEL
         )
         memory.put(key, spelling)
         return spelling

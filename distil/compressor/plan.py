@@ -33,6 +33,7 @@ from distil.compressor.settings import Settings
 from distil.wire.api import Api
 
 _DEFINITIONS = {api: exact.dumps(expand.definition(api)) for api in Api}
+_NOWHERE = hidden.Place()
 _REWRITES = ("cold_point", "quote_guard", "compaction", "aged_rewrite")
 
 
@@ -42,8 +43,8 @@ class Plan:
     report: Report
     mode: bytes = b""
     """The settings that retire all forms when they change. Empty where the body is the client's own."""
-    chain: bytes = b""
-    """The hash of the history as the client knows it."""
+    place: hidden.Place = _NOWHERE
+    """Where the reply will stand."""
     foreign: bool = False
     flight: bytes = b""
     first_sent: list[bytes] = field(default_factory=list)
@@ -105,7 +106,7 @@ class Planner:
         root = exact.fingerprint(self.result.mode + exact.encode(body.held_by_provider))
         items = [Item(raw, records.memory, key) for raw, key in zip(body.history, body.hashes, strict=True)]
         if self.answers and not self.settings.lossless:
-            items, self.result.chain = hidden.put_back(body.api, root, items, body.held_by_provider, records)
+            items, self.result.place = hidden.put_back(body.api, root, items, body.held_by_provider, records)
         if rounds:
             # A `conversation` has already taken in the request and the reply.
             items = [] if body.value("conversation") else items

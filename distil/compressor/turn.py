@@ -171,7 +171,7 @@ class Turn:
                     signatures.witness(signature, first.mode, records, foreign=first.foreign)
         if self._hidden.closed or self._hidden.open:
             held_as = [name for name in (reply.id, self._body.held_by_provider) if name]
-            hidden.save(self._hidden, reply.api, reply.shown, first.chain, held_as, records)
+            hidden.save(self._hidden, reply.api, reply.shown, first.place, held_as, records)
 
 
 def _body_of(request: Request, bodies: Bodies) -> Body | None:

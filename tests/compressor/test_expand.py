@@ -179,3 +179,46 @@ def test_rounds_go_back_however_the_client_keeps_its_reply(api, reshape, markers
     assert ["".join(agent.shown()).count(word) for word in ("One.", "Two.")] == [1, 1]
     assert agent.forwarded[-1].count(b"cache_control") == markers
     assert agent.extends() is (reshape is not without_thinking)
+
+
+def reword_the_opening(history):
+    history[0]["parts"][0]["text"] += " Be brief."
+
+
+def mask_the_result(history):
+    history[2]["parts"][0]["functionResponse"]["response"] = {"output": "[masked]"}
+
+
+def drop_the_first_round(history):
+    del history[1:3]
+
+
+def gemini_with_its_signature_on_a_hidden_call(stream=False):
+    agent = Agent(Api.GEMINI, stream=stream)
+    agent.tool(ORIGINAL)
+    agent.send()
+    agent.step([Thinking("Hm."), expand(agent), call(command="ls")], outputs=["ok"])
+    assert "thoughtSignature" not in json.dumps(agent.history[-2])
+    return agent
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("edit", [reword_the_opening, mask_the_result, drop_the_first_round])
+def test_a_gemini_turn_signed_on_a_hidden_call_outlasts_an_edit(edit, stream):
+    agent = gemini_with_its_signature_on_a_hidden_call(stream)
+    edit(agent.history)
+    agent.tool("more")
+    agent.target.restart()
+    agent.send()
+    assert (ORIGINAL in agent.shown()) is (edit is not drop_the_first_round)
+    assert agent.extends()
+
+
+def test_another_conversation_that_makes_the_same_call_gets_no_hidden_round():
+    agent = gemini_with_its_signature_on_a_hidden_call()
+    other = agent.fork(0)
+    other.history.append(other.user("Something else."))
+    other.tool("fine")
+    other.history += agent.history[-2:]
+    other.send()
+    assert ORIGINAL not in other.shown()
