@@ -36,7 +36,7 @@ def reader_of(ledger: Path | None, days: float | None) -> Reader:
 
 def show(reader: Reader, report: object, lines: Iterable[str], *, as_json: bool) -> None:
     for name, number in reader.damaged:
-        click.echo(f"distil: {name}:{number}: a line was cut short and is left out", err=True)
+        click.echo(f"distil: {name}:{number}: a line is cut short or is not JSON, and is left out", err=True)
     if as_json:
         document = {"version": _REPORT_VERSION, **msgspec.to_builtins(report)}
         click.echo(msgspec.json.format(msgspec.json.encode(document)))

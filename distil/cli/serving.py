@@ -192,6 +192,9 @@ def relaying(
     from distil.server.run import serving, share_one_heap
     from distil.server.upstream import Routes
 
+    upstream = urlsplit(options["upstream"] or "")
+    if is_loopback(upstream.hostname or "") and upstream.port == listener.getsockname()[1]:
+        raise click.BadParameter("it is this server's own address", param_hint="--upstream")
     share_one_heap()
     gc.freeze()  # What was imported lasts as long as the process, and need not be swept, even at exit.
     limits = Limits(_bytes(options["max_body"]), _bytes(options["max_in_flight"]), options["timeout"])

@@ -82,9 +82,8 @@ class Reader:
 
     def _lines(self, file: Path) -> Iterator[Entry | Catalog]:
         with closing(Source(file)) as source:
-            for number, text in source.lines():
-                if text.isspace() or not text:
-                    continue
+            filled = ((n, text) for n, raw in source.lines() for text in raw.splitlines() if text.strip())
+            for number, text in filled:
                 # What is written after a torn line continues it.
                 start = max(0, text.rfind(_LINE_START))
                 line = _parsed(text[start:], source.name, number)

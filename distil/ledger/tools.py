@@ -19,12 +19,16 @@ _CALLED_FROM_CODE = re.compile(r"\btools\.(\w+)\(")
 
 
 def catalog_of(body: Body) -> Catalog | None:
+    """None where there are no tools, or they cannot be read."""
     sources = [body.field("tools") or b"[]"]
     if body.api is Api.RESPONSES:  # Codex declares its tools in an item of the history.
         opening = map(bytes, body.history[:_OPENING_ITEMS])
         sources += (item for item in opening if b'"additional_tools"' in item)
     read = _catalog if sum(map(len, sources)) <= _LARGEST_REMEMBERED else _catalog.__wrapped__
-    return read(*sources)
+    try:
+        return read(*sources)
+    except (ValueError, RecursionError):
+        return None
 
 
 def called_in(parts: Iterable[Object], catalog: Catalog) -> list[str]:

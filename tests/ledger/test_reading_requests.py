@@ -67,3 +67,4 @@ def test_a_marker_is_no_change_of_tools_and_a_name_cannot_drive_a_terminal():
     assert plain == catalog(Api.ANTHROPIC, [{**tool, "cache_control": {"type": "ephemeral"}}])
     assert plain.tools[0].name == r"a\x1b[2J\ud83d"
     assert catalog(Api.ANTHROPIC, [3, None]) is None
+    assert catalog_of(Body(Api.ANTHROPIC, b'{"messages":[],"tools":[{"name":"\xff"}]}')) is None

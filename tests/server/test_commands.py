@@ -88,10 +88,13 @@ def test_a_signal_that_lands_on_another_thread_is_not_lost():
         assert next_signal() == signal.SIGUSR1
 
 
-def test_a_port_in_use():
+def test_a_port_in_use_and_an_upstream_that_is_the_server_itself(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        result = CliRunner().invoke(main, ["proxy", "--port", str(taken.getsockname()[1])])
+        port = str(taken.getsockname()[1])
+        result = CliRunner().invoke(main, ["proxy", "--port", port])
     assert (result.exit_code, "cannot listen" in result.stderr) == (2, True)
+    looped = ["record", str(tmp_path / "log"), "--port", port, "--upstream", f"http://localhost:{port}"]
+    assert "own address" in CliRunner().invoke(main, looped).stderr
 
 
 def test_the_rewriter_is_asked_after_the_reply_with_its_own_key(provider, tmp_path, monkeypatch, eventually):
