@@ -4,7 +4,8 @@ from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from distil.contract.audit.calls import Call
-from distil.contract.history.outline import Outline, outline_of
+from distil.contract.history.kinship import alike
+from distil.contract.history.outline import PHRASE, Outline, outline_of
 
 _AHEAD = 64
 _AHEAD_BYTES = 24 << 20
@@ -66,13 +67,32 @@ def _score(sent: Outline, forwarded: Outline) -> tuple[int, ...] | None:
     if not (len(sent) and len(forwarded)):
         return (1,) if len(sent) == len(forwarded) else None
     same_reply, same_question = (len(part(sent) & part(forwarded)) for part in (_last_reply, _after_it))
-    turns, common = sent.model_turns(), len(set(sent.anchors).intersection(forwarded.anchors))
-    same_length = turns == forwarded.model_turns()
-    if (same_reply and same_question) or (
-        same_length and (same_reply or same_question or (common and not turns))
-    ):
-        return same_reply, same_question, same_length, common, sent.model == forwarded.model
-    return None
+    own, other = (set(each.anchors[each.head :]) for each in (sent, forwarded))
+    same_length = sent.model_turns() == forwarded.model_turns()
+    at = sent.last_spoken()
+    if at < 0:
+        fits = same_length and (
+            same_question or _opening(sent) in _opening(forwarded) or _same_head_and_alike(sent, forwarded)
+        )
+    elif sent.sorts[at] == PHRASE:
+        mostly = 2 * len(own & other) > len(own)
+        fits = (same_reply and same_question and (same_length or mostly or not other - own)) or (
+            same_length and mostly
+        )
+    else:
+        fits = same_reply or (same_length and same_question)
+    likeness = (len(set(sent.anchors).intersection(forwarded.anchors)), sent.model == forwarded.model)
+    return (bool(same_reply), same_question, same_length, *likeness) if fits else None
+
+
+def _same_head_and_alike(sent: Outline, forwarded: Outline) -> bool:
+    """A proxy may shorten the very first message."""
+    same_head = set(sent.anchors[: sent.head]) <= set(forwarded.anchors)
+    return same_head and alike(_opening(sent), _opening(forwarded))
+
+
+def _opening(outline: Outline) -> str:
+    return "\n".join(block.text for block in outline.prompt.blocks[outline.head :]) if outline.prompt else ""
 
 
 def _last_reply(outline: Outline) -> set[Hashable]:

@@ -60,7 +60,7 @@ class Conversations(Generic[_T]):
             return Descent(Relation.NEW)
         prompt = without_warm_up(request, prompt)
         extended, through = self.branches.extended_by(prompt.keys)
-        new = outline_of(request, prompt, through and through.outline)
+        new = outline_of(request, prompt, through.outline if through else None)
         if not prompt.parameters.keys().isdisjoint(CONTINUING):
             return _opening(new, self.branches.candidates(new), Relation.HELD)
         descent = through and self._extension(new, prompt, through, extended)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from distil.contract.history.alignment import common_length
-from distil.contract.history.outline import ISSUED, STATEMENT, TEXT, Outline
+from distil.contract.history.outline import ISSUED, OTHER, STATEMENT, TEXT, Outline
 from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.contract.prompt.parameters import BETA_HEADER
 
@@ -21,7 +21,7 @@ def continues(new: Outline, old: Outline, shared: int, *, grown: bool, answered:
     """`new` holds what came after the place where they part, or the reply to `old`. A fork holds neither."""
     if not new.model_turns(shared):
         return False
-    if _in_place(new, old):
+    if _in_place(new, old, related=grown and shared > old.head):
         return True
     later = set(new.anchors[shared:])
     spoken = old.spoken(shared)
@@ -31,27 +31,33 @@ def continues(new: Outline, old: Outline, shared: int, *, grown: bool, answered:
     if kept and kept[-1] == spoken[-1]:
         if grown and (old.sorts[kept[-1]] == STATEMENT or _same_past(new, old, shared, kept[-1])):
             return True
-        return _answers(new, old, shared) or (grown and new.anchors[-1] == old.anchors[-1])
+        if _answers(new, old, shared) or (grown and new.ending == old.ending):
+            return True
     if new.model_turns(shared) > 1:
         return False
     if old.head <= shared < old.first_by_model() and (grown or not spoken) and _alike_at(new, old, shared):
         return True
     if not old.model_turns():
-        return _answers(new, old, shared)
+        # Two conversations may open with the same notes, so the head or else the whole opening must match.
+        same = shared >= old.head or all(each in new.anchors for each in old.anchors[old.head :])
+        return same and _answers(new, old, shared)
     if not spoken:
         return not answered and (grown or _alike_at(new, old, shared))
     # A window so short that only the last question is left.
     return grown and not answered and new.model_turns() == 1 and _answers(new, old, shared)
 
 
-def _in_place(new: Outline, old: Outline) -> bool:
+def _in_place(new: Outline, old: Outline, *, related: bool) -> bool:
     """One more exchange after the same turns, even if every call has been given a new id."""
     if not (old.prompt and new.prompt and old.model_turns() and new.model_turns() == old.model_turns() + 1):
         return False
     before, after = old.prompt.blocks[old.head :], new.prompt.blocks[new.head :]
-    return len(after) > len(before) and all(
-        one.kind is other.kind and one.text == other.text for one, other in zip(before, after, strict=False)
-    )
+    if len(after) <= len(before) or any(
+        one.kind is not other.kind for one, other in zip(before, after, strict=False)
+    ):
+        return False
+    same = [one.text == other.text for one, other in zip(before, after, strict=False)]
+    return same[-1] if related else all(same)
 
 
 def _other_calls(new: Outline, old: Outline, common: int) -> bool:
@@ -67,12 +73,17 @@ def _other_calls(new: Outline, old: Outline, common: int) -> bool:
 def _same_past(new: Outline, old: Outline, shared: int, last: int) -> bool:
     """Something besides a stock phrase at `last` shows that they are one conversation."""
     before = old.anchors[old.head : last]
-    return ISSUED in old.sorts[:shared] or before == new.anchors[new.head : new.head + len(before)]
+    at_a_result = old.sorts[shared] == new.sorts[shared] == OTHER and old.last_spoken(shared) >= 0
+    return (
+        at_a_result
+        or ISSUED in old.sorts[:shared]
+        or before == new.anchors[new.head : new.head + len(before)]
+    )
 
 
 def _answers(new: Outline, old: Outline, shared: int) -> bool:
     """The model speaks after the block that `old` ended with."""
-    return old.anchors[-1] in new.anchors[shared : max(0, new.last_spoken())]
+    return old.ending in new.anchors[shared : max(0, new.last_spoken())]
 
 
 def _alike_at(new: Outline, old: Outline, at: int) -> bool:
@@ -101,7 +112,7 @@ def replays(new: Outline, old: Outline, shared: int) -> bool:
         shared < min(len(old), len(new))
         and old.first_by_model(shared) == shared
         and new.model_turns(shared) > 0
-        and new.anchors[-1] == old.anchors[-1]
+        and new.ending == old.ending
         and new.model_turns() == old.model_turns()
         and set(new.anchors[shared:]) <= set(old.anchors[shared:])
     )
@@ -154,7 +165,7 @@ def asks_for_summary(new: Outline, prompt: Prompt, old: Outline) -> bool:
     if _CODEX_COMPACTION.search(str(prompt.fields.get("client_metadata"))):
         return True
     last = prompt.blocks[-1]
-    if last.kind is not Kind.TEXT or last.role != "user" or new.anchors[-1] == old.anchors[-1]:
+    if last.kind is not Kind.TEXT or last.role != "user" or new.ending == old.ending:
         return False
     interrupts = len(new) > 1 and prompt.blocks[-2].kind is Kind.RESULT
     worded = bool(_WANTS_A_SUMMARY.search(last.text[:_OPENING_WORDS]))

@@ -10,10 +10,10 @@ from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.wire.http import Request
 
 # What each block is, in one byte, so that a search is one call.
-OTHER, TEXT, THOUGHT, PHRASE, STATEMENT, ISSUED = b"otkpsi"
+OTHER, NOTICE, TEXT, THOUGHT, PHRASE, STATEMENT, ISSUED = b"ontkpsi"
 """The last four are the model's. Any chat may hold a phrase; what is issued has an id that is its alone."""
-_BY_MODEL = bytes.maketrans(b"otkpsi", b"uummmm")
-_SPOKEN = bytes.maketrans(b"otkpsi", b"uuummm")
+_BY_MODEL = bytes.maketrans(b"ontkpsi", b"uuummmm")
+_SPOKEN = bytes.maketrans(b"ontkpsi", b"uuuummm")
 
 _UNIQUE_ID_LENGTH = 8
 _LONGEST_PHRASE = 60
@@ -40,6 +40,11 @@ class Outline:
 
     def __len__(self) -> int:
         return len(self.keys)
+
+    @property
+    def ending(self) -> int:
+        """The anchor of the last block, past any system notices, which every conversation may get."""
+        return self.anchors[len(self.sorts.rstrip(b"n")) - 1]
 
     def model_turns(self, start: int = 0) -> int:
         return (b"u" + self.sorts[start:].translate(_BY_MODEL)).count(b"um")
@@ -104,6 +109,8 @@ def _anchor(block: Block) -> int:
 
 
 def _sort(block: Block) -> int:
+    if block.role == "system":
+        return NOTICE
     if block.role != "assistant":
         return TEXT if block.kind is Kind.TEXT else OTHER
     if block.kind is Kind.THINKING:

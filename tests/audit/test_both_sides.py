@@ -12,11 +12,17 @@ from tests.audit.traffic import chat, claude, client_row, play, row, save, upstr
 
 ROUND = Step(Act.TOOL, payload=Payload(size=9000), repeat=3)
 STEPS = (ROUND, Step(Act.QUESTION, 1), Step(Act.SIBLING), Step(Act.FORK), Step(Act.UPSTREAM_ERROR), ROUND)
+MODELS = {
+    Api.ANTHROPIC: "claude-opus-5",
+    Api.CHAT: "gpt-5.4",
+    Api.RESPONSES: "gpt-5.5",
+    Api.GEMINI: "gemini-2.5-flash",
+}
 CLEAR = Step(Act.REVISE, 6)
 
 
-def both_sides(folder, start, steps=STEPS, api=Api.ANTHROPIC, model="claude-opus-5", **more):
-    turns = play(Script(api, model, steps, thinking=ThinkingMode.ADAPTIVE, **more), start)
+def both_sides(folder, start, steps=STEPS, api=Api.ANTHROPIC, **more):
+    turns = play(Script(api, MODELS[api], steps, thinking=ThinkingMode.ADAPTIVE, **more), start)
     front = save(folder / "front.jsonl", map(client_row, turns))
     return audit([front], [save(folder / "back.jsonl", upstream_rows(turns))])
 
@@ -45,7 +51,8 @@ CAUGHT = {
 
 @pytest.mark.parametrize(("name", "clause"), CAUGHT.items())
 def test_a_mutant_is_blamed_and_its_client_is_not(tmp_path, name, clause):
-    report = both_sides(tmp_path, MUTANTS[name].start)
+    api = min(MUTANTS[name].apis)
+    report = both_sides(tmp_path, MUTANTS[name].start, api=api)
     assert ("target", clause) in blamed(report)
     assert {blame for blame, _ in blamed(report)} == {"target"}
     assert not any("no match" in note for note in report.notes)
