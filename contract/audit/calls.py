@@ -16,6 +16,7 @@ from distil.wire.exchange import Exchange
 from distil.wire.exchange_log import CutShort
 
 _INVALID = 400
+_UNREADABLE = "Some replies are cut off or malformed, so their usage counts as not captured."
 
 
 class Call(NamedTuple):
@@ -85,7 +86,10 @@ class Reading:
         if prompt is None or (failed and exchange.status != _INVALID):
             left_out["the provider did not answer"] += 1
             return None
-        return Call(recording, exchange, prompt, None if failed else _answer(prompt, exchange.response))
+        answer = None if failed else _answer(prompt, exchange.response)
+        if exchange.response and not failed and answer is None:
+            self.notes[_UNREADABLE] = None
+        return Call(recording, exchange, prompt, answer)
 
 
 def _answer(prompt: Prompt, response: bytes | None) -> dict[str, Any] | None:

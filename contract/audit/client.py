@@ -88,14 +88,19 @@ class ClientAudit:
             )
         elif descent.relation is Relation.NEW:
             tally.sessions += 1
+            self._mind_the_forgotten(visit)
         elif earlier:
             sent.turn = earlier.tag.turn + 1
             tally.checks.update([("a", api), ("d", api)])
         if earlier:
             sent.repeated = sent.tokens[descent.shared - 1] if descent.shared else 0
             tally.checks["j", api] += 1
-        elif (gone := self._conversations.branches.forgotten) and sent.time - gone.time < _ONE_HOUR:
-            tally.notes.add(
+
+    def _mind_the_forgotten(self, visit: Visit) -> None:
+        gone = self._conversations.branches.forgotten
+        begun = any(block.role == "assistant" for block in visit.prompt.blocks)
+        if gone and begun and visit.now - gone.time < _ONE_HOUR:
+            self._books.tally.notes.add(
                 "So many conversations were open at once that the least recent were forgotten; "
                 "a break in one of those may have been missed."
             )

@@ -9,6 +9,7 @@ from distil.contract.audit.cache import Visit
 from distil.contract.clauses.client_breaks import change_in, held_blocks, lost_tokens
 from distil.contract.clauses.difference import Difference
 from distil.contract.clauses.worth_it import miss_rate
+from distil.contract.history.branches import Branch
 from distil.contract.history.conversations import Descent, Relation
 from distil.contract.history.outline import Outline
 from distil.contract.prompt.model import Kind, Prompt
@@ -49,6 +50,10 @@ def misses_of(visit: Visit, use: Use, descent: Descent[Sent], expiry: Expiry) ->
         return
     if change := change_in(descent, visit.prompt):
         yield _changed(visit, use, descent, change, expiry)
+    elif descent.near_miss and (lost := _head_held(visit, descent.earlier, expiry) - use.read) > 0:
+        yield Miss(
+            Reason.SYSTEM, lost, lost * premium(visit, use), path=str(visit.prompt.places[descent.shared])
+        )
     elif descent.shared > use.read_blocks:
         yield from _unread(visit, use, descent, descent.earlier.tag, expiry)
 
@@ -57,6 +62,12 @@ def premium(visit: Visit, use: Use) -> float:
     """Dollars more for each token that was not read."""
     rates = visit.facts.rates(visit.view.total)
     return miss_rate(rates, visit.usage(use)) - rates.read
+
+
+def _head_held(visit: Visit, earlier: Branch[Sent], expiry: Expiry) -> int:
+    """The tokens of this head that the other conversation's entries would have covered."""
+    held, _ = held_blocks(earlier.outline.keys[: earlier.outline.head], expiry, visit.now)
+    return visit.view.tokens[held - 1] if held else 0
 
 
 def _changed(visit: Visit, use: Use, descent: Descent[Sent], change: Difference, expiry: Expiry) -> Miss:

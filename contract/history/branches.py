@@ -96,8 +96,9 @@ class Branches(Generic[_T]):
 
 
 def _surroundings(outline: Outline) -> Iterator[Hashable]:
-    """For a compaction, which may keep none of the messages."""
+    """For a compaction, which may keep none of the messages, and for a head that is nearly the same."""
     if outline.thread:
         yield outline.thread
     if outline.head:
         yield outline.keys[0]
+        yield outline.model, outline.tools, outline.head

@@ -46,6 +46,8 @@ class Descent(Generic[_T]):
     """The leading blocks that the provider's cache takes for the same."""
     acquits: _T | None = None
     """A request that looked like a rewrite, and was an aside: the conversation has gone on without it."""
+    near_miss: bool = False
+    """Another conversation's system text is the same but for a detail."""
 
 
 class Conversations(Generic[_T]):
@@ -148,7 +150,8 @@ def without_warm_up(request: Request, prompt: Prompt) -> Prompt:
 def _opening(new: Outline, candidates: list[Branch[_T]], relation: Relation) -> Descent[_T]:
     nearest = max(candidates, key=lambda each: each.outline.shared_with(new.keys), default=None)
     shared = nearest.outline.shared_with(new.keys) if nearest else 0
-    return Descent(relation, nearest if shared else None, shared)
+    near_miss = nearest is not None and kinship.nearly_same_head(new, nearest.outline, shared)
+    return Descent(relation, nearest if shared or near_miss else None, shared, near_miss=near_miss)
 
 
 def _restarts(new: Outline, prompt: Prompt, earlier: Branch[_T]) -> bool:

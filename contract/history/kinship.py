@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from distil.contract.history.alignment import common_length
-from distil.contract.history.outline import ISSUED, OTHER, STATEMENT, TEXT, Outline
+from distil.contract.history.outline import ISSUED, NOTICE, OTHER, STATEMENT, TEXT, Outline
 from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.contract.prompt.parameters import BETA_HEADER
 
@@ -30,6 +30,8 @@ def continues(new: Outline, old: Outline, shared: int, *, grown: bool, answered:
         return not _other_calls(new, old, issued[-1])
     if kept and kept[-1] == spoken[-1]:
         if grown and (old.sorts[kept[-1]] == STATEMENT or _same_past(new, old, shared, kept[-1])):
+            return True
+        if old.sorts[shared] == OTHER and shared > old.head and old.anchors[shared:] == new.anchors[shared:]:
             return True
         if _answers(new, old, shared) or (grown and new.ending == old.ending):
             return True
@@ -99,8 +101,7 @@ def _alike_at(new: Outline, old: Outline, at: int) -> bool:
 def alike(one: str, other: str) -> bool:
     """One is the other with a part changed, added or removed."""
     short, long = sorted((one, other), key=len)
-    same = common_length(one, other) + common_length(one[::-1], other[::-1])
-    if short and (short in long or 2 * same > len(short)):
+    if short and (short in long or 2 * _same_ends(one, other) > len(short)):
         return True
     words, others = set(short.split()), set(long.split())
     return 5 * len(words & others) > 4 * len(words)
@@ -189,6 +190,20 @@ def borrows(new: Outline, prompt: Prompt, old: Outline, *, grown: bool) -> bool:
         return False
     worded = _WANTS_A_TITLE.search(f"{_system(prompt)[:_OPENING_WORDS]} {prompt.blocks[-1].text}")
     return not moves_on or (not new.tools and bool(old.tools or worded or new.model != old.model))
+
+
+def nearly_same_head(new: Outline, old: Outline, shared: int) -> bool:
+    """The system text of two conversations differs in a detail, such as a clock or a name."""
+    if not (new.prompt and old.prompt and shared < new.head == old.head and new.tools == old.tools):
+        return False
+    before, after = (each.blocks[shared].text for each in (old.prompt, new.prompt))
+    changed = before != after and new.sorts[shared] == old.sorts[shared] == NOTICE and new.model == old.model
+    rest = [_text(each.blocks[shared : new.head]) for each in (old.prompt, new.prompt)]
+    return changed and 20 * _same_ends(*rest) > 19 * max(map(len, rest))
+
+
+def _same_ends(one: str, other: str) -> int:
+    return common_length(one, other) + common_length(one[::-1], other[::-1])
 
 
 def _other_instructions(prompt: Prompt, old: Outline) -> bool:

@@ -61,6 +61,14 @@ def test_reported_usage_stands_apart_and_missing_usage_is_not_zero(tmp_path):
     assert usage["modelled_where_reported"]["requests"] == 1
 
 
+def test_a_reply_that_cannot_be_read_is_noted(tmp_path):
+    report = report_of(
+        save(tmp_path / "log.jsonl", [each | {"response": '{"content": ['} for each in STEADY])
+    )
+    assert (report["exit_code"], report["usage"]["reported"]) == (0, None)
+    assert "cut off or malformed" in report["notes"][0]
+
+
 def test_every_format_and_the_baseline(tmp_path):
     log, summary = save(tmp_path / "log.jsonl", BROKEN), tmp_path / "summary.md"
     result = run(log, "--junit", "j.xml", "--html", "r.html", env={"GITHUB_STEP_SUMMARY": str(summary)})
@@ -125,6 +133,20 @@ def test_what_cannot_be_judged_exits_2(tmp_path, rows, cause):
 def test_one_bad_file_hides_no_break_and_passes_nothing(tmp_path):
     assert run("missing.jsonl", save(tmp_path / "broken.jsonl", BROKEN)).exit_code == 1
     assert run("missing.jsonl", save(tmp_path / "steady.jsonl", STEADY)).exit_code == 2
+
+
+def test_replay_blames_the_client_for_the_same_break(tmp_path):
+    log = save(tmp_path / "log.jsonl", BROKEN)
+    replayed = json.loads(CliRunner().invoke(main, ["replay", str(log), "--json", "-"]).stdout)
+    one, other = (
+        [
+            (found["line"], found["path"], found["cost_usd"])
+            for found in report["findings"]
+            if found["blame"] == "client"
+        ]
+        for report in (replayed, report_of(log))
+    )
+    assert one == other != []
 
 
 def test_a_terminal_gets_a_progress_bar(tmp_path):

@@ -112,6 +112,16 @@ def test_a_clock_in_the_system_text_breaks_every_turn(tmp_path):
     assert failures(report) == [(line, "system", "system") for line in range(5, 21)]
 
 
+def test_a_clock_in_one_shot_requests_shows_in_the_account(tmp_path):
+    def body(n):
+        system = [{"type": "text", "text": f"It is 9:0{n}. {SYSTEM}", "cache_control": {"type": "ephemeral"}}]
+        return claude([f"Question {n}"], system, mark=None)
+
+    report = audited(tmp_path, timed(map(body, range(4))))
+    loss = report.account.losses[Reason.SYSTEM]
+    assert (report.findings, report.exit_code, loss.requests, loss.dearest.path) == ([], 0, 3, "system[0]")
+
+
 def test_edited_questions_and_regenerated_answers_are_forks(tmp_path):
     edited = [*TEXTS[1][:2], "No, this instead"]
     again = [TEXTS[0][0], "Another answer.", TEXTS[1][2]]
