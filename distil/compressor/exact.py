@@ -1,7 +1,6 @@
 """JSON values that keep the spelling of their numbers, since `1.10` and `1.1` are different prompts."""
 
 import json
-import math
 from hashlib import sha256
 from typing import Any
 
@@ -13,34 +12,14 @@ Object = dict[str, Any]
 
 _DECODER = msgspec.json.Decoder(float_hook=msgspec.Raw)
 
+dumps = jsonspans.dumps
 
-def loads(raw: bytes) -> Any:
+
+def loads(raw: bytes | memoryview) -> Any:
     try:
         return _DECODER.decode(raw)
     except msgspec.DecodeError:
-        return json.loads(raw.decode(), parse_float=msgspec.Raw)
-
-
-def dumps(value: object, *, sort_keys: bool = False) -> bytes:
-    try:
-        return msgspec.json.encode(value, order="sorted" if sort_keys else None)
-    except UnicodeEncodeError:
-        return dumps_slowly(value, sort_keys=sort_keys)
-
-
-def dumps_slowly(value: object, *, sort_keys: bool = False) -> bytes:
-    """Also writes lone surrogates, and the infinity that Python reads `1e400` as."""
-    if isinstance(value, dict):
-        pairs = (
-            b"%b:%b" % (jsonspans.dumps(str(key)), dumps_slowly(value[key], sort_keys=sort_keys))
-            for key in (sorted(value) if sort_keys else value)
-        )
-        return b"{%b}" % b",".join(pairs)
-    if isinstance(value, list | tuple):
-        return b"[%b]" % b",".join(dumps_slowly(each, sort_keys=sort_keys) for each in value)
-    if isinstance(value, float) and math.isinf(value):
-        return b"1e400" if value > 0 else b"-1e400"
-    return jsonspans.dumps(value)
+        return json.loads(str(raw, "utf-8"), parse_float=msgspec.Raw)
 
 
 def fingerprint(data: bytes) -> bytes:

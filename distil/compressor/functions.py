@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 import msgspec
 
-from distil.compressor import coldpoint, exact, handles
+from distil.compressor import coldpoint, handles
 from distil.compressor.expand import definition
 from distil.compressor.pipeline import Pipeline
 from distil.compressor.records import Owner
@@ -104,10 +104,7 @@ def _shared_store(path: Path, _process: int) -> SqliteStore:
 
 
 def _serialised(value: object) -> bytes:
-    plain = msgspec.to_builtins(value, enc_hook=_dump_model)
-    raw = exact.dumps(plain)
-    # The fast encoder writes infinity as null.
-    return exact.dumps_slowly(plain) if b"null" in raw and jsonspans.loads(raw) != plain else raw
+    return jsonspans.dumps(msgspec.to_builtins(value, enc_hook=_dump_model))
 
 
 def _dump_model(value: Any) -> Any:

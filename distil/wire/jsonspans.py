@@ -6,6 +6,7 @@ Every function raises ValueError on malformed JSON, and accepts the lone surroga
 import json
 import re
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import msgspec
@@ -16,9 +17,13 @@ _T = TypeVar("_T")
 _ANY = msgspec.json.Decoder()
 _OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _ARRAY = msgspec.json.Decoder(list[msgspec.Raw])
+_AS_GIVEN = msgspec.json.Encoder().encode
+_SORTED = msgspec.json.Encoder(order="sorted").encode
+_PACKED = msgspec.msgpack.Encoder().encode
+_PACKED_INFINITY = re.compile(rb"\xcb[\x7f\xff]\xf0\x00{6}")
 _BEFORE_ELEMENT = re.compile(rb"\s*[\[,]\s*")
-_BEFORE_MEMBER = re.compile(rb'\s*[{,]\s*("(?:[^"\\]|\\.)*+")\s*:\s*')
-_OBJECT_END = re.compile(rb"\s*(?:\{\s*)?\}")
+_BEFORE_MEMBER = re.compile(rb'\s*[{,]\s*("[^"\\]*+(?:\\.[^"\\]*+)*+")\s*+:\s*+')
+_OBJECT_END = re.compile(rb"\s*+(?:\{\s*+)?\}\s*+")
 _SURROGATE_ESCAPE = re.compile(rb"\\u[dD](?=[89a-fA-F])")
 _TOO_DEEP = "the JSON is nested too deeply"
 
@@ -35,18 +40,15 @@ def loads(raw: bytes) -> Any:
 
 
 def dumps(value: object, *, sort_keys: bool = False) -> bytes:
-    """Compact UTF-8, with lone surrogates escaped."""
+    """Compact UTF-8, with lone surrogates escaped, and 1e400 for the infinity that Python reads it as."""
     try:
-        return msgspec.json.encode(value, order="sorted" if sort_keys else None)
-    except UnicodeEncodeError:
+        raw = _SORTED(value) if sort_keys else _AS_GIVEN(value)
+        # msgspec writes infinity as null. Its MessagePack keeps it, and is far quicker than a walk.
+        if type(value) is str or b"null" not in raw or not _PACKED_INFINITY.search(_PACKED(value)):
+            return raw
+    except (UnicodeEncodeError, OverflowError):
         pass
-    # Only the strings that need it go to the standard library, which spells numbers another way.
-    if isinstance(value, dict):
-        keys = sorted(value) if sort_keys else value
-        return b"{%b}" % b",".join(dumps(key) + b":" + dumps(value[key], sort_keys=sort_keys) for key in keys)
-    if isinstance(value, list | tuple):
-        return b"[%b]" % b",".join(dumps(element, sort_keys=sort_keys) for element in value)
-    return json.dumps(value, ensure_ascii=False).encode("utf-8", "backslashreplace")
+    return _piece_by_piece(value, sort_keys)
 
 
 def members(raw: bytes, span: Span | None = None) -> dict[str, Span]:
@@ -59,11 +61,11 @@ def members(raw: bytes, span: Span | None = None) -> dict[str, Span]:
             break
         if not key.isascii() or "\\" in key:  # It may hold the stand-in for a surrogate.
             key = loads(gap[1])
-        cursor = gap.end() + len(value)
-        found[key] = (gap.end(), cursor)
+        start = gap.end()
+        cursor = start + len(value)
+        found[key] = (start, cursor)
     else:
-        closing = _OBJECT_END.match(raw, cursor, end)
-        if closing and not raw[closing.end() : end].strip():
+        if _OBJECT_END.fullmatch(raw, cursor, end):
             return found
     raise ValueError("a JSON object repeats a key")
 
@@ -75,8 +77,9 @@ def elements(raw: bytes, span: Span | None = None) -> list[Span]:
     for value in _skim(_ARRAY, raw, cursor, end):
         gap = _BEFORE_ELEMENT.match(raw, cursor, end)
         assert gap is not None
-        cursor = gap.end() + len(value)
-        found.append((gap.end(), cursor))
+        start = gap.end()
+        cursor = start + len(value)
+        found.append((start, cursor))
     return found
 
 
@@ -85,10 +88,24 @@ def splice(raw: bytes, edits: Iterable[tuple[Span, bytes]]) -> bytes:
     view = memoryview(raw)
     pieces: list[bytes | memoryview] = []
     cursor = 0
-    for (start, end), replacement in sorted(edits, key=lambda edit: edit[0]):
+    for (start, end), replacement in sorted(edits, key=itemgetter(0)):
         pieces += (view[cursor:start], replacement)
         cursor = end
     return b"".join([*pieces, view[cursor:]]) if pieces else raw
+
+
+def _piece_by_piece(value: object, sort_keys: bool) -> bytes:
+    """Only the strings that need it go to the standard library, which spells numbers another way."""
+    if isinstance(value, dict):
+        keys = sorted(value) if sort_keys else value
+        return b"{%b}" % b",".join(dumps(str(k)) + b":" + dumps(value[k], sort_keys=sort_keys) for k in keys)
+    if isinstance(value, list | tuple):
+        return b"[%b]" % b",".join(dumps(element, sort_keys=sort_keys) for element in value)
+    if isinstance(value, float):
+        return b"1e400" if value > 0 else b"-1e400"
+    if isinstance(value, str):
+        return json.dumps(value, ensure_ascii=False).encode("utf-8", "backslashreplace")
+    return dumps(msgspec.to_builtins(value), sort_keys=sort_keys)
 
 
 def _skim(decoder: msgspec.json.Decoder[_T], raw: bytes, start: int, end: int) -> _T:

@@ -5,6 +5,7 @@ from codecs import BOM_UTF8
 from typing import NamedTuple
 
 _BLANK_LINE = re.compile(rb"\n\n|\n\r\n?|\r\r\n?")
+_USUAL_FRAME = re.compile(rb"(?:event: ([\w.]++)\n)?data: ([^\n]*+)\n\n")
 
 
 class Event(NamedTuple):
@@ -29,6 +30,18 @@ class Parser:
         self._buffer = bytearray()
 
     def feed(self, chunk: bytes) -> list[Event]:
+        events: list[Event] = []
+        start = 0
+        if not self._buffer and b"\r" not in chunk:
+            while usual := _USUAL_FRAME.match(chunk, start):
+                raw, name, data = usual.group(0, 1, 2)
+                events.append(Event(name.decode() if name else None, data, raw))
+                start += len(raw)
+            if start == len(chunk):
+                return events
+        return events + self._frames(chunk[start:])
+
+    def _frames(self, chunk: bytes) -> list[Event]:
         buffer = self._buffer
         searched = max(0, len(buffer) - 3)
         buffer += chunk

@@ -55,6 +55,20 @@ def test_dumps_is_read_back_by_the_standard_library(value, sort_keys):
     assert repr(json.loads(jsonspans.dumps(value, sort_keys=sort_keys).decode())) == repr(expected)
 
 
+@pytest.mark.parametrize(
+    "raw",
+    [
+        b"1e400",
+        b'{"a":[-1e400,null,1.0],"b":"null"}',
+        b'[1e400,"\\ud83d"]',
+        b"[null,1e400,123456789012345678901234567890]",
+        b"[null,123456789012345678901234567890]",
+    ],
+)
+def test_dumps_writes_back_numbers_that_no_float_holds(raw):
+    assert jsonspans.dumps(jsonspans.loads(raw)) == raw
+
+
 @pytest.mark.parametrize("value", [1e16, 1e-7, 2**70, "\x1f\x7f\u2028é", {"b": 1, "a": [None]}])
 def test_a_lone_surrogate_does_not_respell_its_neighbours(value):
     assert jsonspans.dumps([value, "\ud83d"]) == b'[%b,"\\ud83d"]' % jsonspans.dumps(value)

@@ -39,6 +39,17 @@ def test_any_chunking_gives_the_same_events(sent, newline, cuts):
     assert parser.unfinished == b""
 
 
+@given(
+    st.lists(
+        st.sampled_from([b"\n", b"\n\n", b"data: x", b"data: ", b"event: a.b\n", b"event: a \n", b": c"])
+    ),
+    st.lists(st.integers(0, 99)),
+)
+def test_whole_frames_read_as_they_do_byte_by_byte(pieces, cuts):
+    stream = b"".join(pieces)
+    assert fed(stream, cuts)[0] == fed(stream, range(len(stream)))[0]
+
+
 def test_a_cut_inside_any_crlf_changes_nothing():
     stream = b"event: a\r\ndata: 1\r\n\r\ndata: 2\r\n\r\n"
     for cuts in [range(len(stream)), *([cut] for cut in range(len(stream)))]:
