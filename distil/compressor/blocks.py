@@ -1,8 +1,10 @@
 """Reads a canonical item of any of the four APIs as a role and a list of blocks."""
 
 from collections.abc import Callable, Iterator
-from enum import Enum
-from typing import Any, NamedTuple
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct
 
 from distil.compressor.calls import Call
 from distil.compressor.canonical import Path
@@ -13,14 +15,14 @@ PLACEHOLDER_SIGNATURE = "skip_thought_signature_validator"
 _SMALL_STRING = 200
 
 
-class Role(Enum):
+class Role(StrEnum):
     USER = "user"
     """Tool results too."""
     MODEL = "model"
     SYSTEM = "system"
 
 
-class Answer(NamedTuple):
+class Answer(Struct, frozen=True):
     """A tool's result."""
 
     call_id: str
@@ -29,7 +31,7 @@ class Answer(NamedTuple):
     """None where the result is a JSON value, whose text is its own bytes."""
 
 
-class Block(NamedTuple):
+class Block(Struct, frozen=True):
     value: Any
     text: str = ""
     call: Call | None = None
@@ -129,15 +131,18 @@ def _gemini(item: Object) -> Iterator[Block]:
         signature = string(part, "thoughtSignature", "thought_signature").replace(PLACEHOLDER_SIGNATURE, "")
         # The Python SDK re-encodes signatures in the URL-safe alphabet.
         signature = signature.replace("-", "+").replace("_", "/")
-        block = Block(part, opaque="signed" if signature else "", signature=signature)
+        opaque = "signed" if signature else ""
         key = "function_response" if "function_response" in part else "functionResponse"
-        if call := child(part, "functionCall", "function_call"):
-            yield block._replace(call=Call(string(call, "id"), string(call, "name"), call.get("args")))
+        if called := child(part, "functionCall", "function_call"):
+            call = Call(string(called, "id"), string(called, "name"), called.get("args"))
+            yield Block(part, call=call, opaque=opaque, signature=signature)
         elif result := child(part, key):
             texts = [] if signature else _gemini_texts(result, (*path, key, "response"))
-            yield block._replace(answer=Answer(string(result, "id"), string(result, "name"), texts))
+            answer = Answer(string(result, "id"), string(result, "name"), texts)
+            yield Block(part, answer=answer, opaque=opaque, signature=signature)
         else:
-            yield block if part.get("thought") else block._replace(text=string(part, "text"))
+            text = "" if part.get("thought") else string(part, "text")
+            yield Block(part, text, opaque=opaque, signature=signature)
 
 
 def _gemini_texts(result: Object, path: Path) -> list[tuple[Path, str | None]]:

@@ -12,8 +12,8 @@ from distil.wire.jsonspans import Span
 _HELD_HISTORY = ("previous_response_id", "conversation", "cachedContent", "cached_content")
 _STEPS_BACK = (1, 3, 8)
 """How many of a request's last items the next one may have respelled, as it does to move a marker."""
-_WORTH_KEEPING = 1 << 16
-_MOST_KEPT = 64
+_WORTH_KEEPING = 1 << 13
+_MOST_KEPT = 128
 _MOST_KEPT_BYTES = 24 << 20
 
 
@@ -37,9 +37,7 @@ class Body:
         self.hashes += [sha256(item).digest() for item in self.history[len(self.hashes) :]]
         named = self.value("model")
         self.model: str = named if isinstance(named, str) and not model else model
-        held = next(
-            (value for name in _HELD_HISTORY if name in self.spans and (value := self.value(name))), ""
-        )
+        held = next(filter(None, map(self.value, filter(self.spans.__contains__, _HELD_HISTORY))), "")
         self.held_by_provider = exact.string(held, "id") if isinstance(held, dict) else str(held)
         """The name of the history that precedes this request's own, where the provider keeps it."""
 
@@ -76,14 +74,14 @@ class Body:
 
     def _resume(self, earlier: "Body") -> bool:
         known = earlier.elements
-        for count in (
-            len(known) - back for back in _STEPS_BACK if back < len(known) and earlier.api is self.api
-        ):
+        if earlier.api is not self.api or not known or not self._agrees_near(earlier, known[0][1]):
+            return False
+        for back in _STEPS_BACK:
+            count = len(known) - back
+            if count <= 0:
+                break
             start, end = known[0][0], known[count][0]
-            near = max(start, end - 256)
-            if self.raw[near:end] != earlier.raw[near:end] or not self.raw.startswith(
-                memoryview(earlier.raw)[:end]
-            ):
+            if not (self._agrees_near(earlier, end) and self.raw.startswith(memoryview(earlier.raw)[:end])):
                 continue
             spans, elements = _split(self.api, self.raw[:start] + self.raw[end:])
             if not elements:
@@ -97,6 +95,10 @@ class Body:
             return True
         return False
 
+    def _agrees_near(self, earlier: "Body", end: int) -> bool:
+        start = max(0, end - 256)
+        return self.raw.startswith(earlier.raw[start:end], start)
+
     def _array(self, history: list[bytes | memoryview]) -> list[bytes | memoryview]:
         """With the client's own spacing, so that a history left alone keeps its bytes."""
         raw, (start, end), elements = self.raw, self.spans[HISTORY_FIELD[self.api]], self.elements
@@ -109,7 +111,7 @@ class Body:
 
 
 class Bodies:
-    """Reads bodies, and keeps the latest large ones so that their successors cost only their new bytes."""
+    """Reads bodies, and keeps the latest ones so that their successors cost only their new bytes."""
 
     def __init__(self) -> None:
         # Replaced whole, so threads need no lock: a lost update costs one full read.
@@ -121,8 +123,9 @@ class Bodies:
         body = Body(api, raw, model, self._recent)
         kept = [body, *(earlier for earlier in self._recent if earlier is not body.resumed)][:_MOST_KEPT]
         body.resumed = None
-        while sum(len(each.raw) for each in kept) > _MOST_KEPT_BYTES:
-            kept.pop()
+        size = sum([len(each.raw) for each in kept])
+        while size > _MOST_KEPT_BYTES:
+            size -= len(kept.pop().raw)
         self._recent = kept
         return body
 

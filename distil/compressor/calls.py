@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+
+from msgspec import Struct
 
 from distil.compressor import exact
 
@@ -26,8 +27,7 @@ _PATCH_LITERAL = re.compile(r'"\*\*\* Begin Patch(?:[^"\\]|\\.)*+"')
 _HUNK = re.compile(r"(?m)(?:^[-+ ].*\n?)+")
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Struct, frozen=True, dict=True):
     id: str
     name: str
     given: Any
@@ -53,10 +53,10 @@ class Call:
             paths = [path for path in self._paged() if _CONFIG.search(path) or not _DATA.search(path)]
         return frozenset(re.split(r"[/\\]", path)[-1] for path in paths if not _LOG.search(path))
 
-    @cached_property
+    @property
     def quotes(self) -> tuple[str, ...]:
         """The text that an edit expects to find in a file."""
-        return tuple(quote for quote in _quotes(self.arguments, "") if quote.strip())
+        return tuple(filter(str.strip, _quotes(self.arguments, "")))
 
     def _paged(self) -> Iterator[str]:
         given = next((self.arguments[key] for key in _COMMAND_KEYS if key in self.arguments), "")

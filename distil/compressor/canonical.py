@@ -4,7 +4,9 @@ Ignored on envelopes (messages, blocks, calls): markers, `index`, null fields, k
 one text block. Ignored everywhere: escapes and whitespace. Tool payloads and schemas are compared exactly.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from distil.compressor import exact
 from distil.compressor.exact import Object
@@ -23,7 +25,7 @@ _ENVELOPES = frozenset(
 )
 
 
-class Mark(NamedTuple):
+class Mark(Struct, frozen=True):
     """One cache marker."""
 
     path: Path
@@ -41,19 +43,19 @@ def canonical(value: Any, marks: list[Mark], path: Path = ()) -> Any:
     """`value` in one spelling, in which a text block has no `type`. Its markers are moved to `marks`."""
     if not isinstance(value, dict):
         return value
-    kind = exact.string(value, "type")
+    kind = value.get("type")
     holds_blocks = not path or kind == "tool_result"
     result: Object = {}
     for key in sorted(value):
         inner = value[key]
         if key in MARKERS:
-            marks.append(Mark(path, key, exact.dumps(inner), kind))
+            marks.append(Mark(path, key, exact.dumps(inner), exact.string(value, "type")))
         elif inner is None or key == "index" or (key == "type" and kind in _TEXT_TYPES):
             continue
-        elif holds_blocks and key in _BLOCK_LISTS and isinstance(inner, str):
-            result[key] = [{"text": inner}]
-        elif holds_blocks and key in _BLOCK_LISTS and isinstance(inner, list):
-            result[key] = [canonical(each, marks, (*path, key, n)) for n, each in enumerate(inner)]
+        elif holds_blocks and key in _BLOCK_LISTS:
+            if isinstance(inner, list):
+                inner = [canonical(each, marks, (*path, key, n)) for n, each in enumerate(inner)]
+            result[key] = [{"text": inner}] if isinstance(inner, str) else inner
         elif key in _ENVELOPES and isinstance(inner, dict):
             result[key] = {name: inner[name] for name in sorted(inner) if inner[name] is not None}
         else:

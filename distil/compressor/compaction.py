@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
+import msgspec
+
 from distil.compressor import exact, handles, splices
 from distil.compressor.blocks import Role
 from distil.compressor.branch import Cut
-from distil.compressor.canonical import Mark
 from distil.compressor.history import History
 from distil.compressor.payback import Payback
 from distil.compressor.records import Records
@@ -74,7 +75,9 @@ class Compactor:
             if not m.is_null
         ]
         if dropped:
-            stub[-1] = splices.with_marks(stub[-1], [Mark(("content", 0), *dropped[-1][1:])])
+            stub[-1] = splices.with_marks(
+                stub[-1], [msgspec.structs.replace(dropped[-1], path=("content", 0))]
+            )
         return [*self.sent[: cut.start], *stub, *self.sent[cut.end :]]
 
     def _is_clean(self, floor: int, end: int) -> bool:

@@ -13,7 +13,7 @@ from distil.compressor.transforms import Earlier, Result, Transform
 _VERBATIM = b""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Forms:
     history: History
     records: Records
@@ -38,7 +38,8 @@ class Forms:
             result = Result(original, handle, slot.call, question, earlier, self.lossless)
             text, acted = _run(transforms, result)
             if acted and not (self.lossless and _run(transforms, replace(result, text=text))[1]):
-                self.report.done.update(acted)
+                for name in acted:
+                    self.report.done[name] += 1
                 self.change(slot, original, handle, text)
                 return
         self.records.put(b"f" + slot.key, _VERBATIM)
@@ -60,11 +61,11 @@ class Forms:
 
 
 def _run(transforms: tuple[Transform, ...], result: Result) -> tuple[str, list[str]]:
-    acted = []
+    shown, acted = result.text, []
     for transform in transforms:
-        text = transform(result)
+        text = transform(result if shown is result.text else replace(result, text=shown))
         # Providers refuse blank text.
-        if text is not None and text.strip() and text != result.text:
+        if text is not None and text.strip() and text != shown:
             acted.append(getattr(transform, "__name__", type(transform).__name__))
-            result = replace(result, text=text)
-    return result.text, acted
+            shown = text
+    return shown, acted

@@ -1,7 +1,8 @@
 """The tools and the system text: replayed like the history, and never rewritten."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from distil.compressor import exact
 from distil.compressor.body import Body
@@ -25,14 +26,14 @@ _DECLARATIONS = ("functionDeclarations", "function_declarations")
 _AS_MESSAGE = b'{"content":'
 
 
-class Tools(NamedTuple):
+class Tools(Struct, frozen=True):
     total: int = 0
     run_by_client: int = 0
     deferred: int = 0
     has_expand: bool = False
 
 
-class _Field(NamedTuple):
+class _Field(Struct, frozen=True):
     form: bytes
     marks: tuple[Mark, ...]
     tools: Tools = Tools()
@@ -49,14 +50,16 @@ class Head:
 
 def replay_head(body: Body, replay: Replay) -> Head:
     head = Head()
-    for name in ("tools", *_SYSTEM_FIELDS):
+    for name in filter(body.spans.__contains__, ("tools", *_SYSTEM_FIELDS)):
         raw = body.field(name)
-        if not raw or raw[0] not in b'"[{':
+        if raw[0] not in b'"[{':
             continue
         sent = _replay_field(name, raw, replay)
         head.fields[name] = sent.form
-        head.marks += sent.marks
-        head.marked.update(name for mark in sent.marks if not mark.is_null)
+        for mark in sent.marks:
+            head.marks.append(mark)
+            if not mark.is_null:
+                head.marked.add(name)
         if name == "tools":
             head.tools = sent.tools
     return head
@@ -69,7 +72,7 @@ def _replay_field(name: str, raw: bytes, replay: Replay) -> _Field:
         return _replay_list(name, raw, replay)
     # As a message's content, a string and one block are the same.
     sent = _replay_item(name, Item(b"%b%b}" % (_AS_MESSAGE, raw), replay.records.memory), replay)
-    return sent._replace(form=sent.form[len(_AS_MESSAGE) : -1])
+    return _Field(sent.form[len(_AS_MESSAGE) : -1], sent.marks)
 
 
 def _replay_list(name: str, raw: bytes, replay: Replay) -> _Field:
@@ -79,7 +82,8 @@ def _replay_list(name: str, raw: bytes, replay: Replay) -> _Field:
     if sent is None:
         spans = elements(raw)
         items = [Item(raw[start:end], records.memory) for start, end in spans]
-        parts = [_replay_item(name, item, replay) for item in items]
+        dresser = Dresser(name.encode(), replay)
+        parts = [_replay_item(name, item, replay, dresser) for item in items]
         form = splice(raw, zip(spans, (part.form for part in parts), strict=True))
         sent = _Field(
             form, tuple(mark for part in parts for mark in part.marks), _census([i.value for i in items])
@@ -88,14 +92,14 @@ def _replay_list(name: str, raw: bytes, replay: Replay) -> _Field:
     return sent
 
 
-def _replay_item(name: str, item: Item, replay: Replay) -> _Field:
+def _replay_item(name: str, item: Item, replay: Replay, dresser: Dresser | None = None) -> _Field:
     records = replay.records
     key = name.encode() + item.spelling.identity
     wire: Wire | None = records.recall(key + records.scope) if replay.enabled else None
     if wire is None or not wire.serves(item):
         wire = replay.wire(key, item)
         records.remember(key + records.scope, wire, len(wire.form or b""))
-    return _Field(bytes(Dresser(key, replay).dress(key, item, wire)), item.spelling.marks)
+    return _Field(bytes((dresser or Dresser(key, replay)).dress(key, item, wire)), item.spelling.marks)
 
 
 def _census(tools: list[exact.Object]) -> Tools:

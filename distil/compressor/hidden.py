@@ -14,11 +14,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from itertools import groupby
-from operator import attrgetter
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from distil.compressor import exact
-from distil.compressor.blocks import PLACEHOLDER_SIGNATURE, Block
+from distil.compressor.blocks import PLACEHOLDER_SIGNATURE, Block, Role
 from distil.compressor.canonical import MARKERS
 from distil.compressor.exact import Object
 from distil.compressor.items import Item
@@ -37,12 +37,9 @@ from distil.wire.api import Api
 
 _NONE = b""
 _UNSIGNED = b"u"
-_IS_MODEL = attrgetter("spelling.is_model")
-_IDENTITY = attrgetter("spelling.identity")
-_SIGNATURE = attrgetter("signature")
 
 
-class Place(NamedTuple):
+class Place(Struct, frozen=True):
     """A point in the history as the client knows it."""
 
     chain: bytes = b""
@@ -91,9 +88,10 @@ def put_back(
     restored = _owed_results(api, items, held_as, records) if held_as else []
     chain, owed = root, None
     last_turn: list[Item] = []
-    for is_model, group in groupby(items, _IS_MODEL):
+    model = Role.MODEL
+    for is_model, group in groupby(items, lambda item: item.spelling.role is model):
         run, before = list(group), chain
-        chain = sha256(chain + b"".join(map(_IDENTITY, run))).digest()[:16]
+        chain = sha256(b"".join([chain, *[item.spelling.identity for item in run]])).digest()[:16]
         if not is_model:
             restored += _with_results(api, run, owed, records) if owed and owed.open else run
             continue
@@ -134,7 +132,7 @@ def _find(api: Api, run: list[Item], place: Place, records: Records) -> bytes:
 
 
 def _signature(blocks: list[Block]) -> str:
-    return next(filter(None, map(_SIGNATURE, blocks)), "")
+    return next((block.signature for block in blocks if block.signature), "")
 
 
 def _last_signature(place: Place) -> str:

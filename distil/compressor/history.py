@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from sys import getsizeof
 
+from msgspec import Struct
+
 from distil.compressor import exact
 from distil.compressor.blocks import Answer, Block, Role
 from distil.compressor.calls import EXPAND, Call
@@ -29,8 +31,7 @@ _QUESTION_LENGTH = 2000
 _SLOT_BYTES = 400
 
 
-@dataclass(slots=True, eq=False)
-class Slot:
+class Slot(Struct, eq=False):
     """One text of a tool's result."""
 
     key: bytes
@@ -45,19 +46,18 @@ class Slot:
     """Empty while `text` is the original."""
 
 
-@dataclass(slots=True, eq=False)
-class Node:
+class Node(Struct, eq=False):
     key: bytes
     chain: bytes
     role: Role = Role.SYSTEM
     question: str = ""
     open_calls: tuple[Call, ...] = ()
     """Of the latest model turn."""
-    slots: list[Slot] = field(default_factory=list)
+    slots: list[Slot] = []
     quotes: tuple[str, ...] = ()
     signature: str = ""
     """Of its first thinking block."""
-    opaque: Mapping[str, int] = field(default_factory=dict)
+    opaque: Mapping[str, int] = {}
     """Tokens of signed and encrypted content up to here, by kind."""
     is_compaction: bool = False
     declares_tools: bool = False
@@ -161,7 +161,8 @@ def _build(api: Api, key: bytes, parent: Node, item: Item, scope: bytes) -> Node
     node = Node(
         key, parent.chain, role, parent.question, () if new_turn else parent.open_calls, opaque=parent.opaque
     )
-    node.declares_tools = item.value.get("type") == "additional_tools" and bool(item.value.get("tools"))
+    value = item.value
+    node.declares_tools = value.get("type") == "additional_tools" and bool(value.get("tools"))
     answered = 0
     for block in item.blocks(api):
         if block.opaque:
@@ -174,7 +175,7 @@ def _build(api: Api, key: bytes, parent: Node, item: Item, scope: bytes) -> Node
         if block.opaque == "thinking":
             node.signature = node.signature or block.signature
             continue
-        link = sha256(node.chain + role.value.encode())
+        link = sha256(node.chain + role.encode())
         link.update(exact.dumps(block.value, sort_keys=block.answer is None))
         node.chain = link.digest()[:16]
         if block.answer:

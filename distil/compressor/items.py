@@ -1,7 +1,8 @@
 """One element of a request's history, as the client spelled it. Bytes seen before are hashed, not parsed."""
 
 from hashlib import sha256
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from distil.compressor import exact, splices
 from distil.compressor.blocks import Block, Role, blocks_of, role_of
@@ -10,18 +11,17 @@ from distil.compressor.memory import Memory
 from distil.wire.api import Api
 
 
-class Spelling(NamedTuple):
+class Spelling(Struct, frozen=True):
     identity: bytes
     """Equal for canonically equal items."""
     bare: bytes
     """Equal for items whose bytes differ in their markers alone."""
     marks: tuple[Mark, ...]
     role: Role
-    is_model: bool
 
 
 class Item:
-    __slots__ = ("_bare", "_value", "hidden", "raw", "spelling")
+    __slots__ = ("_bare", "_blocks", "_value", "hidden", "raw", "spelling")
 
     def __init__(
         self, raw: bytes | memoryview, memory: Memory, key: bytes = b"", *, hidden: bool = False
@@ -32,6 +32,7 @@ class Item:
         """Part of an expand round, which the client never saw."""
         self._value: exact.Object | None = None
         self._bare: bytes | None = None
+        self._blocks: list[Block] | None = None
         key = key or sha256(raw).digest()
         self.spelling: Spelling = memory.get(key) or self._read(key, memory)
 
@@ -45,27 +46,28 @@ class Item:
     @property
     def value(self) -> exact.Object:
         """Its canonical value."""
-        if self._value is None:
-            self._parse([])
-        assert self._value is not None
-        return self._value
+        return self._parse([]) if self._value is None else self._value
 
     def blocks(self, api: Api) -> list[Block]:
-        return blocks_of(api, self.value)
+        if self._blocks is None:
+            self._blocks = blocks_of(api, self.value)
+        return self._blocks
 
-    def _parse(self, marks: list[Mark]) -> None:
-        value = canonical(exact.loads(bytes(self.raw)), marks)
+    def _parse(self, marks: list[Mark]) -> exact.Object:
+        value = canonical(exact.loads(self.raw), marks)
         self._value = value if isinstance(value, dict) else {"": value}
+        return self._value
 
     def _read(self, key: bytes, memory: Memory) -> Spelling:
         marks: list[Mark] = []
-        self._parse(marks)
-        self._bare = splices.without_marks(bytes(self.raw), marks)
-        bare = exact.fingerprint(self._bare) if marks else key[:16]
-        value = self.value
-        role = role_of(value)
-        spelling = Spelling(
-            exact.fingerprint(exact.dumps(value)), bare, tuple(marks), role, role is Role.MODEL
-        )
+        value = self._parse(marks)
+        identity, role = exact.fingerprint(exact.dumps(value)), role_of(value)
+        bare = key
+        if marks:
+            self._bare = splices.without_marks(bytes(self.raw), marks)
+            bare = sha256(self._bare).digest()
+            # These are the bytes that it will have in the next request, when the marker has moved on.
+            memory.put(bare, Spelling(identity, bare[:16], (), role))
+        spelling = Spelling(identity, bare[:16], tuple(marks), role)
         memory.put(key, spelling)
         return spelling

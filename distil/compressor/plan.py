@@ -202,14 +202,14 @@ class Planner:
             marks.setdefault(index, []).append(mark)
         sent, repairs = [], 0
         for index, (node, item) in enumerate(zip(self.history.nodes, self.history.items, strict=True)):
-            wire = node.wire
-            if wire is None or (wire.spelled != item.spelling.bare and not (replay.enabled and wire.form)):
+            wire, bare = node.wire, item.spelling.bare
+            if wire is None or (wire.spelled != bare and not (replay.enabled and wire.form)):
                 wire = self._wire(index)
             texts = (
                 {s.path: overrides[s.key] for s in node.slots if s.key in overrides} if overrides else None
             )
             sent.append(self.dresser.dress(node.key, item, wire, texts, marks.get(index, ())))
-            repairs += wire.spelled != item.spelling.bare
+            repairs += wire.spelled != bare
         self.report.replay_repairs = repairs
         return sent
 
@@ -242,14 +242,15 @@ class Planner:
         report.bytes_out = len(self.result.body)
         report.tools_deferred = self.head.tools.deferred
         report.replay_hits = len(history.nodes) - report.fresh_items
-        report.opaque_tokens.update(history.tip.opaque)
+        for kind, tokens in history.tip.opaque.items():
+            report.opaque_tokens[kind] = tokens
         report.replay_stop = self._replay_stop()
         return self.result
 
     def _replay_stop(self) -> ReplayStop:
         if self.report.replay_hits <= 0:
             return ReplayStop.COLD
-        if any(name in self.report.done for name in _REWRITES):
+        if not self.report.done.keys().isdisjoint(_REWRITES):
             return ReplayStop.DISTIL
         if self.extended < self.report.replay_hits:
             return ReplayStop.CLIENT

@@ -1,6 +1,5 @@
 """The bytes of one upstream reply on their way to the client. What need not change keeps its bytes."""
 
-from contextlib import suppress
 from typing import Any
 
 from distil.compressor import exact
@@ -80,6 +79,7 @@ class Relay:
 
 
 def _parsed(data: bytes | None) -> Any:
-    with suppress(ValueError, RecursionError):
-        return exact.loads(data or b"")
-    return None
+    try:
+        return exact.loads(data) if data and data != b"[DONE]" else None
+    except (ValueError, RecursionError):
+        return None

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import msgspec
+from msgspec import Struct
 
 from distil.compressor import exact, splices
 from distil.compressor.canonical import Mark, Path
@@ -16,14 +16,14 @@ _HASH = 16
 _VERBATIM = bytes(_HASH)
 
 
-class Text(NamedTuple):
+class Text(Struct, frozen=True):
     path: Path
     form: str | None
     """None for the original."""
     original: Callable[[], str]
 
 
-class Wire(NamedTuple):
+class Wire(Struct, frozen=True):
     form: bytes | None
     """Without markers. None where it is the client's own bytes, which need not be kept in memory."""
     spelled: bytes

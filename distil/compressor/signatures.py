@@ -4,7 +4,7 @@ These records belong to the tenant, not the credential, so that a conversation s
 one bit, and only someone who has the whole conversation can name it.
 """
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from distil.compressor import exact
 from distil.compressor.history import History
@@ -13,7 +13,7 @@ from distil.compressor.records import Records
 _OURS, _FOREIGN = b"o", b"f"
 
 
-class Signed(NamedTuple):
+class Signed(Struct, frozen=True):
     foreign: bool = False
     """The thinking was signed without our tool, so adding it would void the signatures."""
     raw_before: int = 0

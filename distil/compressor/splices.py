@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from distil.compressor import exact
 from distil.compressor.canonical import Mark, Path
@@ -17,7 +18,7 @@ def locate(raw: bytes, path: Path) -> Span:
 
 
 def _locate_all(raw: bytes, paths: Iterable[Path]) -> list[Span]:
-    opened: dict[Span, dict[str | int, Span]] = {}
+    opened: dict[Span, Any] = {}
     found = []
     for path in paths:
         span = (0, len(raw))
@@ -25,10 +26,7 @@ def _locate_all(raw: bytes, paths: Iterable[Path]) -> list[Span]:
             if raw[span[0]] == _QUOTE:
                 break
             if span not in opened:
-                inside = (
-                    members(raw, span).items() if isinstance(step, str) else enumerate(elements(raw, span))
-                )
-                opened[span] = dict(inside)
+                opened[span] = members(raw, span) if isinstance(step, str) else elements(raw, span)
             span = opened[span][step]
         found.append(span)
     return found
@@ -36,6 +34,8 @@ def _locate_all(raw: bytes, paths: Iterable[Path]) -> list[Span]:
 
 def with_texts(raw: bytes, texts: Mapping[Path, str]) -> bytes:
     """A JSON result that is no string becomes an object that holds the text."""
+    if not texts:
+        return raw
     spans = _locate_all(raw, texts)
     return splice(
         raw,

@@ -16,6 +16,9 @@ LIVE_SECONDS = 25 * 3600
 _VERSION = 1
 _APPLICATION = 0x6473746C
 _SWEEP_SECONDS = 60
+_CREATE = "CREATE TABLE records (key BLOB PRIMARY KEY, used REAL NOT NULL, value BLOB NOT NULL)"
+_INSERT = "INSERT OR IGNORE INTO records VALUES (?, ?, ?)"
+_REPLACE = "UPDATE records SET used = ?, value = ? WHERE key = ? AND value = ?"
 
 
 class StoreError(Exception):
@@ -58,7 +61,8 @@ class SqliteStore:
         self._swept = float("-inf")
         self._lock = threading.Lock()
         try:
-            self._db = _connect(None if path is None else Path(path))
+            self._db = _in_memory() if path is None else _on_disk(Path(path))
+            self._execute = self._db.cursor().execute
         except (OSError, sqlite3.Error) as error:
             raise InputError(path, f"cannot open the store: {error}") from error
 
@@ -76,16 +80,16 @@ class SqliteStore:
             return [value for (value,) in self._db.execute(query, (prefix, prefix + b"\xff" * 64))]
 
     def commit(self, writes: Sequence[Write], touched: Collection[bytes], now: float) -> bool:
-        size = sum(len(key) + len(value or b"") for key, value, expected in writes if expected is None)
+        size = sum([len(key) + len(value or b"") for key, value, expected in writes if expected is None])
         try:
             with self._lock, self._db as db:
-                db.execute("BEGIN IMMEDIATE")
+                self._execute("BEGIN IMMEDIATE")
                 if touched:
                     db.executemany(
                         "UPDATE records SET used = ? WHERE key = ?", [(now, key) for key in touched]
                     )
                 fits = self._make_room(size, now)
-                if fits and not all(self._write(write, now) for write in writes):
+                if fits and not self._write(writes, now):
                     db.rollback()
                     return False
         except sqlite3.Error as error:
@@ -98,30 +102,30 @@ class SqliteStore:
         with self._lock:
             self._db.close()
 
-    def _write(self, write: Write, now: float) -> bool:
-        """Whether the key held what was expected."""
-        key, value, expected = write
-        if value is None:
-            held = self._get(key)
-            self._db.execute("DELETE FROM records WHERE key = ?", (key,))
-            return held == expected
-        if expected is None:
-            return (
-                self._db.execute("INSERT OR IGNORE INTO records VALUES (?, ?, ?)", (key, now, value)).rowcount
-                > 0
-            )
-        update = "UPDATE records SET used = ?, value = ? WHERE key = ? AND value = ?"
-        return self._db.execute(update, (now, value, key, expected)).rowcount > 0
+    def _write(self, writes: Sequence[Write], now: float) -> bool:
+        """Whether every key held what was expected."""
+        new = []
+        for key, value, expected in writes:
+            if value is None:
+                if self._get(key) != expected:
+                    return False
+                self._execute("DELETE FROM records WHERE key = ?", (key,))
+            elif expected is None:
+                new.append((key, now, value))
+            elif not self._execute(_REPLACE, (now, value, key, expected)).rowcount:
+                return False
+        return not new or self._db.executemany(_INSERT, new).rowcount == len(new)
 
     def _get(self, key: bytes) -> bytes | None:
-        row = self._db.execute("SELECT value FROM records WHERE key = ?", (key,)).fetchone()
+        row = self._execute("SELECT value FROM records WHERE key = ?", (key,)).fetchone()
         return row[0] if row else None
 
     def _make_room(self, size: int, now: float) -> bool:
         if size > self._room:
-            if self._free() < size and abs(now - self._swept) > _SWEEP_SECONDS:
-                self._sweep(size + self._max_bytes // 10, now)
             free = self._free()
+            if free < size and abs(now - self._swept) > _SWEEP_SECONDS:
+                self._sweep(size + self._max_bytes // 10, now)
+                free = self._free()
             if size > free:
                 return False
             # Other processes write too, so measure again long before the room is used up.
@@ -150,12 +154,21 @@ class SqliteStore:
         self._swept = now
 
 
-def _connect(path: Path | None) -> sqlite3.Connection:
-    if path is not None:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # SQLite gives its side files the mode of this one.
-        path.touch(mode=0o600)
-    db = sqlite3.connect(path or ":memory:", timeout=10, isolation_level=None, check_same_thread=False)
+def _connect(where: Path | str) -> sqlite3.Connection:
+    return sqlite3.connect(where, timeout=10, isolation_level=None, check_same_thread=False)
+
+
+def _in_memory() -> sqlite3.Connection:
+    db = _connect(":memory:")
+    db.execute(_CREATE)
+    return db
+
+
+def _on_disk(path: Path) -> sqlite3.Connection:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # SQLite gives its side files the mode of this one.
+    path.touch(mode=0o600)
+    db = _connect(path)
     if db.execute("PRAGMA user_version").fetchone()[0] == 0:
         _create(db)
     application, version = (
@@ -164,12 +177,11 @@ def _connect(path: Path | None) -> sqlite3.Connection:
     if (application, version) != (_APPLICATION, _VERSION):
         db.close()
         raise sqlite3.DatabaseError(f"it is not a distil store of version {_VERSION}")
-    if path is not None:
-        path.chmod(0o600)
-        db.execute("PRAGMA synchronous = NORMAL")
-        # This does not wait for a process that is opening the same new file, which sets the mode itself.
-        with suppress(sqlite3.OperationalError):
-            db.execute("PRAGMA journal_mode = WAL")
+    path.chmod(0o600)
+    db.execute("PRAGMA synchronous = NORMAL")
+    # This does not wait for a process that is opening the same new file, which sets the mode itself.
+    with suppress(sqlite3.OperationalError):
+        db.execute("PRAGMA journal_mode = WAL")
     return db
 
 
@@ -177,6 +189,6 @@ def _create(db: sqlite3.Connection) -> None:
     with db:
         db.execute("BEGIN IMMEDIATE")
         if db.execute("SELECT 1 FROM sqlite_master").fetchone() is None:
-            db.execute("CREATE TABLE records (key BLOB PRIMARY KEY, used REAL NOT NULL, value BLOB NOT NULL)")
+            db.execute(_CREATE)
             db.execute(f"PRAGMA application_id = {_APPLICATION}")
             db.execute(f"PRAGMA user_version = {_VERSION}")

@@ -48,7 +48,6 @@ class Turn:
         self.request: Request | None = request
         """What to send upstream next; None once the reply has ended."""
         self.head: tuple[int, Mapping[str, str]] | None = None
-        self.report = Report(bytes_in=len(request.body), bytes_out=len(request.body))
         self.to_rewrite: list[aged.Step] = []
         self._pipeline = pipeline
         self._client = request
@@ -62,6 +61,8 @@ class Turn:
         if self._body:
             self._forward(pipeline.plan(self._body, self._owner, now))
             self.report, self.to_rewrite = self._plans[0].report, self._plans[0].to_rewrite
+        else:
+            self.report = Report(bytes_in=len(request.body), bytes_out=len(request.body))
 
     def begin(self, status: int, headers: Mapping[str, str]) -> None:
         self._response, self.report.status = (status, headers), status

@@ -11,7 +11,7 @@ _STAMP = rf"""(?:\d{{4}}[-/]\d\d[-/]\d\d[T\ ]{_TIME} | {_TIME} | \d\d-\d\d\ {_TI
     | [A-Z][a-z]{{2}}\ (?:[A-Z][a-z]{{2}}\ )?[\ \d]\d\ {_TIME} | [IWEF]\d{{4}}\ {_TIME})"""
 # A stamp before an indented message is a CI runner's, and the message may be source or a stack frame.
 _LOG = rf"""
-    (?:\ *+\d++[\t→]|\d++[:-]\ ?(?=\d{{4}}-|\[)|[\w.-]++\ ++\|\ )?
+    (?:\ *+\d++[\t→]|\d++[:-]\ ?(?=\d{{4}}-|\[)|[\w.-]++\ ++\|\ )??
     (?: \[?{_STAMP}\S*+(?!\ \ \ |\ \t)
       | 1\d{{9}}[\d.]*+\ \w | \[[^\]]{{1,40}}+\]:?\ \[?{_LEVEL}\b
       | \[{_LEVEL}\ *\] | {_LEVEL}(?::\ *+|\ ++|(?=\[))(?![=(:]|\w++\ =\ )[\w\[]
@@ -37,8 +37,10 @@ _STEP = r"""
       | make\[\d++\]:(?=\ [EL])
     )\ ++(?![=:(]|[-+?]=)\S
 """
+# A table's row is of no kind, and would otherwise be tried against them all.
+_FIRST_CELL = r""" "?[\w.-]*+"?[,;] """
 _KIND = re.compile(
-    rf"""(?P<L>{_LOG}) | (?P<P>{_PASS}) | (?P<S>{_STEP})
+    rf"""(?P<L>{_LOG}) | {_FIRST_CELL} | (?P<P>{_PASS}) | (?P<S>{_STEP})
     | (?P<T>\ *+(?:\#\ Subtest:\ | duration_ms:\ | (?:---|\.\.\.|type:\ 'test')$))
     | (?P<E>[-dlcbps][-r][-w][-xsS][-rwxsStT]{{6}}[.+@]?\ )
     | (?P<H>(?=[^\s:]*?[./])[^\s:]++:\d++: | \ \ Line\ \d++:\ )

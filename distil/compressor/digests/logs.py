@@ -3,7 +3,7 @@
 import re
 import string
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from distil.compressor.digests import kinds
 from distil.compressor.digests.sheet import Sheet
@@ -16,8 +16,9 @@ _NOT_PUNCTUATION = (string.ascii_letters + string.digits + " _-.?").encode()
 _BARE_WORD = re.compile(r"[\[(]?[^\W\d]++[\])]?[:,.]?")
 _LEVELS = frozenset(("TRACE", "DEBUG", "INFO", "NOTICE", "WARN", "WARNING"))
 
-Line = tuple[int, list[str]]
-"""A row number and its words."""
+Rows = list[int]
+Words = dict[int, list[str]]
+"""Those of each row."""
 
 
 def fold(sheet: Sheet) -> None:
@@ -29,12 +30,14 @@ def fold(sheet: Sheet) -> None:
     shown = {*rows[-1:], *[row - 1 for row in rows if row in pinned][:_LEAD_UPS]}
     dropped: list[int] = []
     notes = []
-    for group in _by_punctuation(sheet, [row for row in rows if row not in pinned]):
-        for form, columns in _forms(group):
+    words = {row: sheet.lines[row].split() for row in rows if row not in pinned}
+    for group in _by_punctuation(sheet, words):
+        for form, columns in _forms(group, words):
             standouts = {0}
             summary = " ".join([describe(column, standouts) for column in columns])
-            hidden = [row for i, (row, _) in enumerate(form) if i not in standouts and row not in shown]
-            if sum([len(sheet.lines[row]) for row in hidden]) > len(summary) + 40:
+            kept = shown.union(map(form.__getitem__, standouts))
+            hidden = [row for row in form if row not in kept]
+            if sum(map(len, map(sheet.lines.__getitem__, hidden))) > len(summary) + 40:
                 dropped += hidden
                 notes.append(f"[{len(form)} lines, {len(form) - len(hidden)} shown: {summary}]")
     if dropped:
@@ -43,29 +46,31 @@ def fold(sheet: Sheet) -> None:
         sheet.note(dropped[-1], "\n".join(notes))
 
 
-def _by_punctuation(sheet: Sheet, rows: Sequence[int]) -> list[list[Line]]:
-    lines = [sheet.lines[row] for row in rows]
-    marks = "\n".join(lines).encode("ascii", "replace").translate(None, _NOT_PUNCTUATION).split(b"\n")
-    groups: dict[tuple[int, bytes], list[Line]] = defaultdict(list)
-    for row, words, mark in zip(rows, map(str.split, lines), marks, strict=False):
-        groups[len(words), mark].append((row, words))
-    return [group for (length, _), group in groups.items() if length <= _MOST_WORDS]
+def _by_punctuation(sheet: Sheet, words: Words) -> list[Rows]:
+    text = "\n".join(map(sheet.lines.__getitem__, words))
+    marks = text.encode("ascii", "replace").translate(None, _NOT_PUNCTUATION).split(b"\n")
+    groups = _grouped(words, zip(map(len, words.values()), marks, strict=False))
+    return [group for group in groups if len(words[group[0]]) <= _MOST_WORDS]
 
 
-def _forms(group: list[Line], splits: int = 4) -> Iterator[tuple[list[Line], list[tuple[str, ...]]]]:
+def _grouped(rows: Iterable[int], keys: Iterable[Hashable]) -> Iterable[Rows]:
+    groups: dict[Hashable, Rows] = defaultdict(list)
+    for row, key in zip(rows, keys, strict=True):
+        groups[key].append(row)
+    return groups.values()
+
+
+def _forms(group: Rows, words: Words, splits: int = 4) -> Iterator[tuple[Rows, list[tuple[str, ...]]]]:
     """Lines of one build can still be different messages: part them until the words agree."""
     if len(group) < _RECURRING:
         return
-    columns = list(zip(*[words for _, words in group], strict=True))
+    columns = list(zip(*map(words.__getitem__, group), strict=True))
     at = _telling_column(columns)
     if at is None:
         yield group, columns
     elif splits:
-        parts: dict[str, list[Line]] = defaultdict(list)
-        for line in group:
-            parts[line[1][at]].append(line)
-        for part in parts.values():
-            yield from _forms(part, splits - 1)
+        for part in _grouped(group, columns[at]):
+            yield from _forms(part, words, splits - 1)
 
 
 def _telling_column(columns: Sequence[Sequence[str]]) -> int | None:

@@ -43,7 +43,11 @@ _NEEDLES = {
     'file "': r'File "[^"\n]{1,300}", line \d',
     '"level":': r'"level": ?[56]0\b',
 }
-_SIGNS = [(needle.encode(), re.compile(pattern).match) for needle, pattern in _NEEDLES.items()]
+_NOT_LETTERS = bytes(byte for byte in range(128) if not chr(byte).islower())
+_SIGNS = [
+    (needle.encode().translate(None, _NOT_LETTERS), needle.encode(), re.compile(pattern).match)
+    for needle, pattern in _NEEDLES.items()
+]
 # Each of these starts with a literal, which the regex engine also skips to quickly.
 _PATTERNS = [
     re.compile(pattern)
@@ -107,8 +111,10 @@ def _failures(text: str) -> Iterator[Span]:
 
 def _failure_offsets(text: str) -> Iterator[int]:
     lowered = text.encode("ascii", "replace").lower()  # Unlike str.lower, this keeps offsets.
-    for needle, confirms in _SIGNS:
-        at = lowered.find(needle)
+    # Half of machine output is figures and punctuation, so its letters rule a needle out sooner.
+    letters = lowered.translate(None, _NOT_LETTERS)
+    for its_letters, needle, confirms in _SIGNS:
+        at = lowered.find(needle) if letters.find(its_letters) >= 0 else -1
         while at >= 0:
             if confirms(text, at):
                 yield at

@@ -22,7 +22,8 @@ _LAST_BREAK = re.compile(r".*[ :/\[=]")
 
 def fold_blocks(sheet: Sheet) -> None:
     """A line, or a few, printed again and again. One copy stays, so this may fold failures too."""
-    quoted = pins.line_numbers(sheet.text, sorted(pins.quoted_spans(sheet.text, sheet.options.keep)))
+    keep = sheet.options.keep
+    quoted = pins.line_numbers(sheet.text, sorted(pins.quoted_spans(sheet.text, keep))) if keep else set()
     for run in sheet.runs(f"[^{kinds.TAKEN}]{{3,}}"):
         lines = sheet.slice(run)
         if len(set(lines)) + max(0, lines.count("") - 1) + 2 <= len(lines):

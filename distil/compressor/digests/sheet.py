@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from distil.compressor.digests import kinds, pins, terminal
 from distil.compressor.digests.options import Options, Span
 from distil.compressor.digests.source import is_code
 
 _NEIGHBOURS = 3
+_compiled = cache(re.compile)
 
 
 class Sheet:
@@ -37,9 +39,9 @@ class Sheet:
                 self._pinned |= terminal.lines_that_quote_escapes(self.originals)
         return self._pinned
 
-    def runs(self, pattern: str) -> Iterator[range]:
+    def runs(self, pattern: str) -> list[range]:
         """The stretches of lines whose kinds match `pattern`, and that no earlier fold took."""
-        return (range(*found.span()) for found in re.finditer(pattern, self.free_kinds()))
+        return [range(*found.span()) for found in _compiled(pattern).finditer(self.free_kinds())]
 
     def free_kinds(self) -> str:
         if self._taken:

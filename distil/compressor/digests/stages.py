@@ -21,17 +21,18 @@ from distil.compressor.digests.sheet import Sheet
 _SHORTEST = 200
 
 
-def condense(text: str, options: Options, stage: int = 0) -> str:
+def condense(text: str, options: Options, first: int = 0) -> str:
     if len(text) < _SHORTEST:
         return text
-    if stage == len(_STAGES):
-        return _fold_lines(text, options)
-    pieces: list[str] = []
-    cursor = 0
-    for start, end, replacement in _STAGES[stage](text, options):
-        pieces += (condense(text[cursor:start], options, stage + 1), replacement)
-        cursor = end
-    return "".join([*pieces, condense(text[cursor:], options, stage + 1)])
+    for following, stage in enumerate(_STAGES[first:], first + 1):
+        pieces: list[str] = []
+        cursor = 0
+        for start, end, replacement in stage(text, options):
+            pieces += (condense(text[cursor:start], options, following), replacement)
+            cursor = end
+        if pieces:
+            return "".join([*pieces, condense(text[cursor:], options, following)])
+    return _fold_lines(text, options)
 
 
 def _fold_lines(text: str, options: Options) -> str:

@@ -10,7 +10,7 @@ FEW = 12
 
 _NUMBER = r"-?\d{1,15}(?:\.\d{1,20})?"
 _MEASURE = re.compile(rf"(\D{{0,40}}?)({_NUMBER})(\D{{0,20}})")
-_NUMBERS = re.compile(rf"(?:{_NUMBER}\n)++")
+_NUMBERS = re.compile(r"(?:-?+\d{1,15}+(?:\n|\.\d{1,20}+\n))++")
 _MOMENT = re.compile(
     r"""["'\[]?(?:(?P<sortable>\d{4}[-/]\d\d[-/]\d\d|\d\d:\d\d:\d\d)|\d\d/\w{3}/\d{4})"""
     r"""(?:[\dTZ :.+-]|,\d{3}\b){0,30}+["'\]:]?"""
@@ -38,9 +38,9 @@ def listing(names: Iterable[str], room: int = 300) -> str:
 def describe(values: Sequence[str], standouts: set[int], separators: str = _SEPARATORS) -> str:
     """One column in a few tokens. Rows with a rare or extreme value are added to `standouts`."""
     first = values[0]
-    distinct = set(values)
-    if len(distinct) == 1:
+    if first == values[-1] and values.count(first) == len(values):
         return first if len(first) <= 4 * _WIDEST else "{one long value}"
+    distinct = set(values)
     if moment := _MOMENT.fullmatch(first):
         ends = (min(distinct), max(distinct)) if moment["sortable"] else (first, values[-1])
         if all(map(_MOMENT.fullmatch, ends)):
@@ -72,7 +72,7 @@ def _counts(values: Sequence[str], standouts: set[int]) -> str:
         rare = {value for value, count in counts if count <= 2 and 10 * count <= counts[0][1]}
         if rare:
             standouts.update(row for row, value in enumerate(values) if value in rare)
-    return "{" + "|".join(value if count == 1 else f"{value}×{count}" for value, count in counts) + "}"
+    return "{" + "|".join([value if count == 1 else f"{value}×{count}" for value, count in counts]) + "}"
 
 
 def _range(values: Sequence[str], standouts: set[int]) -> str | None:
@@ -100,12 +100,14 @@ def _range(values: Sequence[str], standouts: set[int]) -> str | None:
 def _by_part(values: Sequence[str], standouts: set[int], separators: str) -> str | None:
     """Values of one build, such as paths or key=value, described part by part."""
     for separator in separators:
+        if separator not in values[0]:
+            continue
         count = values[0].count(separator)
-        if 0 < count <= FEW and set(map(str.count, values, repeat(separator))) == {count}:
+        if count <= FEW and set(map(str.count, values, repeat(separator))) == {count}:
             parts = separator.join(values).split(separator)
             others = separators.replace(separator, "")
             return separator.join(
-                describe(parts[i :: count + 1], standouts, others) for i in range(count + 1)
+                [describe(parts[i :: count + 1], standouts, others) for i in range(count + 1)]
             )
     return None
 
@@ -117,7 +119,7 @@ def _mixed(values: Sequence[str], distinct: set[str], standouts: set[int]) -> st
         present = describe([values[row] for row in rows], among)
         standouts.update(rows[row] for row in among)
         return f"{present} or empty×{len(values) - len(rows)}"
-    if 2 * sum(_NAME.match(value) is not None for value in values[:20]) > len(values[:20]):
+    if 2 * list(map(_NAME.match, values[:20])).count(None) < len(values[:20]):
         return f"{{{listing(values, _NAMES_ROOM)}}}"
     if 2 * len(distinct) <= len(values):
         common = [f"{value[:_WIDEST]}×{count}" for value, count in Counter(values).most_common(3)]

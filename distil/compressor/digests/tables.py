@@ -78,9 +78,9 @@ def _even_runs(sheet: Sheet, delimiter: str) -> Iterator[range]:
 
 def _fold_rows(sheet: Sheet, run: range, delimiter: str) -> None:
     lines = sheet.slice(run)
-    if sheet.beside_code(run) or max(map(len, lines)) > _LONGEST_ROW or any("\r" in line for line in lines):
+    if sheet.beside_code(run) or max(map(len, lines)) > _LONGEST_ROW or "\r" in "".join(lines):
         return
-    rows = [_cells(line, delimiter) for line in [lines[0].removeprefix("Output: "), *lines[1:]]]
+    rows = _rows([lines[0].removeprefix("Output: "), *lines[1:]], delimiter)
     names = [f"column{at + 1}" for at in range(len(rows[0]))]
     if run.start > 1 and _RULE.fullmatch(sheet.lines[run.start - 1]):
         above = _cells(sheet.lines[run.start - 2][:_LONGEST_ROW].replace("\r", ""), delimiter)
@@ -97,6 +97,12 @@ def _fold_rows(sheet: Sheet, run: range, delimiter: str) -> None:
 def _has_figures(rows: Sequence[Sequence[str]]) -> bool:
     """Data has a column of numbers, dates or ids. Source that lines up in columns has none."""
     return any(all(map(_FIGURE.search, column)) for column in zip(*rows[:10], strict=False))
+
+
+def _rows(lines: Sequence[str], delimiter: str) -> list[list[str]]:
+    if delimiter == "|" or '"' in "".join(lines):
+        return [_cells(line, delimiter) for line in lines]
+    return [line.split(delimiter) for line in lines]
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -119,7 +125,8 @@ def _elide(sheet: Sheet, run: range, names: Sequence[str], rows: Sequence[Sequen
     sampled = sample(names, rows)
     if sampled is None:
         return False
-    hidden = [row for at, row in enumerate(run) if at not in sampled[0] and row not in sheet.pinned]
+    shown, pinned = {run[at] for at in sampled[0]}, sheet.pinned
+    hidden = [row for row in run if row not in shown and row not in pinned]
     if hidden:
         sheet.elide(hidden, "row")
         sheet.note(run[-1], f"[{len(rows)} rows, {len(rows) - len(hidden)} shown: {sampled[1]}]")

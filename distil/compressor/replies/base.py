@@ -22,12 +22,14 @@ class Reply(ABC):
         self.usage: Object = {}
         self.hides = False
         """Whether it holds an expand call."""
+        self.altered = previous is not None
+        """Whether the client must get anything but its bytes."""
         self.complete = False
         self._start()
 
     @property
     def own_shown(self) -> list[Object]:
-        return [part for part in self.parts if not self.is_hidden(part)]
+        return [part for part in self.parts if not self.is_hidden(part)] if self.hides else self.parts
 
     @property
     def shown(self) -> list[Object]:
@@ -38,17 +40,14 @@ class Reply(ABC):
     def calls_client(self) -> bool:
         return any(call_in(self.api, part) for part in self.own_shown)
 
-    @property
-    def altered(self) -> bool:
-        return self.hides or self.previous is not None
-
     def is_hidden(self, part: Object) -> bool:
         call = call_in(self.api, part) if self.hides else None
         return call is not None and call.name == EXPAND
 
     def _hide(self, name: object) -> bool:
         hidden = self.intercepts and name == EXPAND
-        self.hides |= hidden
+        if hidden:
+            self.hides = self.altered = True
         return hidden
 
     @abstractmethod
