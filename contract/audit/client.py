@@ -54,10 +54,10 @@ class ClientAudit:
         self._cache, self._short, self._long = Cache(), Cache(_FEWER), Cache(_FEWER)
         self._accused: Memo[Sent, tuple[Miss, Finding]] = Memo(_MOST_ACCUSED_BYTES)
 
-    def take(self, call: Call) -> None:
+    def take(self, call: Call) -> Relation:
         exchange, prompt = call.exchange, self._chains.whole(call)
         if not prompt.blocks:
-            return
+            return Relation.NEW
         visit = visit_of(exchange.request, prompt, exchange.t)
         sent = Sent(1, exchange.line, exchange.t, array("q", visit.view.tokens))
         descent = self._conversations.add(exchange.request, prompt, sent)
@@ -75,6 +75,7 @@ class ClientAudit:
         if not call.refused:
             self._cache.keep(visit, use)
             self._bill(call, visit, use, sum(miss.tokens for miss in misses))
+        return descent.relation
 
     def _count(self, visit: Visit, descent: Descent[Sent], sent: Sent) -> None:
         tally, api, earlier = self._books.tally, visit.prompt.api, descent.earlier

@@ -13,9 +13,11 @@ from distil.contract.clauses.worth_it import Bill
 from distil.contract.engine.judging import judge
 from distil.contract.engine.results import Finding
 from distil.contract.history import History
+from distil.contract.history.conversations import Relation
 from distil.contract.history.links import link
 from distil.contract.history.turn import Hop, Received, Turn
 from distil.contract.prompt.model import Prompt
+from distil.contract.prompt.parameters import CONTINUING
 from distil.contract.provider.outcome import Outcome, Refusal
 from distil.contract.provider.rules import first_fault
 from distil.contract.provider.settings import Settings
@@ -38,9 +40,10 @@ class ProxyAudit:
         self._fresh: list[Turn] = []
         self._size = self._unpaired = self._own = 0
         self._name, self._exact = "", True
-        self.paired = 0
+        self._continuing: set[Turn] = set()
+        self._paired = self._compared = self._out_of_reach = 0
 
-    def take(self, call: Call) -> None:
+    def take(self, call: Call, relation: Relation) -> None:
         forwarded = self._pairing.pair(call)
         if call.recording.name != self._name or self._size > _WINDOW_BYTES:
             self._judge()
@@ -48,12 +51,23 @@ class ProxyAudit:
         if forwarded is None:
             self._unpaired += 1
             return
-        self.paired += 1
+        self._paired += 1
         self._exact = self._exact and call.recording.exact_bytes and forwarded.recording.exact_bytes
         self._fresh.append(self._turn(call, forwarded))
+        if relation is Relation.APPEND and call.prompt.parameters.keys().isdisjoint(CONTINUING):
+            self._continuing.add(self._fresh[-1])
         self._size += _PER_TURN + len(call.exchange.request.body) + len(forwarded.exchange.request.body)
         for own in self._pairing.passed_over():
             self._bill_own(own)
+
+    @property
+    def unjudged(self) -> str:
+        """The client's own comparisons must not pass for a verdict on the proxy."""
+        if self._paired <= self._unpaired:
+            return "for most of the client's requests, no request in the upstream log matches"
+        if self._out_of_reach > self._compared:
+            return "most conversations are spread too thinly over these logs to judge the proxy; filter them"
+        return ""
 
     def finish(self) -> None:
         self._judge()
@@ -65,6 +79,9 @@ class ProxyAudit:
             notes.add(
                 f"The upstream log has no match for {counted(self._unpaired, 'request')} of the client's."
             )
+        if self._out_of_reach:
+            far = counted(self._out_of_reach, "request")
+            notes.add(f"The proxy was not judged on {far} whose previous turn was unpaired or too far back.")
         if self._own:
             notes.add(
                 f"The proxy's bill includes {counted(self._own, 'request')} that the client did not send."
@@ -84,11 +101,11 @@ class ProxyAudit:
         if call.answer is not None:
             hop = replace(hop, answer=forwarded.answer)
         received = Received(exchange.status or 200, answer=call.answer or (None if refusal else {}))
-        return Turn(self.paired, now, direct, (hop,), hop, received, step=exchange.line)
+        return Turn(self._paired, now, direct, (hop,), hop, received, step=exchange.line)
 
     def _bill_own(self, call: Call) -> None:
         self._own += 1
-        now = (self._fresh or self._judged)[-1].time if self.paired else call.exchange.t
+        now = (self._fresh or self._judged)[-1].time if self._paired else call.exchange.t
         outcome = _hop(self._behind, call, now, None).outcome
         if outcome and not call.refused:
             bills, api = self._books.tally.bills, call.prompt.api
@@ -98,6 +115,12 @@ class ProxyAudit:
     def _judge(self) -> None:
         """The window before this one is there to be compared with."""
         fresh, links = set(self._fresh), list(link([*self._judged, *self._fresh]))
+        compared = self._continuing.intersection(
+            each.turn for each in links if each.shared > each.new.sent.head
+        )
+        self._compared += len(compared)
+        self._out_of_reach += len(self._continuing) - len(compared)
+        self._continuing = set()
         for api in dict.fromkeys(turn.sent.api for turn in self._fresh if turn.sent):
             turns = [turn for turn in self._fresh if turn.sent and turn.sent.api is api]
             own = [each for each in links if each.turn in fresh and each.new.sent.api is api]
@@ -133,9 +156,7 @@ def _fault(call: Call) -> Refusal | None:
     if call.exchange.status is not None and not call.refused:
         return None
     visit = visit_of(call.exchange.request, call.prompt, 0)
-    whole = call.prompt.parameters.keys().isdisjoint(
-        ("previous_response_id", "conversation", "cachedContent")
-    )
+    whole = call.prompt.parameters.keys().isdisjoint((*CONTINUING, "cachedContent"))
     return first_fault(call.exchange.request, call.prompt, visit.facts, Settings(), whole=whole)
 
 

@@ -39,8 +39,8 @@ def audit(
         raise faults[0]
     if faults:
         unjudged = str(faults[0])
-    elif through and not through.paired:
-        unjudged = unjudged or "no request in the upstream log matches one of the client's"
+    elif through and through.unjudged:
+        unjudged = unjudged or through.unjudged
     elif not books.tally.checks.total():
         unjudged = unjudged or "no request repeats any part of an earlier one, so there is nothing to judge"
     return Report(
@@ -66,9 +66,9 @@ def _run(
     for call in calls:
         if last and call.recording is not last.recording:
             auditor, count = auditor if _follows(call, last, count) else start(), 0
-        auditor.take(call)
+        relation = auditor.take(call)
         if through:
-            through.take(call)
+            through.take(call, relation)
         progress(call.recording)
         last, count = call, count + 1
     if through:

@@ -11,10 +11,15 @@ from distil.contract.prompt.parameters import BETA_HEADER
 _IS_A_SUMMARY = re.compile(
     r"summary (?:of|so far)|summary\s*[:>\]]|(?:conversation|previous) summary|summari[sz]ed|compacted", re.I
 )
+_SUMS_UP_A_CONVERSATION = re.compile(
+    r"^\W*(?:a )?summary\s*(?:[:>\]]|of|so far)|(?:conversation|previous|earlier) summary|continued from a previous"
+    r"|here is (?:a|the) summary of (?:the|our) (?:previous|earlier|conversation)",
+    re.I,
+)
 _WANTS_A_SUMMARY = re.compile(r"summar|compact", re.I)
 _WANTS_A_TITLE = re.compile(r"\btitle\b", re.I)
 _CODEX_COMPACTION = re.compile(r'request_kind\\?":\s*\\?"compact')
-_OPENING_WORDS = 2000
+_OPENING_WORDS, _FIRST_LINES = 2000, 200
 
 
 def continues(new: Outline, old: Outline, shared: int, *, grown: bool, answered: bool) -> bool:
@@ -158,7 +163,8 @@ def restarts(new: Outline, prompt: Prompt, old: Outline, *, grown: bool, expecte
         opening = [at for at in questions if at < old.first_by_model()][-1:]
         if all(old.anchors[at] in present for at in (*opening, questions[-1 - expected])):
             return True
-    return (expected and new.model_turns() > 0 and new.tools == old.tools) or _is_a_summary(fresh)
+    worded = any(_SUMS_UP_A_CONVERSATION.search(block.text[:_FIRST_LINES]) for block in fresh)
+    return worded or (expected and new.model_turns() > 0 and new.tools == old.tools)
 
 
 def asks_for_summary(new: Outline, prompt: Prompt, old: Outline) -> bool:

@@ -87,3 +87,10 @@ def test_logs_of_different_traffic_cannot_be_judged(tmp_path):
     front = save(tmp_path / "front.jsonl", [row(0, claude(texts)) for texts in chat("Ann", 3)])
     back = save(tmp_path / "back.jsonl", [row(0, claude(texts, "Other.")) for texts in chat("Bob", 3)])
     assert "matches" in audit([front], [back]).cannot_judge
+
+
+def test_a_proxy_that_could_not_be_compared_does_not_pass(tmp_path, monkeypatch):
+    monkeypatch.setattr(proxy, "_WINDOW_BYTES", 1)
+    rows = [row(turn, claude(chat(name, 3)[turn])) for turn in range(3) for name in "ABCD"]
+    report = audit([save(tmp_path / "front.jsonl", rows)], [save(tmp_path / "back.jsonl", rows)])
+    assert (report.exit_code, "spread too thinly" in report.cannot_judge) == (2, True)

@@ -93,6 +93,11 @@ def test_a_model_switch_and_a_summary_are_advice(tmp_path):
     assert (kinds(report), report.exit_code) == ([("parameter", False), ("compaction", False)], 0)
 
 
+def test_a_new_chat_about_summaries_is_no_compaction(tmp_path):
+    texts = [*TEXTS, ["Give me a summary of this report, summarised well."]]
+    assert audited(tmp_path, timed(map(claude, texts))).findings == []
+
+
 def stock_chats(system=lambda turn: SYSTEM):
     """Every chat opens alike, and goes on in the same few words."""
     words = ["hi", "Hello!", "{}", "OK.", "continue", "OK.", "continue", "OK.", "thanks"]
