@@ -12,8 +12,8 @@ _IS_A_SUMMARY = re.compile(
     r"summary (?:of|so far)|summary\s*[:>\]]|(?:conversation|previous) summary|summari[sz]ed|compacted", re.I
 )
 _SUMS_UP_A_CONVERSATION = re.compile(
-    r"^\W*(?:a )?summary\s*(?:[:>\]]|of|so far)|(?:conversation|previous|earlier) summary|continued from a previous"
-    r"|here is (?:a|the) summary of (?:the|our) (?:previous|earlier|conversation)",
+    r"^\W*(?:a )?summary\s*(?:[:>\]]|of|so far)|(?:conversation|previous|earlier) summary"
+    r"|continued from a previous|here is (?:a|the) summary of (?:the|our) (?:previous|earlier|conversation)",
     re.I,
 )
 _WANTS_A_SUMMARY = re.compile(r"summar|compact", re.I)
@@ -134,7 +134,9 @@ def summarises(new: Outline, prompt: Prompt, old: Outline) -> bool:
     dropped = not set(lost).isdisjoint(old.spoken())
     start = fresh[0] if fresh else len(new)
     kept = next((at for at in new.spoken(start) if new.anchors[at] in known), new.first_by_model(start))
-    ahead = [prompt.blocks[at] for at in fresh if at < kept and prompt.blocks[at].kind is Kind.TEXT]
+    ahead = [
+        prompt.blocks[at] for at in fresh if at < kept < len(new) and prompt.blocks[at].kind is Kind.TEXT
+    ]
     head = [prompt.blocks[at] for at in range(new.head) if new.anchors[at] not in known]
     if dropped:
         return bool(ahead and len(new) - new.head < len(old) - old.head) or _is_a_summary([*head, *ahead])

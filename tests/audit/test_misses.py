@@ -98,6 +98,12 @@ def test_a_new_chat_about_summaries_is_no_compaction(tmp_path):
     assert audited(tmp_path, timed(map(claude, texts))).findings == []
 
 
+def test_a_trimmed_window_is_a_rewrite_whatever_the_replies(tmp_path):
+    texts = ["q0", "A first answer.", "q1", "A second answer.", "q2", "OK.", "q3", "OK.", "q4"]
+    bodies = [*(claude(texts[:end]) for end in (1, 3, 5, 7)), claude(texts[4:])]
+    assert failures(audited(tmp_path, timed(bodies))) == [(5, "message", "messages[0].content[0]")]
+
+
 def stock_chats(system=lambda turn: SYSTEM):
     """Every chat opens alike, and goes on in the same few words."""
     words = ["hi", "Hello!", "{}", "OK.", "continue", "OK.", "continue", "OK.", "thanks"]
