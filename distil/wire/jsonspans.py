@@ -20,6 +20,8 @@ _ARRAY = msgspec.json.Decoder(list[msgspec.Raw])
 _AS_GIVEN = msgspec.json.Encoder().encode
 _SORTED = msgspec.json.Encoder(order="sorted").encode
 _PACKED = msgspec.msgpack.Encoder().encode
+_NO_FLOAT = (str, int)
+_FLOAT_TAG = 0xCB
 _PACKED_INFINITY = re.compile(rb"\xcb[\x7f\xff]\xf0\x00{6}")
 _BEFORE_ELEMENT = re.compile(rb"\s*[\[,]\s*")
 _BEFORE_MEMBER = re.compile(rb'\s*[{,]\s*("[^"\\]*+(?:\\.[^"\\]*+)*+")\s*+:\s*+')
@@ -43,8 +45,7 @@ def dumps(value: object, *, sort_keys: bool = False) -> bytes:
     """Compact UTF-8, with lone surrogates escaped, and 1e400 for the infinity that Python reads it as."""
     try:
         raw = _SORTED(value) if sort_keys else _AS_GIVEN(value)
-        # msgspec writes infinity as null. Its MessagePack keeps it, and is far quicker than a walk.
-        if type(value) is str or b"null" not in raw or not _PACKED_INFINITY.search(_PACKED(value)):
+        if isinstance(value, _NO_FLOAT) or not _holds_infinity(value):
             return raw
     except (UnicodeEncodeError, OverflowError):
         pass
@@ -92,6 +93,13 @@ def splice(raw: bytes, edits: Iterable[tuple[Span, bytes]]) -> bytes:
         pieces += (view[cursor:start], replacement)
         cursor = end
     return b"".join([*pieces, view[cursor:]]) if pieces else raw
+
+
+def _holds_infinity(value: object) -> bool:
+    """msgspec writes it as null in JSON, but keeps it in MessagePack, which is far quicker than a walk."""
+    packed = _PACKED(value)
+    first = packed.find(_FLOAT_TAG)
+    return first >= 0 and _PACKED_INFINITY.search(packed, first, packed.rfind(_FLOAT_TAG) + 9) is not None
 
 
 def _piece_by_piece(value: object, sort_keys: bool) -> bytes:
