@@ -55,7 +55,7 @@ def prices_for(api: Api, model: str) -> Prices:
 
 @cache
 def _extract() -> dict[str, Any]:
-    """Importing genai-prices takes longer than auditing most logs, so its usual answers are kept in a file."""
+    """Importing genai-prices outlasts many an audit, so its usual answers are kept in a file."""
     from importlib.metadata import version
 
     extract: dict[str, Any] = json.loads(EXTRACT.read_bytes())
