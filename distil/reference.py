@@ -37,6 +37,7 @@ def subjects(settings: Settings = _DEFAULTS) -> list[Subject]:
         partial(_Pipeline, settings),
         promises=frozenset("efpq"),
         strict_bytes=True,
+        isolated=True,
         start_without_replay=partial(_Pipeline, without_replay),
     )
     entry_points = replace(

@@ -68,6 +68,7 @@ def _dull(api: Api) -> dict[str, Any]:
         "streamed": False,
         "server_history": False,
         "short_head": False,
+        "many_tools": False,
         "lifetime": Lifetime.SHORT,
         "markers": own_markers(api, Profile.SDK),
         "model": model.name,
@@ -112,6 +113,7 @@ def _fewer_steps(script: Script) -> Iterator[_Edit]:
 def _plainer_steps(script: Script) -> Iterator[_Edit]:
     for index, step in enumerate(script.steps):
         yield _step(index, _ordinary)
+        yield _step(index, _question)
         # A gap's length and a revision's kind are choices, not amounts.
         for n in (
             sorted({0, step.n // 2, step.n - 1})
@@ -144,6 +146,10 @@ def _lowered(name: str, value: int) -> Callable[[Step], Step]:
 
 def _payload(**values: Any) -> Callable[[Step], Step]:
     return lambda step: structs.replace(step, payload=replace(step.payload, **values))
+
+
+def _question(step: Step) -> Step:
+    return step if step.act is Act.TOOL or step.act in EVENTS else Step(Act.QUESTION)
 
 
 def _ordinary(step: Step) -> Step:

@@ -113,7 +113,8 @@ class Campaign:
             steps = tuple(step for step in script.steps if step.act is not Act.RESTART)
             script = structs.replace(script, steps=steps)
         clauses = clauses_of(stage.subject)
-        judgement = judge(rig.run(script, clauses, thrifty=True), script.api, clauses)
+        until = self._began + self._pace.optional_until if stage.optional else math.inf
+        judgement = judge(rig.run(script, clauses, thrifty=True, until=until), script.api, clauses)
         triage.add(script, judgement)
         self._sessions += 1
         self._failed += bool(judgement.violations) and not self._blocking(triage).isdisjoint(

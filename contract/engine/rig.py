@@ -1,12 +1,15 @@
 """Runs sessions through one subject, with the control arms that their histories call for."""
 
+import math
 import secrets
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from hashlib import sha256
-from itertools import count
+from itertools import count, takewhile
 
+import msgspec
 from msgspec import structs
 
 from distil.contract.clauses.cold_point import too_early
@@ -64,9 +67,14 @@ class Rig:
         if shared:
             shared.close()
 
-    def run(self, script: Script, clauses: Collection[str], *, thrifty: bool = False) -> History:
-        """The history of `script`, fit to be judged by `clauses`. `thrifty` rations the target's starts."""
-        history = self._history(self._play(script))
+    def run(
+        self, script: Script, clauses: Collection[str], *, thrifty: bool = False, until: float = math.inf
+    ) -> History:
+        """The history of `script`, fit to be judged by `clauses`.
+
+        `thrifty` rations the target's starts. The session is cut short when the monotonic clock says `until`.
+        """
+        history = self._history(self._play(script, until=until))
         changed_without = {
             disturbance: self._changed_without(script, disturbance)
             for disturbance in _suspected(history.links, clauses)
@@ -83,14 +91,19 @@ class Rig:
     def _history(self, turns: list[Turn]) -> History:
         return History(turns, list(link(turns)), answers_calls=self.subject.sees_replies)
 
-    def _play(self, script: Script, *, gaps: bool = True) -> list[Turn]:
-        seed = f"{self._salt}{next(self._runs)}" if self._reuses else repr(script)
-        moves = play(
-            script, CORPUS, sha256(seed.encode()).hexdigest()[:8], self.subject.models.get(script.api)
-        )
+    def _play(self, script: Script, *, gaps: bool = True, until: float = math.inf) -> list[Turn]:
+        moves = play(script, CORPUS, self._stamp(script), self.subject.models.get(script.api))
         moves = (move for move in moves if gaps or not isinstance(move, Idle))
+        moves = takewhile(lambda _: time.monotonic() < until, moves)
         with self._instance() as instance:
             return loop.run(moves, instance, self.reader, script.chunk)
+
+    def _stamp(self, script: Script) -> str:
+        """Sessions that cannot meet may share their text, and then much of it is read only once."""
+        seed = b"" if self.subject.isolated else msgspec.json.encode(script)
+        if self._reuses:
+            seed = f"{self._salt}{next(self._runs)}".encode()
+        return sha256(seed).hexdigest()[:8]
 
     @contextmanager
     def _instance(self) -> Iterator[Instance]:

@@ -26,6 +26,8 @@ class Subject:
     """It runs in another process: one instance serves many sessions, and starts and restarts are rationed."""
     renewable: bool = True
     """`start` can give a second instance beside the first, and `restart` works."""
+    isolated: bool = False
+    """Its instances are known to share nothing, not even a global variable."""
     sees_clock: bool = True
     """Idle gaps reach it."""
     sees_replies: bool = True
