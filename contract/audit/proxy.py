@@ -21,7 +21,7 @@ from distil.contract.prompt.parameters import CONTINUING
 from distil.contract.provider.outcome import Outcome, Refusal
 from distil.contract.provider.rules import first_fault
 from distil.contract.provider.settings import Settings
-from distil.contract.reports.text import counted
+from distil.wire.text import counted
 
 CLAUSES = frozenset("abcdgijklmn")
 """The others need a second run of the proxy, or a promise."""

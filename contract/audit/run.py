@@ -11,8 +11,8 @@ from distil.contract.audit.client import Books, ClientAudit
 from distil.contract.engine.results import Report
 from distil.contract.prompt.reader import PromptReader
 from distil.contract.recordings import Format, Recording, open_recording
-from distil.contract.reports.text import counted
 from distil.wire.errors import InputError
+from distil.wire.text import counted
 
 Progress = Callable[[Recording], None]
 

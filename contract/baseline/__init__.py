@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 
 from distil.contract.clauses.violation import Blame, Level
 from distil.contract.engine.results import Cause, Finding, Report
-from distil.contract.reports.wording import dollars, title
+from distil.contract.reports.wording import title
 from distil.shapes.script import Script
 from distil.strategies.shrinking import features
 from distil.wire.api import Api
+from distil.wire.text import dollars
 
 
 @dataclass(frozen=True)

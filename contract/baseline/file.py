@@ -13,10 +13,10 @@ from distil.contract.baseline import Baseline, Entry
 from distil.contract.clauses import CLAUSES
 from distil.contract.clauses.violation import Blame, Level
 from distil.contract.engine import saved
-from distil.contract.reports.text import printable
 from distil.shapes.script import Script
 from distil.wire.api import Api
 from distil.wire.errors import InputError
+from distil.wire.text import printable
 from distil.wire.toml import TomlFile
 
 VERSION = 1

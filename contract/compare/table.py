@@ -9,8 +9,7 @@ from typing import Any
 
 from distil.contract.compare.score import Score
 from distil.contract.engine.results import Verdict
-from distil.contract.reports.text import printable
-from distil.contract.reports.wording import counted
+from distil.wire.text import counted, printable
 
 VERSION = 1
 UNJUDGED = "could not judge"

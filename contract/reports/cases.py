@@ -6,8 +6,8 @@ from enum import StrEnum
 from distil.contract.clauses import CLAUSES
 from distil.contract.engine.results import Finding, Report
 from distil.contract.reports import wording
-from distil.contract.reports.text import printable
 from distil.wire.api import Api
+from distil.wire.text import counted, printable
 
 
 class Outcome(StrEnum):
@@ -50,7 +50,7 @@ class Case:
     def message(self) -> str:
         match self.outcome:
             case Outcome.HELD:
-                return f"held in {wording.counted(self.checks, 'comparison')}"
+                return f"held in {counted(self.checks, 'comparison')}"
             case Outcome.VIOLATED:
                 return wording.summary(self.findings[0])
             case Outcome.ACCEPTED:

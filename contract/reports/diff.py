@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from distil.contract.reports.text import printable
+from distil.wire.text import printable
 
 _LINE_END = re.compile(r'(?<=\\n)|(?<=[^\\]",)(?=\s?")|(?<=[}\]],)')
 _CONTEXT, _MOST_LINES, _MOST_STRETCHES = 2, 5, 7

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from distil.contract.engine.results import Report
 from distil.contract.reports import wording
 from distil.contract.reports.cases import Case, Outcome, cases
-from distil.contract.reports.text import printable, printable_lines
+from distil.wire.text import printable, printable_lines
 
 _TAGS = {
     Outcome.VIOLATED: "failure",

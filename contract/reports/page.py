@@ -11,7 +11,7 @@ from distil.contract.reports.cases import Case, Outcome, cases
 from distil.contract.reports.diff import Line, diff
 from distil.contract.reports.markup import Html, tag
 from distil.contract.reports.pictures import pictures
-from distil.contract.reports.text import printable
+from distil.wire.text import counted, dollars, printable
 
 _HEAD = Html(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -70,7 +70,7 @@ def _figures(report: Report) -> dict[str, str]:
             "requests changed": f"{tally.bill.changed:,} of {tally.requests:,}",
         }
     elif report.account:
-        figures = {"modelled input bill": wording.dollars(report.account.modelled.usd or 0), **figures}
+        figures = {"modelled input bill": dollars(report.account.modelled.usd or 0), **figures}
     return figures | {"comparisons": f"{tally.checks.total():,}", "sessions": f"{tally.sessions:,}"}
 
 
@@ -156,7 +156,7 @@ def _bill(report: Report) -> Html:
     def row(name: str, bill: Bill) -> Html:
         ratio = "–" if bill.ratio is None else f"{bill.ratio:.2f}×"
         saved = f"{bill.direct_tokens - bill.target_tokens:,}"
-        cells = (wording.dollars(bill.direct_usd), wording.dollars(bill.target_usd), ratio, saved)
+        cells = (dollars(bill.direct_usd), dollars(bill.target_usd), ratio, saved)
         return tag("tr", tag("th", name, scope="row"), (tag("td", cell) for cell in cells))
 
     bills = {str(api): report.tally.bills[api] for api in report.apis}
@@ -170,5 +170,5 @@ def _bill(report: Report) -> Html:
 def _sample(report: Report) -> str:
     if not (sketch := report.tally.sample):
         return ""
-    about = printable(f"{sketch.api}, {sketch.model[:80]}, {wording.counted(sketch.turns, 'request')}")
+    about = printable(f"{sketch.api}, {sketch.model[:80]}, {counted(sketch.turns, 'request')}")
     return tag("section.sample", tag("h2", "A sample session"), tag("p.quiet", about), pictures(sketch))

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from distil.contract.engine.sketch import Fate, Row, Sketch
 from distil.contract.reports.markup import Html, tag
-from distil.contract.reports.wording import counted, dollars
+from distil.wire.text import counted, dollars
 
 _FEWEST_COLUMNS = 10
 _MEANINGS = {

@@ -10,11 +10,9 @@ from distil.contract.engine.results import Finding, Report
 from distil.contract.reports.account import NOT_CAPTURED
 from distil.contract.reports.account import lines as account_lines
 from distil.contract.reports.evidence import evidence_of
-from distil.contract.reports.text import clipped, printable
-from distil.contract.reports.text import counted as counted
-from distil.contract.reports.text import dollars as dollars
 from distil.strategies.shrinking import features
 from distil.wire.api import Api
+from distil.wire.text import clipped, counted, dollars, printable
 
 MEANINGS = {
     "a": "what is re-sent unchanged is forwarded unchanged",

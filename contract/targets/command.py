@@ -15,6 +15,7 @@ from distil.contract.targets.mock import Mock
 from distil.contract.targets.process import ProcessGroup
 from distil.contract.targets.proxy import Proxy, ProxySettings
 from distil.wire.errors import TargetError
+from distil.wire.text import printable
 
 _INHERITED = ("PATH", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "VIRTUAL_ENV")
 _KEYS = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY")
@@ -78,7 +79,7 @@ class CommandProxy(Proxy):
         for value in (*self.settings.headers.values(), *self.settings.environment.values()):
             if len(secret := value.removeprefix("Bearer ")) >= _SHORTEST_SECRET:
                 output = output.replace(secret, "***")
-        lines = [f"\n  | {_printable(line[:_LINE_WIDTH])}" for line in output.splitlines()[-_LINES_SHOWN:]]
+        lines = [f"\n  | {printable(line[:_LINE_WIDTH])}" for line in output.splitlines()[-_LINES_SHOWN:]]
         ending = f"Its last output:{''.join(lines)}" if lines else "It printed nothing."
         return TargetError(f"the target {what}. {ending}")
 
@@ -128,10 +129,6 @@ class CommandProxy(Proxy):
 
     def _filled(self, template: str) -> str:
         return template.replace("{port}", str(self.port)).replace("{upstream}", self._upstream)
-
-
-def _printable(text: str) -> str:
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def _free_port() -> int:

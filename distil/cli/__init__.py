@@ -1,13 +1,12 @@
 """The `distil` command. A command's module is imported only when it runs, so `--help` stays quick."""
 
-import traceback
 from importlib import import_module
 from typing import Any
 
 import click
 
-from distil.contract.reports.text import for_a_log, printable_lines
 from distil.wire.errors import CannotJudge
+from distil.wire.text import for_a_log, printable_lines
 
 # Each is `command` in the module of its name.
 COMMANDS = {
@@ -64,6 +63,8 @@ class _LazyGroup(click.Group):
         except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
             raise
         except Exception:  # noqa: BLE001 (Python would exit 1, which accuses the target)
+            import traceback
+
             complain(f"an internal error, which is no verdict:\n{traceback.format_exc().rstrip()}")
             ctx.exit(2)
 

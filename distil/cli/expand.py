@@ -12,6 +12,7 @@ from distil.compressor import exact, handles
 from distil.compressor.store import StoreError
 from distil.server.stores import is_url, location_of, open_store
 from distil.wire.errors import CannotJudge, InputError
+from distil.wire.text import printable_lines
 
 _HANDLE = re.compile(r"(?:^|handle=)([0-9a-f]{12,64})\b")
 
@@ -40,7 +41,6 @@ def command(handle: str, store: str | None) -> None:
         raise CannotJudge(f"the store holds {held} for the handle {found[1]}")
     original = originals.pop()
     if sys.stdout.isatty():  # A tool's output must not drive the terminal.
-        text = exact.decode(original)
-        click.echo("".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text))
+        click.echo(printable_lines(exact.decode(original), kept="\n\t"))
     else:
         click.echo(original, nl=False)

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 import click
 
 from distil.contract.engine.collect import Collector
-from distil.contract.reports.wording import counted, grouped
+from distil.contract.reports.wording import grouped
+from distil.wire.text import counted
 
 _LOG_EVERY = 15
 

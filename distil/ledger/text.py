@@ -8,7 +8,8 @@ from distil.ledger.breaks import Break, Cause
 from distil.ledger.cache import CacheReport
 from distil.ledger.discover import UNUSED_AFTER, Cost, Discovery
 from distil.ledger.dissect import Dissection, Listed
-from distil.ledger.tools import printable
+from distil.ledger.tools import shown_name
+from distil.wire.text import dollars
 
 _MISSING = "not captured"
 _MEANING = {
@@ -26,7 +27,7 @@ _MEANING = {
 
 
 def dissection(found: Dissection, top: int) -> Iterator[str]:
-    yield f"session {printable(found.session)}, {_time(found.started)} to {_time(found.ended)} UTC"
+    yield f"session {shown_name(found.session)}, {_time(found.started)} to {_time(found.ended)} UTC"
     yield ""
     replay, failed = found.replay, f", {found.failed_requests:,} failed" * bool(found.failed_requests)
     replayed = replay and (
@@ -106,7 +107,7 @@ def discovery(found: Discovery, top: int) -> Iterator[str]:
         if unused := [cost for cost in costs if cost.unused]:
             yield ""
             yield f"{kind} sent {UNUSED_AFTER} times or more and never called:"
-            yield from (f"  {printable(cost.name)} ({_usd(cost.cost_usd)})" for cost in unused)
+            yield from (f"  {shown_name(cost.name)} ({_usd(cost.cost_usd)})" for cost in unused)
 
 
 def _cost(cost: Cost) -> tuple[str, ...]:
@@ -152,7 +153,7 @@ def _labelled(*pairs: tuple[str, str]) -> Iterator[str]:
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
     """A heading that begins with `>` aligns its column to the right."""
-    lines = [[name.lstrip(">") for name in header], *([printable(cell) for cell in row] for row in rows)]
+    lines = [[name.lstrip(">") for name in header], *([shown_name(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         cells = zip(header, line, widths, strict=True)
@@ -160,7 +161,7 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str
 
 
 def _counts(counts: Mapping[str, int | None]) -> str:
-    return ", ".join(f"{printable(name)} {_count(count)}" for name, count in counts.items()) or "none"
+    return ", ".join(f"{shown_name(name)} {_count(count)}" for name, count in counts.items()) or "none"
 
 
 def _count(count: int | None) -> str:
@@ -171,10 +172,8 @@ def _share(share: float | None) -> str:
     return _MISSING if share is None else f"{share:.1%}"
 
 
-def _usd(dollars: float | None) -> str:
-    if dollars is None:
-        return _MISSING
-    return f"{'-' * (dollars < 0)}${abs(dollars):,.{2 if abs(dollars) >= 1 else 4}f}"
+def _usd(amount: float | None) -> str:
+    return _MISSING if amount is None else dollars(amount, cents_from=1)
 
 
 def _time(t: float) -> str:

@@ -10,6 +10,7 @@ from distil.compressor.exact import Object, child, objects, string
 from distil.compressor.report import BYTES_PER_TOKEN
 from distil.ledger.entry import VERSION, Catalog, Tool
 from distil.wire.api import Api
+from distil.wire.text import printable
 
 _OPENING_ITEMS = 4
 _LONGEST_NAME = 128
@@ -57,7 +58,7 @@ def _tools(definition: Object, namespace: str = "", *, deferred: bool = False) -
         for each in objects(definition.get("tools")):
             yield from _tools(each, string(definition, "name"), deferred=deferred)
     else:
-        remote = printable(string(definition, "mcp_server_name", "server_label"))
+        remote = shown_name(string(definition, "mcp_server_name", "server_label"))
         own = string(child(definition, "function", "custom") or definition, "name", "type")
         name = remote or _qualified(namespace, own or next(iter(definition), ""))
         local = _MCP_NAME.match(name)
@@ -68,20 +69,19 @@ def _tools(definition: Object, namespace: str = "", *, deferred: bool = False) -
 def _names_called(part: Object) -> Iterator[str]:
     call = child(part, "function", "custom", "functionCall") or part
     yield _qualified(string(part, "namespace"), string(call, "name"))
-    yield printable(string(part, "server_name", "server_label"))
+    yield shown_name(string(part, "server_name", "server_label"))
     yield string(part, "type").removesuffix("_call")
     yield from _CALLED_FROM_CODE.findall(string(part, "input"))
 
 
 def _qualified(namespace: str, name: str) -> str:
-    return printable(name if namespace in ("", "functions") else f"{namespace}.{name}")
+    return shown_name(name if namespace in ("", "functions") else f"{namespace}.{name}")
 
 
 def _as_identifier(name: str) -> str:
     return name.replace("__.", "__").replace(".", "__")
 
 
-def printable(name: str) -> str:
+def shown_name(name: str) -> str:
     """A client chose it, and a terminal will show it."""
-    name = name[:_LONGEST_NAME]
-    return name if name.isprintable() else ascii(name)[1:-1]
+    return printable(name[:_LONGEST_NAME])

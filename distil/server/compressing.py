@@ -14,7 +14,7 @@ from distil.compressor.report import ReplayStop, Report
 from distil.compressor.turn import Turn
 from distil.ledger.entry import VERSION, Catalog, Entry, session_id
 from distil.ledger.files import Writer
-from distil.ledger.tools import called_in, catalog_of, printable
+from distil.ledger.tools import called_in, catalog_of, shown_name
 from distil.ledger.usage import usage_of
 from distil.server.drive import Passage
 from distil.server.metrics import Metrics
@@ -130,7 +130,7 @@ class _ServedTurn(Turn):
             VERSION,
             self._arrived,
             body.api,
-            printable(report.model),
+            shown_name(report.model),
             self._session,
             report.conversation,
             report.status,
@@ -140,7 +140,7 @@ class _ServedTurn(Turn):
             bytes_out=report.bytes_out,
             tokens_shed=report.tokens_shed,
             done=dict(+report.done),
-            opaque_tokens={printable(kind): tokens for kind, tokens in report.opaque_tokens.items()},
+            opaque_tokens={shown_name(kind): tokens for kind, tokens in report.opaque_tokens.items()},
             prefix_replay=self._service.pipeline.settings.prefix_replay,
             replay_hits=report.replay_hits,
             replay_repairs=report.replay_repairs,

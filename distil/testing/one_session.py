@@ -11,9 +11,9 @@ from distil.contract.engine.judging import judge
 from distil.contract.engine.results import Report
 from distil.contract.engine.rig import Rig
 from distil.contract.reports import wording
-from distil.contract.reports.text import for_a_log
 from distil.contract.targets.function import subject_for
 from distil.shapes.script import Script
+from distil.wire.text import for_a_log
 
 
 def check(

@@ -15,11 +15,11 @@ from distil.contract.mock.service import Mock
 from distil.contract.prompt.model import Prompt
 from distil.contract.prompt.reader import PromptReader
 from distil.contract.reports import wording
-from distil.contract.reports.text import for_a_log, printable
 from distil.testing.transports import intercepted
 from distil.wire.api import api_of
 from distil.wire.exchange import split_credentials
 from distil.wire.http import Request, Response
+from distil.wire.text import counted, for_a_log, printable
 
 _MOST_SHOWN = 3
 _COMPACTING = (Relation.COMPACTION, Relation.SUMMARY)
@@ -55,7 +55,7 @@ class Traffic:
             allowed = allow_compaction and descent.relation in _COMPACTING
             if not allowed and (change := change_in(descent, prompt)):
                 breaks[number] = _break(number, prompt, descent, change)
-        sent = wording.counted(len(self.requests), "request")
+        sent = counted(len(self.requests), "request")
         if breaks:
             lines = [f"{len(breaks):,} of {sent} changed the prefix", *list(breaks.values())[:_MOST_SHOWN]]
             raise AssertionError(for_a_log("\n".join(lines)))

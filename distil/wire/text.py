@@ -1,4 +1,4 @@
-"""Keeps a target's text from being obeyed by whatever shows it."""
+"""Text for people to read. What others wrote is kept from being obeyed by whatever shows it."""
 
 import re
 
@@ -15,8 +15,9 @@ def clipped(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
-def printable_lines(text: str) -> str:
-    return "\n".join(map(printable, text.split("\n")))
+def printable_lines(text: str, kept: str = "\n") -> str:
+    """As `printable`, but for the characters in `kept`."""
+    return "".join([piece if piece in kept else printable(piece) for piece in re.split(f"([{kept}])", text)])
 
 
 def for_a_log(text: str) -> str:
@@ -24,8 +25,10 @@ def for_a_log(text: str) -> str:
     return _RUNNER_COMMAND.sub(lambda hit: f"{hit[1] or hit[3]}\\x{ord(hit[2] or hit[4]):02x}", text)
 
 
-def dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
+def dollars(amount: float, cents_from: float = 0.1) -> str:
+    """A smaller amount than `cents_from` gets four decimals."""
+    size = abs(amount)
+    return f"{'-' * (amount < 0)}${size:,.{4 if 0 < size < cents_from else 2}f}"
 
 
 def counted(count: int, noun: str) -> str:
