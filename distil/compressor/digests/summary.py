@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import repeat
 
+from distil.wire.text import clipped
+
 FEW = 12
 """A column with no more distinct values than this is listed in full."""
 
-_NUMBER = r"-?\d{1,15}(?:\.\d{1,20})?"
-_MEASURE = re.compile(rf"(\D{{0,40}}?)({_NUMBER})(\D{{0,20}})")
+_MEASURE = re.compile(r"(\D{0,40}?)((?:(?<![^\s=:,(\[<>~$\"'])-)?\d{1,15}(?:\.\d{1,20})?)(\D{0,20})")
+"""A hyphen is a sign only where a value can begin: not in `worker-7`."""
 _NUMBERS = re.compile(r"(?:-?+\d{1,15}+(?:\n|\.\d{1,20}+\n))++")
 _MOMENT = re.compile(
     r"""["'\[]?(?:(?P<sortable>\d{4}[-/]\d\d[-/]\d\d|\d\d:\d\d:\d\d)|\d\d/\w{3}/\d{4})"""
@@ -43,7 +45,7 @@ def describe(values: Sequence[str], standouts: set[int], separators: str = _SEPA
     distinct = set(values)
     if moment := _MOMENT.fullmatch(first):
         ends = (min(distinct), max(distinct)) if moment["sortable"] else (first, values[-1])
-        if all(map(_MOMENT.fullmatch, ends)):
+        if all(map(_MOMENT.fullmatch, ends if moment["sortable"] else distinct)):
             return f"{{{ends[0]}..{ends[1]}}}"
     if (len(distinct) > 6 or 2 * len(distinct) > len(values)) and (span := _range(values, standouts)):
         return span
@@ -72,7 +74,11 @@ def _counts(values: Sequence[str], standouts: set[int]) -> str:
         rare = {value for value, count in counts if count <= 2 and 10 * count <= counts[0][1]}
         if rare:
             standouts.update(row for row, value in enumerate(values) if value in rare)
-    return "{" + "|".join([value if count == 1 else f"{value}×{count}" for value, count in counts]) + "}"
+    return f"{{{_tally(counts)}}}"
+
+
+def _tally(counts: Iterable[tuple[str, int]]) -> str:
+    return "|".join([(clipped(value, _WIDEST) or "empty") + f"×{n}" * (n > 1) for value, n in counts])
 
 
 def _range(values: Sequence[str], standouts: set[int]) -> str | None:
@@ -87,6 +93,8 @@ def _range(values: Sequence[str], standouts: set[int]) -> str | None:
         joined = joined.replace("\n" + prefix, "\n").replace(unit + "\n", "\n")
     if not _NUMBERS.fullmatch(joined, 1):
         return None
+    if (prefix[-1:].isalpha() or prefix.endswith("-")) and ("." in joined or "-" in joined):
+        return None  # Names and versions: `v1.10` comes after `v1.9`.
     spelled = joined.split()
     numbers = list(map(float, spelled))
     ordered = sorted(numbers)
@@ -118,10 +126,11 @@ def _mixed(values: Sequence[str], distinct: set[str], standouts: set[int]) -> st
         among: set[int] = set()
         present = describe([values[row] for row in rows], among)
         standouts.update(rows[row] for row in among)
-        return f"{present} or empty×{len(values) - len(rows)}"
+        return f"{present} or {_tally(Counter(filter(_ABSENT.__contains__, values)).most_common())}"
     if 2 * list(map(_NAME.match, values[:20])).count(None) < len(values[:20]):
         return f"{{{listing(values, _NAMES_ROOM)}}}"
     if 2 * len(distinct) <= len(values):
-        common = [f"{value[:_WIDEST]}×{count}" for value, count in Counter(values).most_common(3)]
-        return f"{{{'|'.join(common)}|{len(distinct) - len(common)} more}}"
+        common = Counter(values).most_common(3)
+        more = len(distinct) - len(common)
+        return f"{{{_tally(common)}{f'|{more} more' * (more > 0)}}}"
     return f"{{{len(distinct)} distinct}}"
