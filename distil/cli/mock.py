@@ -2,11 +2,11 @@
 
 import secrets
 import signal
-import threading
 import time
 
 import click
 
+from distil.cli.signals import catching
 from distil.contract.mock.service import Mock
 from distil.contract.provider.settings import Settings
 from distil.contract.targets import loopback
@@ -37,9 +37,9 @@ def command(port: int, clock: float | None, refuse_index: bool) -> None:
             mock.clock.change({"now": clock, "frozen": True})
         except ValueError:
             raise click.BadParameter("it must be a Unix time in seconds", param_hint="--clock") from None
-    stopped = threading.Event()
-    for each in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(each, lambda *_: stopped.set())
-    with loopback.serve(mock.handle, port, too_large=mock.refuse_unread) as bound:
+    with (
+        catching(signal.SIGINT, signal.SIGTERM) as next_signal,
+        loopback.serve(mock.handle, port, too_large=mock.refuse_unread) as bound,
+    ):
         click.echo(f"The mock provider is listening on http://{loopback.HOST}:{bound}")
-        stopped.wait()
+        next_signal()

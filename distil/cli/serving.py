@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 
 import click
 
+from distil.cli.signals import catching
 from distil.server.listen import LOOPBACK, address_of, is_loopback
 
 if TYPE_CHECKING:
@@ -208,26 +209,6 @@ def serve(service: "Service", gate: "Gate", listener: socket.socket, options: Op
         name = click.get_current_context().info_name
         click.echo(f"distil {name} is listening on {address_of(listener)}")
         next_signal()
-
-
-@contextmanager
-def catching(*numbers: int) -> Iterator[Callable[[], int]]:
-    """Yields a function that waits for one of these signals.
-
-    A handler would not do: if the signal lands on another thread, a main thread that is asleep never runs it.
-    """
-    inlet, outlet = socket.socketpair()
-    inlet.setblocking(False)
-    wakeup = signal.set_wakeup_fd(inlet.fileno())
-    handlers = {number: signal.signal(number, lambda *_: None) for number in numbers}
-    try:
-        yield lambda: outlet.recv(1)[0]
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        signal.set_wakeup_fd(wakeup)
-        inlet.close()
-        outlet.close()
 
 
 def _bytes(mebibytes: float) -> int:

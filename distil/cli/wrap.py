@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from distil.cli import serving
+from distil.cli.signals import catching
 from distil.ledger.entry import session_id
 from distil.server.access import Local
 from distil.server.agents import Launch, launch_of
@@ -52,7 +53,7 @@ def command(agent: tuple[str, ...], **options: Any) -> None:
 def _run(launch: Launch) -> int:
     # The terminal sends SIGINT and SIGQUIT to the agent too, which may well carry on.
     passed_on = (signal.SIGTERM, signal.SIGHUP)
-    with serving.catching(*passed_on, signal.SIGINT, signal.SIGQUIT, signal.SIGCHLD) as next_signal:
+    with catching(*passed_on, signal.SIGINT, signal.SIGQUIT, signal.SIGCHLD) as next_signal:
         try:
             child = subprocess.Popen(launch.command, env=launch.environ)
         except OSError as error:

@@ -1,8 +1,11 @@
 """The mock's controls, its limits and its command."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import httpx2
 import pytest
@@ -108,3 +111,18 @@ def test_the_command_serves_until_it_is_stopped():
         finally:
             process.terminate()
     assert process.returncode == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs thread ids")
+def test_the_command_stops_when_the_signal_lands_on_another_thread():
+    command = [sys.executable, "-m", "distil", "mock", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert httpx2.get(
+                process.stdout.readline().split()[-1] + "/_mock/bill", trust_env=False
+            ).is_success
+            threads = [int(each.name) for each in Path(f"/proc/{process.pid}/task").iterdir()]
+            os.kill(threads[1], signal.SIGTERM)
+            assert process.wait(10) == 0
+        finally:
+            process.kill()

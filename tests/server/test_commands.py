@@ -13,6 +13,7 @@ from click.testing import CliRunner
 
 from distil.cli import main, serving
 from distil.cli.proxy import command as proxy_command
+from distil.cli.signals import catching
 from distil.compressor.settings import Settings
 from distil.ledger.files import Reader
 from distil.server.agents import launch_of
@@ -83,7 +84,7 @@ def test_a_signal_that_lands_on_another_thread_is_not_lost():
     def signal_itself():
         signal.pthread_kill(threading.get_ident(), signal.SIGUSR1)
 
-    with serving.catching(signal.SIGUSR1) as next_signal:
+    with catching(signal.SIGUSR1) as next_signal:
         threading.Timer(0.05, signal_itself).start()
         assert next_signal() == signal.SIGUSR1
 
