@@ -118,7 +118,7 @@ class Search:
         reporting: Reporting,
         seconds: float | None = None,
     ) -> Collector:
-        _warm_up()
+        warm_up()
         collector = Collector(subjects, self.failures)
         # A proxy behind --url has one upstream port.
         jobs = 1 if subjects[0].remote and not subjects[0].renewable else self.jobs
@@ -196,7 +196,7 @@ class Jobs(click.ParamType[int]):
         return int(value)
 
 
-def _warm_up() -> None:
+def warm_up() -> None:
     """Load the vocabulary and the prices once, before workers fork, and keep the collector off them."""
     tokens.count("warm")
     for model in MODELS.values():

@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 
 from distil.cli import complain
-from distil.cli.checking import Checking, _warm_up, checking_options
+from distil.cli.checking import Checking, checking_options, warm_up
 from distil.cli.contenders import Contender, ManyTargets, contenders
+from distil.cli.outputs import FILE, STDOUT, check_writable, writing
 from distil.cli.progress import progress
-from distil.cli.reporting import _check_writable, _writing
 from distil.contract.compare import chart, table
 from distil.contract.compare.measuring import Sessions, measure
 from distil.contract.compare.score import Observed, Score
@@ -21,8 +21,6 @@ from distil.wire.text import for_a_log
 
 _Render = Callable[[Sequence[Score]], str]
 _CHARTS: dict[str, _Render] = {".svg": chart.as_svg, ".html": chart.as_html}
-_STDOUT = Path("-")
-_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
 
 @click.command("compare", cls=ManyTargets)
@@ -40,9 +38,9 @@ _FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
     metavar="N",
     help="Random sessions after the fixed ones.",
 )
-@click.option("--json", type=_FILE, help="Write the figures as JSON; - is standard output.")
-@click.option("--markdown", type=_FILE, help="Write the table as Markdown; - is standard output.")
-@click.option("--chart", "picture", type=_FILE, help="Write the chart, as FILE.svg or FILE.html.")
+@click.option("--json", type=FILE, help="Write the figures as JSON; - is standard output.")
+@click.option("--markdown", type=FILE, help="Write the table as Markdown; - is standard output.")
+@click.option("--chart", "picture", type=FILE, help="Write the chart, as FILE.svg or FILE.html.")
 def command(
     checking: Checking,
     files: tuple[Path, ...],
@@ -69,14 +67,14 @@ def command(
     paths = [path.resolve() for path in (*(path for path, _ in outputs), *set(files))]
     if any(paths.count(path.resolve()) > 1 for path, _ in outputs):
         raise CannotJudge("--json, --markdown and --chart each need a file of their own, which is no input")
-    if _STDOUT in files:
+    if STDOUT in files:
         raise CannotJudge("compare reads FILES once for each target, so they cannot be standard input")
     sessions = Sessions.in_files(files) if files else Sessions.generated(checking.target.apis, seed, random)
-    for path in {path for path, _ in outputs} - {_STDOUT}:
-        _check_writable(path)
-    _warm_up()
+    for path in {path for path, _ in outputs} - {STDOUT}:
+        check_writable(path)
+    warm_up()
     scores = list(_scores(entered, sessions))
-    click.echo(for_a_log(table.as_text(scores)), nl=False, err=_STDOUT in (json, markdown))
+    click.echo(for_a_log(table.as_text(scores)), nl=False, err=STDOUT in (json, markdown))
     for path, render in outputs:
         _write(path, render(scores))
     sys.exit(
@@ -142,8 +140,8 @@ def _unjudged(name: str, reason: str) -> Score:
 
 
 def _write(path: Path, text: str) -> None:
-    if path == _STDOUT:
+    if path == STDOUT:
         click.echo(text.encode(), nl=False)
     else:
-        with _writing(path):
+        with writing(path):
             path.write_text(text, encoding="utf-8")

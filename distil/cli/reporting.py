@@ -4,9 +4,7 @@ import io
 import math
 import os
 import sys
-import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import wraps
 from pathlib import Path
@@ -15,19 +13,18 @@ from typing import Any, NoReturn
 import click
 
 from distil.cli import complain
+from distil.cli.outputs import FILE, STDOUT, check_writable, writing
 from distil.contract.baseline import Baseline, Entry, file
 from distil.contract.engine.results import Finding, Report
 from distil.contract.reports import as_json, junit, page, summary, terminal
 from distil.contract.targets.subject import Subject
 from distil.wire.errors import CannotJudge, InputError, TargetError
 
-_STDOUT = Path("-")
 _FORMATS: dict[str, tuple[Callable[[Report], str], str]] = {
     "json": (as_json.render, "Write the report as JSON; - is standard output."),
     "junit": (junit.render, "Write JUnit XML: a case for each clause and API."),
     "html": (page.render, "Write one self-contained page, with pictures."),
 }
-_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
 
 @dataclass(frozen=True)
@@ -66,7 +63,7 @@ class Reporting:
             report = self._accept(report, self.acceptance, subjects, fixed)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
-        click.echo(terminal.render(report), err=_STDOUT in self.files.values())
+        click.echo(terminal.render(report), err=STDOUT in self.files.values())
         if report.unjudged:
             complain(report.unjudged)
         all_written = self._write(report)
@@ -85,7 +82,7 @@ class Reporting:
         entries = nearby.loosened(
             self.baseline.additions(report.findings, wish.reason, wish.max_usd), subjects
         )
-        with _writing(wish.path):
+        with writing(wish.path):
             file.append(wish.path, entries)
         note = f"{len(entries):,} new {'entry' if len(entries) == 1 else 'entries'} in {wish.path}."
         return file.load(wish.path).apply(replace(report, notes=(*report.notes, note)), fixed=fixed)
@@ -96,11 +93,11 @@ class Reporting:
         outputs += [(self.step_summary, "a", summary.render)] if self.step_summary else []
         all_written = True
         for path, mode, render in outputs:
-            if path == _STDOUT:
+            if path == STDOUT:
                 click.echo(render(report).encode(), nl=False)
                 continue
             try:
-                with _writing(path), path.open(mode, encoding="utf-8") as output:
+                with writing(path), path.open(mode, encoding="utf-8") as output:
                     output.write(render(report))
             except InputError as error:
                 complain(str(error))
@@ -111,7 +108,7 @@ class Reporting:
 def reporting_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Adds the options as one argument, `reporting: Reporting`."""
 
-    @click.option("--baseline", type=_FILE, help="Pass the known findings that this file accepts.")
+    @click.option("--baseline", type=FILE, help="Pass the known findings that this file accepts.")
     @click.option("--accept", metavar="REASON", help="Write this run's new findings into the --baseline.")
     @click.option(
         "--up-to", type=click.FloatRange(0), metavar="USD", help="With --accept: the most that each may cost."
@@ -127,13 +124,13 @@ def reporting_options(command: Callable[..., Any]) -> Callable[..., Any]:
             raise CannotJudge("--json, --junit, --html and --baseline each need a file of their own")
         acceptance = _acceptance(baseline, accept, up_to)
         known = _baseline(baseline, may_be_new=acceptance is not None)
-        for path in {*files.values(), *([acceptance.path] if acceptance else [])} - {_STDOUT}:
-            _check_writable(path)
+        for path in {*files.values(), *([acceptance.path] if acceptance else [])} - {STDOUT}:
+            check_writable(path)
         step_summary = None if no_step_summary else _step_summary()
         return command(reporting=Reporting(files, step_summary, known, acceptance), **options)
 
     for name, (_, explanation) in reversed(_FORMATS.items()):
-        click.option(f"--{name}", type=_FILE, help=explanation)(gathered)
+        click.option(f"--{name}", type=FILE, help=explanation)(gathered)
     return gathered
 
 
@@ -162,27 +159,8 @@ def _step_summary() -> Path | None:
     if not (name := os.environ.get("GITHUB_STEP_SUMMARY")):
         return None
     try:
-        _check_writable(Path(name))
+        check_writable(Path(name))
     except InputError as error:
         complain(f"no step summary: {error}")
         return None
     return Path(name)
-
-
-def _check_writable(path: Path) -> None:
-    """Before the run, and without touching what the file holds."""
-    with _writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if not path.exists():
-            tempfile.TemporaryFile(dir=path.parent).close()
-        elif not path.is_fifo():
-            path.open("a").close()
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        cause = f"{path.parent} is not a folder" if isinstance(error, FileExistsError) else error.strerror
-        raise InputError(path, f"cannot be written: {cause}") from None
