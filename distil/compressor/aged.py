@@ -14,6 +14,7 @@ from distil.compressor.history import History, Slot
 from distil.compressor.payback import Payback
 from distil.compressor.records import Records
 from distil.wire.http import Request, Upstream
+from distil.wire.jsonspans import dumps
 
 _TURNS_LOOKED_AT = 3
 _REFUSED = b""
@@ -37,7 +38,7 @@ class Rewriter:
     def ask(self, text: str) -> str:
         """Raises ValueError where the endpoint gives no answer."""
         messages = [{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": text}]
-        body = exact.dumps({"model": self.model, "messages": messages})
+        body = dumps({"model": self.model, "messages": messages})
         response = self.send(
             Request("POST", "/v1/chat/completions", {"content-type": "application/json"}, body)
         )

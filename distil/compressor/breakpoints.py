@@ -11,7 +11,7 @@ from distil.compressor.canonical import Mark
 from distil.compressor.head import Head
 from distil.compressor.history import History
 from distil.compressor.records import Records
-from distil.wire.jsonspans import elements
+from distil.wire.jsonspans import dumps, elements
 
 MOST_MARKERS = 4
 LOOKBACK = 20
@@ -32,7 +32,7 @@ def plan(body: Body, head: Head, history: History, state: Branch) -> list[Placed
     free = MOST_MARKERS - len(placed) - sum(not mark.is_null for mark in head.marks)
     added: list[Placed] = []
     if top_level := body.value(_NAME):
-        placed += _frontier(history, exact.dumps(top_level))
+        placed += _frontier(history, dumps(top_level))
         free -= 1
     elif not placed and "system" not in head.marked and free:
         if not head.marked:

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from distil.compressor import exact
 from distil.compressor.exact import Object
+from distil.wire.jsonspans import dumps
 
 Path = tuple[str | int, ...]
 """Where a value stands in an item, as if every string content were one text block."""
@@ -49,7 +50,7 @@ def canonical(value: Any, marks: list[Mark], path: Path = ()) -> Any:
     for key in sorted(value):
         inner = value[key]
         if key in MARKERS:
-            marks.append(Mark(path, key, exact.dumps(inner), exact.string(value, "type")))
+            marks.append(Mark(path, key, dumps(inner), exact.string(value, "type")))
         elif inner is None or key == "index" or (key == "type" and kind in _TEXT_TYPES):
             continue
         elif holds_blocks and key in _BLOCK_LISTS:

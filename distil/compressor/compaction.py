@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import msgspec
 
-from distil.compressor import exact, handles, splices
+from distil.compressor import handles, splices
 from distil.compressor.blocks import Role
 from distil.compressor.branch import Cut
 from distil.compressor.history import History
@@ -15,6 +15,7 @@ from distil.compressor.records import Records
 from distil.compressor.report import BYTES_PER_TOKEN
 from distil.wire import jsonspans
 from distil.wire.api import Api
+from distil.wire.jsonspans import dumps
 
 Sent = Sequence[bytes | memoryview]
 
@@ -98,7 +99,7 @@ class Compactor:
         lines += map(handles.recovery_note, named)
         lines += self._last_question(start, end)
         text_type = "input_text" if history.api is Api.RESPONSES else "text"
-        stub = [exact.dumps({"role": "user", "content": [{"type": text_type, "text": "\n".join(lines)}]})]
+        stub = [dumps({"role": "user", "content": [{"type": text_type, "text": "\n".join(lines)}]})]
         if history.api is Api.ANTHROPIC and history.nodes[start - 1].role is Role.SYSTEM:
             # A system message may not be followed by a user's.
             stub.insert(0, b'{"role":"assistant","content":"Understood."}')

@@ -6,13 +6,9 @@ from typing import Any
 
 import msgspec
 
-from distil.wire import jsonspans
-
 Object = dict[str, Any]
 
 _DECODER = msgspec.json.Decoder(float_hook=msgspec.Raw)
-
-dumps = jsonspans.dumps
 
 
 def loads(raw: bytes | memoryview) -> Any:

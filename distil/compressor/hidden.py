@@ -18,7 +18,7 @@ from itertools import groupby
 from msgspec import Struct
 
 from distil.compressor import exact
-from distil.compressor.blocks import PLACEHOLDER_SIGNATURE, Block, Role
+from distil.compressor.blocks import Block, Role
 from distil.compressor.canonical import MARKERS
 from distil.compressor.exact import Object
 from distil.compressor.items import Item
@@ -33,7 +33,8 @@ from distil.compressor.parts import (
     result_items,
 )
 from distil.compressor.records import Records
-from distil.wire.api import Api
+from distil.wire.api import PLACEHOLDER_SIGNATURE, Api
+from distil.wire.jsonspans import dumps
 
 _NONE = b""
 _UNSIGNED = b"u"
@@ -67,7 +68,7 @@ def save(
     hidden: Hidden, api: Api, shown: list[Object], place: Place, held_as: list[str], records: Records
 ) -> None:
     """`held_as` names the history, where the provider keeps it and the client will send only its results."""
-    record, blocks = exact.dumps(_fields(hidden)), blocks_in(api, shown)
+    record, blocks = dumps(_fields(hidden)), blocks_in(api, shown)
     signed = _signed_keys(blocks, place.chain, records)
     keys = [*signed, _unsigned_key(api, blocks, place.chain, records)]
     if api is Api.GEMINI and not signed and _signature(blocks_in(api, [c for *_, c, _ in hidden.open])):
@@ -113,7 +114,7 @@ def put_back(
 
 
 def as_items(values: list[Object], records: Records, *, hidden: bool = False) -> list[Item]:
-    return [Item(exact.dumps(value), records.memory, hidden=hidden) for value in values]
+    return [Item(dumps(value), records.memory, hidden=hidden) for value in values]
 
 
 def _fields(hidden: Hidden) -> Object:
@@ -154,17 +155,17 @@ def _unsigned_key(api: Api, blocks: list[Block], chain: bytes, records: Records)
     # Gemini's clients make up call ids of their own.
     calls = [block.call.name if api is Api.GEMINI else block.call.id for block in blocks if block.call]
     words = "".join("".join(block.text for block in blocks).split())
-    return b"h" + exact.fingerprint(chain + exact.dumps([calls, words])) + records.scope
+    return b"h" + exact.fingerprint(chain + dumps([calls, words])) + records.scope
 
 
 def _orphan_key(blocks: list[Block], after: str, records: Records) -> bytes:
     """Without the signature that it comes `after`, any conversation could name it, so it holds no content."""
     calls = [(block.call.name, block.call.arguments) for block in blocks if block.call]
-    return b"h" + exact.fingerprint(exact.dumps([calls, after], sort_keys=True)) + records.scope
+    return b"h" + exact.fingerprint(dumps([calls, after], sort_keys=True)) + records.scope
 
 
 def _held_key(history: str, call_id: str, records: Records) -> bytes:
-    return b"h" + exact.fingerprint(exact.dumps([history, call_id])) + records.scope
+    return b"h" + exact.fingerprint(dumps([history, call_id])) + records.scope
 
 
 def _owed_results(api: Api, items: list[Item], held_as: str, records: Records) -> list[Item]:

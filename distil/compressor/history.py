@@ -25,6 +25,7 @@ from distil.compressor.replay import Wire
 from distil.compressor.report import BYTES_PER_TOKEN
 from distil.compressor.splices import locate
 from distil.wire.api import Api
+from distil.wire.jsonspans import dumps
 
 _INJECTED = re.compile(r"\s*<[a-z_-]+>")
 _QUESTION_LENGTH = 2000
@@ -176,7 +177,7 @@ def _build(api: Api, key: bytes, parent: Node, item: Item, scope: bytes) -> Node
             node.signature = node.signature or block.signature
             continue
         link = sha256(node.chain + role.encode())
-        link.update(exact.dumps(block.value, sort_keys=block.answer is None))
+        link.update(dumps(block.value, sort_keys=block.answer is None))
         node.chain = link.digest()[:16]
         if block.answer:
             node.slots += _slots(node, block.answer, answered, item, scope)

@@ -9,6 +9,7 @@ from distil.compressor.blocks import Block, Role, blocks_of, role_of
 from distil.compressor.canonical import Mark, canonical
 from distil.compressor.memory import Memory
 from distil.wire.api import Api
+from distil.wire.jsonspans import dumps
 
 
 class Spelling(Struct, frozen=True):
@@ -61,7 +62,7 @@ class Item:
     def _read(self, key: bytes, memory: Memory) -> Spelling:
         marks: list[Mark] = []
         value = self._parse(marks)
-        identity, role = exact.fingerprint(exact.dumps(value)), role_of(value)
+        identity, role = exact.fingerprint(dumps(value)), role_of(value)
         bare = key
         if marks:
             self._bare = splices.without_marks(bytes(self.raw), marks)

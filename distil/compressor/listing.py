@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from distil.compressor import exact
-from distil.wire.jsonspans import members
+from distil.wire.jsonspans import dumps, members
 
 _HEADER = re.compile(
     r"(?:.{0,200}\n){0,8}?(?:Output:\n|<content>\n|--- FILE CONTENT.*\n)|<untrusted_context>\nOutput: "
@@ -50,7 +50,7 @@ class Listing(NamedTuple):
 
     def showing(self, body: str) -> str:
         text = self.header + body + self.footer
-        return exact.dumps(text).decode().join(self.wrapper) if self.wrapper else text
+        return dumps(text).decode().join(self.wrapper) if self.wrapper else text
 
 
 def _unwrapped(text: str) -> tuple[str, tuple[str, str] | None]:

@@ -4,12 +4,12 @@ A part is an Anthropic block, a Gemini part or a Responses item. For Chat it is 
 field of the message, as `{"field": name, "text": ...}`.
 """
 
-from distil.compressor import exact
 from distil.compressor.blocks import Block, blocks_of
 from distil.compressor.calls import Call
 from distil.compressor.canonical import canonical
 from distil.compressor.exact import Object, objects, string
 from distil.wire.api import Api
+from distil.wire.jsonspans import dumps
 
 CHAT_TEXTS = ("reasoning_content", "reasoning", "content", "refusal")
 LIST_FIELD = {Api.ANTHROPIC: "content", Api.GEMINI: "parts"}
@@ -75,7 +75,7 @@ def prose_in(part: Object) -> tuple[str, str] | None:
 def name_of(part: Object) -> str | bytes:
     """What identifies any other part, however the client has reshaped it."""
     known = string(part, "signature", "data", "encrypted_content", "id", "tool_use_id")
-    return known or exact.dumps(canonical(part, []), sort_keys=True)
+    return known or dumps(canonical(part, []), sort_keys=True)
 
 
 def _chat_parts(message: Object) -> list[Object]:

@@ -31,8 +31,9 @@ from distil.compressor.replay import Dresser, Replay, Text, Wire
 from distil.compressor.report import ReplayStop, Report
 from distil.compressor.settings import Settings
 from distil.wire.api import Api
+from distil.wire.jsonspans import dumps
 
-_DEFINITIONS = {api: exact.dumps(expand.definition(api)) for api in Api}
+_DEFINITIONS = {api: dumps(expand.definition(api)) for api in Api}
 _NOWHERE = hidden.Place()
 _REWRITES = ("cold_point", "quote_guard", "compaction", "aged_rewrite")
 
@@ -236,7 +237,7 @@ class Planner:
         if self.cold.key:
             values = [mark.value for item in history.items for mark in item.spelling.marks]
             values += [mark.value for mark in self.head.marks]
-            self.cold.take_off([*values, exact.dumps(self.body.value("cache_control"))])
+            self.cold.take_off([*values, dumps(self.body.value("cache_control"))])
         branch.hand_on(self.branch, history, self.records)
         self.result.flight, self.result.first_sent = self.cold.key, self.replay.first_sent
         report.bytes_out = len(self.result.body)

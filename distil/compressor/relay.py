@@ -7,6 +7,7 @@ from distil.compressor.exact import Object
 from distil.compressor.replies import Reply
 from distil.wire import sse
 from distil.wire.api import Api
+from distil.wire.jsonspans import dumps
 
 
 class Relay:
@@ -46,7 +47,7 @@ class Relay:
             event = self.reply.error_event(
                 said or {"type": "api_error", "message": "the provider gave an error"}
             )
-            return sse.frame(exact.dumps(event), event.get("type"))
+            return sse.frame(dumps(event), event.get("type"))
         if self.streamed:
             return b"".join(self._closing(*each, last=last) for each in self._waiting) + (
                 self._tail if last else b""
@@ -54,7 +55,7 @@ class Relay:
         if not last:
             return b""
         rewritten = self.reply.altered and self.reply.complete
-        return exact.dumps(self.reply.joined(self._whole)) if rewritten else b"".join(self._chunks)
+        return dumps(self.reply.joined(self._whole)) if rewritten else b"".join(self._chunks)
 
     def _relay(self, event: sse.Event) -> bytes:
         value = _parsed(event.data)
@@ -69,13 +70,13 @@ class Relay:
         if self.reply.altered and self.reply.is_closing(shown):
             self._waiting.append((event, shown))
             return b""
-        return event.raw if shown is value else sse.frame(exact.dumps(shown), event.name)
+        return event.raw if shown is value else sse.frame(dumps(shown), event.name)
 
     def _closing(self, event: sse.Event, value: Object | None, *, last: bool) -> bytes:
         if value is None:
             return event.raw if last else b""
         shown = self.reply.closing(value, last=last)
-        return b"" if shown is None else sse.frame(exact.dumps(shown), event.name)
+        return b"" if shown is None else sse.frame(dumps(shown), event.name)
 
 
 def _parsed(data: bytes | None) -> Any:

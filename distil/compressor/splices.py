@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from distil.compressor import exact
 from distil.compressor.canonical import Mark, Path
-from distil.wire.jsonspans import Span, elements, members, splice
+from distil.wire.jsonspans import Span, dumps, elements, members, splice
 
 _QUOTE = ord('"')
 _COMMA = re.compile(rb"\s*,?\s*")
@@ -40,7 +39,7 @@ def with_texts(raw: bytes, texts: Mapping[Path, str]) -> bytes:
     return splice(
         raw,
         (
-            (span, exact.dumps(text if raw[span[0]] == _QUOTE else {"output": text}))
+            (span, dumps(text if raw[span[0]] == _QUOTE else {"output": text}))
             for span, text in zip(spans, texts.values(), strict=True)
         ),
     )
@@ -71,7 +70,7 @@ def as_block(raw: bytes, path: Path, block_type: str) -> bytes:
     start, end = locate(raw, path)
     if raw[start] != _QUOTE:
         return raw
-    block = b'[{"type":%b,"text":%b}]' % (exact.dumps(block_type), raw[start:end])
+    block = b'[{"type":%b,"text":%b}]' % (dumps(block_type), raw[start:end])
     return raw[:start] + block + raw[end:]
 
 

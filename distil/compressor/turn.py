@@ -35,7 +35,7 @@ from distil.compressor.report import Report
 from distil.compressor.store import StoreError
 from distil.wire.api import Api, api_of, gemini_model
 from distil.wire.http import Request, credential_of
-from distil.wire.jsonspans import loads
+from distil.wire.jsonspans import dumps, loads
 
 MOST_ROUNDS = 8
 """After this many expand rounds in one reply, the reply ends."""
@@ -51,15 +51,17 @@ class Turn:
         self.to_rewrite: list[aged.Step] = []
         self._pipeline = pipeline
         self._client = request
-        self._owner = Owner.of(tenant, credential_of(request))
-        self._body = _body_of(request, pipeline.bodies)
+        self.owner = Owner.of(tenant, credential_of(request))
+        self.body = _body_of(request, pipeline.bodies)
+        """None where the request is not one of the four APIs'."""
         self._plans: list[Plan] = []
         self._hidden = Hidden()
         self._relay: Relay | None = None
-        self._reply: Reply | None = None
+        self.reply: Reply | None = None
+        """The provider's latest, as far as it has arrived."""
         self._response: tuple[int, Mapping[str, str]] = (0, {})
-        if self._body:
-            self._forward(pipeline.plan(self._body, self._owner, now))
+        if self.body:
+            self._forward(pipeline.plan(self.body, self.owner, now))
             self.report, self.to_rewrite = self._plans[0].report, self._plans[0].to_rewrite
         else:
             self.report = Report(bytes_in=len(request.body), bytes_out=len(request.body))
@@ -67,14 +69,14 @@ class Turn:
     def begin(self, status: int, headers: Mapping[str, str]) -> None:
         self._response, self.report.status = (status, headers), status
         readable = status == 200 and headers.get("content-encoding", "identity") == "identity"
-        if self._body and readable:
-            reply = REPLIES[self._body.api](intercepts=self.report.expand_offered, previous=self._reply)
-            self._reply, self._relay = (
+        if self.body and readable:
+            reply = REPLIES[self.body.api](intercepts=self.report.expand_offered, previous=self.reply)
+            self.reply, self._relay = (
                 reply,
                 Relay(reply, streamed="json" not in headers.get("content-type", "")),
             )
-        elif self._reply and self.head:
-            self._relay = Relay(self._reply, streamed=False, refused=True)
+        elif self.reply and self.head:
+            self._relay = Relay(self.reply, streamed=False, refused=True)
         else:
             self._relay, self.head = None, (status, headers)
         if self._relay and self._relay.streamed and not self.head:
@@ -106,12 +108,12 @@ class Turn:
         if not (refused or self.report.api is Api.ANTHROPIC or self.report.expand_calls):
             return
         with suppress(StoreError):
-            self._pipeline.transact(self._owner, now, lambda records: self._settle(plans, records))
+            self._pipeline.transact(self.owner, now, lambda records: self._settle(plans, records))
         if refused:
             self._pipeline.forget()
 
     def rewrite(self, now: float) -> None:
-        self._pipeline.rewrite(self.to_rewrite, self._owner, now)
+        self._pipeline.rewrite(self.to_rewrite, self.owner, now)
 
     def _forward(self, plan: Plan) -> None:
         self._plans.append(plan)
@@ -126,7 +128,7 @@ class Turn:
     def _take_in(self, reply: Reply, now: float) -> None:
         if reply.usage:
             self.report.usage.append(_plain(reply.usage))
-        if not (reply.hides and self._body):
+        if not (reply.hides and self.body):
             return
         api = reply.api
         calls = [
@@ -134,7 +136,7 @@ class Turn:
         ]
         ours = [(rank, *each) for rank, each in enumerate(calls) if reply.is_hidden(each[1])]
         results = self._pipeline.transact(
-            self._owner, now, lambda records: [expand.result_of(api, call, records) for *_, call in ours]
+            self.owner, now, lambda records: [expand.result_of(api, call, records) for *_, call in ours]
         )
         self.report.expand_calls += len(ours)
         if reply.calls_client:
@@ -145,8 +147,8 @@ class Turn:
         elif ours:
             self._hidden.closed.append((reply.parts, results))
             if reply.complete and len(self._hidden.closed) < MOST_ROUNDS:
-                rounds = results if self._body.value("conversation") else self._hidden.closed_items(api)
-                plan = self._pipeline.plan(self._body, self._owner, now, rounds)
+                rounds = results if self.body.value("conversation") else self._hidden.closed_items(api)
+                plan = self._pipeline.plan(self.body, self.owner, now, rounds)
                 self.report.failed_open = self.report.failed_open or plan.report.failed_open
                 self.report.bytes_shed += plan.report.bytes_shed
                 if plan.mode:
@@ -160,8 +162,8 @@ class Turn:
             # The spelling may be what was refused, and the client must be able to mend it.
             for key in plans[-1].first_sent:
                 records.put(key, None)
-        reply, first = self._reply, plans[0]
-        if reply is None or self._body is None:
+        reply, first = self.reply, plans[0]
+        if reply is None or self.body is None:
             return
         reply.assemble()
         if reply.api is Api.ANTHROPIC:
@@ -171,7 +173,7 @@ class Turn:
                 if signature := exact.string(part, "signature", "data"):
                     signatures.witness(signature, first.mode, records, foreign=first.foreign)
         if self._hidden.closed or self._hidden.open:
-            held_as = [name for name in (reply.id, self._body.held_by_provider) if name]
+            held_as = [name for name in (reply.id, self.body.held_by_provider) if name]
             hidden.save(self._hidden, reply.api, reply.shown, first.place, held_as, records)
 
 
@@ -190,5 +192,5 @@ def _without_length(headers: Mapping[str, str]) -> dict[str, str]:
 
 
 def _plain(usage: exact.Object) -> dict[str, Any]:
-    plain: dict[str, Any] = loads(exact.dumps(usage))
+    plain: dict[str, Any] = loads(dumps(usage))
     return plain

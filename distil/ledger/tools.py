@@ -10,6 +10,7 @@ from distil.compressor.exact import Object, child, objects, string
 from distil.compressor.report import BYTES_PER_TOKEN
 from distil.ledger.entry import VERSION, Catalog, Tool
 from distil.wire.api import Api
+from distil.wire.jsonspans import dumps
 from distil.wire.text import printable
 
 _OPENING_ITEMS = 4
@@ -45,7 +46,7 @@ def _catalog(*sources: bytes) -> Catalog | None:
     for definition in definitions:
         definition.pop("cache_control", None)
     tools = tuple(tool for definition in definitions for tool in _tools(definition))
-    identity = exact.fingerprint(exact.dumps(definitions))[:8].hex()
+    identity = exact.fingerprint(dumps(definitions))[:8].hex()
     return Catalog(VERSION, identity, tools) if tools else None
 
 
@@ -63,7 +64,7 @@ def _tools(definition: Object, namespace: str = "", *, deferred: bool = False) -
         name = remote or _qualified(namespace, own or next(iter(definition), ""))
         local = _MCP_NAME.match(name)
         server = remote or (local[1] or local[2] if local else "")
-        yield Tool(name, len(exact.dumps(definition)) // BYTES_PER_TOKEN, server, deferred)
+        yield Tool(name, len(dumps(definition)) // BYTES_PER_TOKEN, server, deferred)
 
 
 def _names_called(part: Object) -> Iterator[str]:

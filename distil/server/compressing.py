@@ -99,7 +99,7 @@ class _ServedTurn(Turn):
     def end(self, now: float) -> bytes:
         """The booking waits for the driver's `close`, so that the client does not wait for it."""
         with self._lock:
-            self._ending, self._ended = True, self._reply
+            self._ending, self._ended = True, self.reply
             try:
                 return super().end(now)
             finally:
@@ -114,11 +114,11 @@ class _ServedTurn(Turn):
                 # Only a caller whom the provider accepts may spend the rewriter's key.
                 if self.to_rewrite and self.report.status == 200 and self._service.rewrites:
                     self._service.rewrites.offer(
-                        partial(self._service.rewrite, self.to_rewrite, self._owner, now)
+                        partial(self._service.rewrite, self.to_rewrite, self.owner, now)
                     )
 
     def _book(self) -> None:
-        body, reply, report = self._body, self._reply, self.report
+        body, reply, report = self.body, self.reply, self.report
         assert body is not None
         catalog, reported = catalog_of(body), report.usage
         if reply:
@@ -149,7 +149,7 @@ class _ServedTurn(Turn):
             expand_calls=report.expand_calls,
             failed_open=report.failed_open,
             tenant=self._tenant,
-            system=exact.fingerprint(self._owner.scope + system)[:8].hex() if system else "",
+            system=exact.fingerprint(self.owner.scope + system)[:8].hex() if system else "",
             catalog=catalog.id if catalog else "",
             called=called_in(reply.shown, catalog) if reply and catalog else [],
         )
