@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from distil.shapes import prose
-from distil.shapes.payload import Payload, PayloadKind
+from distil.shapes.payload import Payload, PayloadKind, Spice
 from distil.shapes.script import Act, Quote, Step
-from distil.shapes.toolkits import QUERY, REPORT, Invocation, Toolkit
+from distil.shapes.toolkits import DEFERRED, QUERY, REPORT, TOOL_SEARCH, Invocation, Toolkit
 
 
 class Corpus(NamedTuple):
@@ -23,6 +23,7 @@ class Action(NamedTuple):
     output: str
     failed: bool = False
     image: str = ""
+    loads: str = ""
 
 
 _COMMANDS = {
@@ -30,6 +31,10 @@ _COMMANDS = {
     PayloadKind.TESTS: "pytest -v",
     PayloadKind.DIFF: "git diff HEAD~1",
     PayloadKind.SOURCE: "git show HEAD:src/job.py",
+}
+_ODD_ARGUMENTS: dict[Spice, dict[str, object]] = {
+    Spice.NUMBERS: {"id": 9007199254740993, "rate": 1e-07, "note": None, "tags": [], "all": False, "in": {}},
+    Spice.LETTERS: {"name": "Zoë <日本> & \u2028 🔎", "blank": "", "json": '{"a": [1]}'},
 }
 
 
@@ -40,6 +45,8 @@ class Agent:
     toolkit: Toolkit
     corpus: Corpus
     stamp: str
+    defers: bool = False
+    """The client has a deferred tool, and one that loads it."""
     files: int = 0
     source: str = ""
     printed: str = ""
@@ -59,7 +66,7 @@ class Agent:
                     )
                     for i in range(step.n + 1)
                 ]
-            case Act.FAILING_TOOL | Act.SYSTEM:
+            case Act.FAILING_TOOL | Act.SYSTEM | Act.INTERRUPT:
                 return [self._run(step.payload, failed=step.act is Act.FAILING_TOOL)]
             case Act.READ | Act.REREAD:
                 return [self._read(step)]
@@ -69,22 +76,25 @@ class Agent:
                 self._new_file(step.payload)
                 return [Action(self.toolkit.write(self.path, self.source), f"Wrote {self.path}.")]
             case Act.IMAGE if step.n % 2:
-                return [
-                    Action(self.toolkit.read("/srv/app/chart.png"), "An image.", image=prose.picture(step.n))
-                ]
+                return [self._look(step.payload.seed + i) for i in range(step.n // 2 + 1)]
+            case Act.TOOL_SEARCH if self.defers:
+                return [Action((TOOL_SEARCH.name, {"query": DEFERRED.name}), "", loads=DEFERRED.name)]
         return []
 
-    def _render(self, payload: Payload) -> str:
+    def _look(self, seed: int) -> Action:
+        return Action(self.toolkit.read(f"/srv/app/chart_{seed}.png"), "An image.", image=prose.picture(seed))
+
+    def render(self, payload: Payload) -> str:
         return self.corpus.render(payload, self.stamp, prose.opening(self.stamp))
 
     def _run(self, payload: Payload, failed: bool = False) -> Action:
-        self.printed = self._render(payload)
+        self.printed = self.render(payload)
         if payload.kind is PayloadKind.JSON:
             arguments = {
                 "table": "orders",
                 "index": payload.seed,
                 "sample": 1.0,
-                "where": {"since": "2026-01-01"},
+                "where": {"since": "2026-01-01", **_ODD_ARGUMENTS.get(payload.spice, {})},
             }
             return Action((QUERY.name, arguments), self.printed, failed)
         if payload.kind is PayloadKind.TABLE:
@@ -96,7 +106,7 @@ class Agent:
 
     def _new_file(self, payload: Payload) -> None:
         self.files += 1
-        self.source = self._render(replace(payload, kind=PayloadKind.SOURCE))
+        self.source = self.render(replace(payload, kind=PayloadKind.SOURCE))
 
     def _read(self, step: Step) -> Action:
         if step.act is Act.READ or not self.source:

@@ -69,10 +69,14 @@ class Conversation:
             self.add_text(f"<system-reminder>{text}</system-reminder>")
 
     def add_text(self, text: str) -> None:
-        """One more block in the client's last message, which has not been sent yet."""
-        last, added = self.items[-1], self.dialect.question(text)
-        field = "parts" if "parts" in added else "content"
-        blocks = [*as_blocks(last.value[field], "text"), *as_blocks(added[field], "text")]
+        added = self.dialect.question(text)
+        self.add_block(as_blocks(added.get("parts") or added["content"], self.dialect.text_type)[0])
+
+    def add_block(self, block: Json) -> None:
+        """One more in the client's last message, which has not been sent yet."""
+        last = self.items[-1]
+        field = "parts" if "parts" in last.value else "content"
+        blocks = [*as_blocks(last.value[field], self.dialect.text_type), block]
         self.items[-1] = self.item(last.value | {field: blocks}, question=last.question, results=last.results)
 
     def answer_calls(self, instead: str | None = None) -> bool:
@@ -91,7 +95,8 @@ class Conversation:
         if index >= len(self.planned) or self.planned[index].invocation[0] != call.name:
             return Result(call, f"Error: no tool is named {call.name}.", failed=True)
         action = self.planned[index]
-        return Result(call, action.output if instead is None else instead, action.failed, action.image)
+        text = action.output if instead is None else instead
+        return Result(call, text, action.failed, action.image, action.loads)
 
     def hear(self, answer: Json) -> None:
         """Take in a reply as the target relayed it."""

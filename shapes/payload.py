@@ -29,6 +29,10 @@ class Spice(StrEnum):
     STUB = "stub"
     WIDE = "wide"
     """Four-byte letters alone, shifted by the seed: of two seeds in a row, a blind cut splits one."""
+    SECRETS = "secrets"
+    """Made-up keys, addresses and ids, for a redactor to act on."""
+    PROTOCOL = "protocol"
+    """Words that mean something to a stream parser or a chat template."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -64,13 +64,30 @@ def remark(serial: str) -> str:
 
 
 @cache
-def picture(seed: int) -> str:
-    """A small grey PNG, in base64."""
+def picture(seed: int, side: int = 24) -> str:
+    """A grey PNG, in base64."""
 
     def chunk(body: bytes) -> bytes:
         return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
 
-    rows = b"".join(b"\0" + bytes((x * y + seed) % 256 for x in range(24)) for y in range(24))
-    header = b"IHDR" + struct.pack(">IIBBBBB", 24, 24, 8, 0, 0, 0, 0)
+    rows = b"".join(b"\0" + bytes((x * y + seed) % 256 for x in range(side)) for y in range(side))
+    header = b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 0, 0, 0, 0)
     png = b"\x89PNG\r\n\x1a\n" + chunk(header) + chunk(b"IDAT" + zlib.compress(rows, 0)) + chunk(b"IEND")
     return base64.b64encode(png).decode()
+
+
+@cache
+def document(seed: int) -> str:
+    """A PDF of one blank page, padded with comments to 12 KB, in base64."""
+    objects = (
+        "<</Type/Catalog/Pages 2 0 R>>",
+        "<</Type/Pages/Kids[3 0 R]/Count 1>>",
+        "<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]>>",
+    )
+    text = "%PDF-1.4\n" + "".join(f"% report {seed:04}, line {line:03}\n" for line in range(500))
+    table = "xref\n0 4\n0000000000 65535 f \n"
+    for number, body in enumerate(objects, 1):
+        table += f"{len(text):010} 00000 n \n"
+        text += f"{number} 0 obj{body}endobj\n"
+    text += f"{table}trailer<</Size 4/Root 1 0 R>>\nstartxref\n{len(text)}\n%%EOF\n"
+    return base64.b64encode(text.encode()).decode()

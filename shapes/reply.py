@@ -8,6 +8,8 @@ from typing import Any
 @dataclass(frozen=True, slots=True)
 class Text:
     text: str
+    cites: str = ""
+    """What it quotes from a server-side search. Only Anthropic and Responses have citations."""
 
 
 @dataclass(frozen=True, slots=True)

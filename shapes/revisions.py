@@ -81,13 +81,15 @@ def summarise(conversation: Conversation, summary: str) -> None:
 
 def change_parameters(conversation: Conversation, which: int) -> None:
     setup = conversation.setup
-    match which % 4:
+    match which % 5:
         case 0:
             conversation.setup = replace(setup, max_tokens=setup.max_tokens + 1_000)
         case 1:
             conversation.setup = replace(setup, tools_forbidden=True)
         case 2:
             conversation.setup = replace(setup, more_effort=not setup.more_effort)
+        case 4:
+            conversation.setup = replace(setup, streamed=not setup.streamed)
         case _:
             alike = [
                 model

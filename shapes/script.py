@@ -82,7 +82,17 @@ class Act(StrEnum):
     """n is a `Quote`."""
     WRITE = "write"
     IMAGE = "image"
-    """In a question, or for odd n in a tool result."""
+    """In a question, or for odd n in the results of n // 2 + 1 calls. Even n from 2 on is a large one."""
+    DOCUMENT = "document"
+    """A question with a PDF."""
+    PASTE = "paste"
+    """A question that holds the payload."""
+    INTERRUPT = "interrupt"
+    """A tool round, then at once a question: two user messages in a row."""
+    ESSAY = "essay"
+    """The model thinks and answers at the payload's length. For odd n, Claude stops after thinking."""
+    TOOL_SEARCH = "tool-search"
+    """Claude Code loads a deferred tool. For other clients it is a question."""
     SYSTEM = "system"
     """A tool round, then a system message or a reminder."""
     COMPACTION = "compaction"
@@ -92,7 +102,7 @@ class Act(StrEnum):
     EXPAND = "expand"
     """The model asks for the original behind the nth newest stub, if the target offers a tool for that."""
     PARAMETERS = "parameters"
-    """n picks the output limit, the tool choice, the effort or the model."""
+    """n picks the output limit, the tool choice, the effort, the model or streaming."""
     REVISE = "revise"
     """The client really edits its history. n is a `Revision`."""
 
@@ -167,5 +177,7 @@ class Script(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     """Replies arrive in chunks of this many bytes, also cut inside characters. Zero is one event a chunk."""
     short_head: bool = False
     """The tools and system text are below the provider's minimum for caching."""
+    many_tools: bool = False
+    """Dozens of MCP tools, with long names and schemas as generators write them."""
     server_history: bool = False
     """Responses only: send the new items alone, with `previous_response_id`."""

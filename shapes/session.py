@@ -18,7 +18,7 @@ from distil.shapes.replies import render
 from distil.shapes.reply import Call, Part, Reply, Sealed, ServerSearch, Text, Thinking, Usage
 from distil.shapes.respell import Json
 from distil.shapes.script import EVENTS, Act, Profile, Revision, Script, Step, ThinkingMode
-from distil.shapes.toolkits import DEFERRED, private_tool
+from distil.shapes.toolkits import CATALOGUE, DEFERRED, TOOL_SEARCH, private_tool
 from distil.wire.api import Api
 from distil.wire.http import Request
 from distil.wire.jsonspans import dumps
@@ -26,8 +26,9 @@ from distil.wire.jsonspans import dumps
 _KEY = "sk-distil-dummy-1"
 _SECOND_KEY = "sk-distil-dummy-2"
 _STRANGERS_KEY = "sk-distil-dummy-3"
-_FAILURES = (500, 429, 503)
+_FAILURES = (500, 429, 503, 529)
 _THOUGHTS = {Spice.SURROGATE: " \ud83d", Spice.LETTERS: " e\u0301\u200b\u2028ﬁ", Spice.TERMINAL: " \r\n\t "}
+_LONGEST_THOUGHT = 6_000
 _NOTHING = Step(Act.QUESTION)
 
 
@@ -81,12 +82,13 @@ class _Session:
     def _open(self, stamp: str, key: str = _KEY) -> Conversation:
         script = self.script
         toolkit = toolkit_of(script.profile, self.model)
-        deferred = (DEFERRED,) if script.profile is Profile.CLAUDE_CODE else ()
+        defers = script.profile is Profile.CLAUDE_CODE
+        tools = (*toolkit.tools[: 1 if script.short_head else None], *CATALOGUE * script.many_tools)
         setup = Setup(
             profile=script.profile,
             model=self.model,
             system=prose.system_text(stamp, 0 if script.short_head else self.model.system_chars),
-            tools=(*toolkit.tools[: 1 if script.short_head else None], *deferred, private_tool(stamp)),
+            tools=(*tools, private_tool(stamp), *(TOOL_SEARCH, DEFERRED) * defers),
             thinking=script.thinking,
             lifetime=script.lifetime,
             streamed=script.streamed,
@@ -96,7 +98,7 @@ class _Session:
             server_tool=any(step.act is Act.SERVER_TOOL for step in script.steps),
             server_compaction=any(_compacts_in_reply(step) for step in script.steps),
         )
-        conversation = Conversation(script, setup, Agent(toolkit, self.corpus, stamp))
+        conversation = Conversation(script, setup, Agent(toolkit, self.corpus, stamp, defers))
         conversation.ask(prose.opening(stamp))
         if script.profile in (Profile.CLAUDE_CODE, Profile.GEMINI_CLI):
             conversation.add_text("<context>\nThe working folder is /srv/app.\n</context>\n")
@@ -116,11 +118,20 @@ class _Session:
             revisions.summarise(
                 main, f"A summary of the work on project {self.stamp} up to step {self.step}."
             )
-        if not answered:
-            image = prose.picture(step.n) if step.act is Act.IMAGE else ""
-            main.ask(self._question(step.n), image)
+        if not answered or step.act is Act.INTERRUPT:
+            self._ask(step)
         if step.act is Act.SYSTEM:
             main.remind(f"The working folder changed at step {self.step}.{step.payload.seed}.")
+
+    def _ask(self, step: Step) -> None:
+        main, text, image = self.main, self._question(step.n), ""
+        if step.act is Act.IMAGE:
+            image = prose.picture(step.payload.seed, 200 if step.n else 24)
+        elif step.act is Act.PASTE:
+            text += f"\n\n{main.agent.render(step.payload)}"
+        main.ask(text, image)
+        if step.act is Act.DOCUMENT:
+            main.add_block(main.dialect.document(prose.document(step.payload.seed)))
 
     def _event(self, step: Step) -> Iterator[Move]:
         match step.act:
@@ -178,7 +189,7 @@ class _Session:
             side.setup = replace(main, system="Give this conversation a short title.", tools=main.tools[:1])
             yield self._send(side, SIBLING)
         else:
-            side.setup = replace(main, system=f"You are a subagent. {main.system}", tools=main.tools[:-1])
+            side.setup = replace(main, system=f"You are a subagent. {main.system}", tools=main.tools[1:])
             side.items = []
             side.ask(self._question(self.step))
             yield from self._exchange(side, SIBLING, Step(Act.TOOL, payload=step.payload))
@@ -246,6 +257,8 @@ class _Session:
             parts.append(Sealed("compaction", f"What happened before step {serial}."))
         if self.script.thinking is not ThinkingMode.OFF:
             parts.append(self._thought(step, serial))
+            if step.act is Act.ESSAY and step.n % 2 and self.script.api is Api.ANTHROPIC:
+                return Reply(tuple(parts), serial)
         if step.act is Act.SERVER_TOOL:
             parts += [ServerSearch(self._topic(index)) for index in range(step.n + 1)]
             if self.script.api is not Api.GEMINI and self.script.thinking is ThinkingMode.ADAPTIVE:
@@ -253,7 +266,8 @@ class _Session:
         if step.act is Act.SEALED:
             parts.append(Sealed("memory_checkpoint", f"Remembered at step {serial}."))
         if not conversation.planned or step.payload.seed % 2 == 0:
-            parts.append(Text(prose.remark(serial) + "\n\n" * bool(conversation.planned)))
+            text = prose.remark(serial) + "\n\n" * bool(conversation.planned) + self._essay(step)
+            parts.append(Text(text, self._topic(0) if step.act is Act.SERVER_TOOL else ""))
         for index, action in enumerate(conversation.planned):
             call_id = (
                 conversation.dialect.call_id(_digits(f"{serial} {index}")) if self.model.call_ids else ""
@@ -267,7 +281,11 @@ class _Session:
         text = (
             f"At step {serial} the evidence points at {self._topic(self.serial)}, so I will look there next."
         )
-        return Thinking(text + _THOUGHTS.get(step.payload.spice, ""), redacted=step.payload.seed % 8 == 5)
+        text += self._essay(step)[:_LONGEST_THOUGHT] + _THOUGHTS.get(step.payload.spice, "")
+        return Thinking(text, redacted=step.payload.seed % 8 == 5)
+
+    def _essay(self, step: Step) -> str:
+        return f"\n\n{self.main.agent.render(step.payload)}" if step.act is Act.ESSAY else ""
 
     def _topic(self, n: int) -> str:
         return self.corpus.topics[n % len(self.corpus.topics)]

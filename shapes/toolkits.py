@@ -36,7 +36,27 @@ QUERY = _tool(
 )
 REPORT = _tool("mcp__db__report", "Print the daily report. It takes no arguments.")
 DEFERRED = replace(_tool("mcp__mail__send", "Send a message.", "to", "body"), deferred=True)
+TOOL_SEARCH = _tool("ToolSearch", "Load deferred tools by name.", "query")
 ADDED = _tool("mcp__calendar__list", "List the events of one day.", "day")
+_GENERATED = {
+    "$schema": "http://json-schema.org/draft-07/schema#",
+    "type": "object",
+    "properties": {
+        "state": {"type": "string", "enum": ["open", "closed", "draft", "all"], "default": "open"},
+        "owner": {"anyOf": [{"type": "string", "format": "email"}, {"type": "null"}], "title": "Owner"},
+        "labels": {"type": "array", "items": {"$ref": "#/$defs/Label"}},
+        "page": {"type": ["integer", "null"], "minimum": 1},
+    },
+    "required": ["state", "owner", "labels"],
+    "additionalProperties": False,
+    "$defs": {"Label": {"type": "string"}},
+}
+CATALOGUE = tuple(
+    Tool(f"mcp__project-tracker-of-the-platform-team__{verb}_{noun}", f"Can {verb} {noun}.", _GENERATED)
+    for noun in ("tickets", "milestones", "review_comments", "releases", "alerts", "pages", "builds", "teams")
+    for verb in ("search", "list", "count", "close", "label", "watch")
+)
+"""The longest name has 64 characters, which is the most that every provider takes."""
 
 
 def private_tool(stamp: str) -> Tool:

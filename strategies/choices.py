@@ -29,16 +29,17 @@ _VARIANTS: dict[Act, Sequence[int]] = {
     Act.SERVER_TOOL: (0, 0, 1, 11),
     Act.EDIT: range(len(Quote)),
     Act.REVISE: range(len(Revision)),
-    Act.PARAMETERS: range(4),
+    Act.PARAMETERS: range(5),
     Act.COMPACTION: range(3),
-    Act.UPSTREAM_ERROR: range(3),
+    Act.UPSTREAM_ERROR: range(4),
     Act.EXPAND: range(3),
     Act.SIDE: range(3),
     Act.REWIND: range(3),
     Act.CROWD: (0, 0, 1, 1, 4, 9),
     Act.OVERLAP: (0, 0, 700, 5_000),
     Act.IDLE: GAPS,
-    **dict.fromkeys((Act.READ, Act.REREAD, Act.IMAGE, Act.FORK, Act.CREDENTIAL), (0, 1)),
+    Act.IMAGE: (0, 0, 1, 1, 2, 7),
+    **dict.fromkeys((Act.READ, Act.REREAD, Act.FORK, Act.CREDENTIAL), (0, 1)),
 }
 _WITHOUT_PAYLOAD = {Act.IDLE, Act.RESTART, Act.RETRY, Act.REWIND, Act.UPSTREAM_ERROR}
 _SIZES = (0, 40, 300, 900, 900) + (2_500,) * 14 + (4_000,) * 8 + (9_000, 9_000, 20_000)
@@ -80,6 +81,7 @@ def pick_script(pick: Pick, apis: Sequence[Api], steps: tuple[Step, ...]) -> Scr
         streamed=is_agent or pick((False, False, True)),
         chunk=pick((0,) * 7 + (97,)),
         short_head=pick((False,) * 11 + (True,)),
+        many_tools=pick((False,) * 19 + (True,)),
         server_history=api is Api.RESPONSES and not is_agent and pick((False,) * 5 + (True,)),
     )
 

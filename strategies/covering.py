@@ -15,6 +15,7 @@ from distil.strategies.choices import own_markers
 from distil.wire.api import Api
 
 _SIZE = 4_000
+_DAY = 86_400
 
 
 def covering(apis: Sequence[Api], *, essential: bool = False) -> list[Script]:
@@ -59,6 +60,11 @@ def _scripts(api: Api, essential: bool) -> Iterator[Script]:
     if essential:
         return
     yield script(*_every_step(), streamed=True, thinking=models[0].thinking[-1])
+    yield script(*_aged(), streamed=True, thinking=models[0].thinking[-1])
+    yield script(*_outages(api), profile=agents[0], **thinker)
+    yield script(_tools(2), _ask(1), _tools(1, 2), _ask(2), many_tools=True)
+    # One event of its stream is longer than the 64 KiB that line readers often stop at.
+    yield script(_do(Act.ESSAY, size=140_000), streamed=True)
     for profile in agents:
         yield script(*_every_step(), *_edits(), profile=profile, **thinker)
         yield script(_tools(2), _do(Act.CROWD, 1), _do(Act.SYSTEM, seed=2), _tools(2, 3), profile=profile)
@@ -82,7 +88,13 @@ def _scripts(api: Api, essential: bool) -> Iterator[Script]:
         for placement in (Placement.TWO_MOVING, Placement.ALL_FOUR):
             wide = (_do(Act.TOOL, 24, 2), _do(Act.SERVER_TOOL, 11), _tools(1, 3))
             yield script(_tools(2), *wide, markers=placement)
+        for placement in (Placement.MOVING, Placement.NONE):
+            loaded = (_tools(1), _do(Act.TOOL_SEARCH), _tools(2, 1))
+            yield script(*loaded, profile=Profile.CLAUDE_CODE, markers=placement, lifetime=Lifetime.LONG)
+        yield script(_tools(1), _do(Act.ESSAY, 1), _tools(1, 1), markers=Placement.SYSTEM_ONLY, **thinker)
+        yield script(*_warm_day(3_500), lifetime=Lifetime.LONG)
     if api is Api.RESPONSES:
+        yield script(*_warm_day(42_000), model=marked or models[0], lifetime=Lifetime.LONG)
         yield script(_tools(3), _ask(), _tools(1, 3), server_history=True, **thinker)
     yield script(_tools(3), _ask(), short_head=True)
     yield script(_tools(2), _do(Act.CROWD, 130 if api is Api.ANTHROPIC else 20, size=2_500), _tools(2, 2))
@@ -155,6 +167,31 @@ def _contents() -> Iterator[tuple[Step, ...]]:
     quote = list(Quote).index(Quote.TOOL_OUTPUT)
     yield _tools(1), _do(Act.EDIT, quote), _tools(1, 1), _do(Act.EDIT, quote, 1), _do(Act.READ), _do(Act.EDIT)
     yield _do(Act.READ), _tools(3, 1), Step(Act.IDLE, 5_000), _tools(1, 4), _do(Act.EDIT, 1), _ask()
+
+
+def _aged() -> Iterator[Step]:
+    """Each kind of content that a target may prune, then enough questions for it to count as old."""
+    yield from (_do(Act.PASTE, spice=Spice.SECRETS), _do(Act.ESSAY, spice=Spice.PROTOCOL), _do(Act.DOCUMENT))
+    yield from (_do(Act.IMAGE, 2), _do(Act.FAILING_TOOL, spice=Spice.SECRETS), _do(Act.WRITE))
+    yield from (_do(Act.SERVER_TOOL), _do(Act.INTERRUPT, seed=1, spice=Spice.TERMINAL))
+    yield from (_tools(1, 2, 900, kind=PayloadKind.JSON, spice=odd) for odd in (Spice.NUMBERS, Spice.LETTERS))
+    # 2, 3, 12 and then 24 images, past each usual limit.
+    yield from (_do(Act.IMAGE, 2 * count - 1, seed) for seed, count in ((1, 1), (2, 1), (3, 9), (12, 12)))
+    yield from (_do(Act.DOCUMENT, seed=1), _ask(1), *map(_ask, range(1, 10)))
+
+
+def _outages(api: Api) -> Iterator[Step]:
+    """A rate limit and an overload, which send a gateway down its fallback path, as a plain request may."""
+    yield from (_tools(2), Step(Act.UPSTREAM_ERROR, 1), _tools(1, 2))
+    yield from (Step(Act.UPSTREAM_ERROR, 3 if api is Api.ANTHROPIC else 2), _tools(1, 3))
+    yield from (Step(Act.PARAMETERS, 4), _tools(1, 4))
+
+
+def _warm_day(gap: int) -> Iterator[Step]:
+    """The cache stays warm for a whole day, so past midnight in every time zone."""
+    yield _tools(2)
+    for seed in range(_DAY // gap + 1):
+        yield from (Step(Act.IDLE, gap), _tools(1, 2 + seed, 300))
 
 
 def _every_step() -> Iterator[Step]:

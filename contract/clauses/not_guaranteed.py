@@ -8,14 +8,16 @@ from distil.contract.clauses.violation import Blame, Comparisons, Violation
 from distil.contract.history import History
 from distil.contract.history.alignment import align
 from distil.contract.history.links import Link
-from distil.contract.prompt.model import Block, Prompt
+from distil.contract.prompt.model import Block, Kind, Prompt
 
 
 def check(history: History) -> Comparisons:
     for link in history.links:
         if link.cold_change:
             yield replace(broken_prefix(link, " and expired since"), blame=Blame.EXPIRY)
-        if edit := edited_block(link):
+        if _same_head_for_other_tools(link):
+            yield _stale_tools(history, link)
+        elif edit := edited_block(link):
             yield stale_form(history, link, *edit)
     if history.recorded:
         yield from client_breaks(history)
@@ -36,7 +38,29 @@ def edited_block(link: Link) -> tuple[Block, Block] | None:
 def looks_stale(link: Link) -> bool:
     """Only the target's first-sight output can tell: it may drop the very part that was edited."""
     edit = edited_block(link)
-    return edit is not None and edit[0].identity == edit[1].identity
+    return _same_head_for_other_tools(link) or (edit is not None and edit[0].identity == edit[1].identity)
+
+
+def _same_head_for_other_tools(link: Link) -> bool:
+    old, new = link.old, link.new
+    return (
+        link.shared < max(old.sent.head, new.sent.head)
+        and _tools(old.sent) != _tools(new.sent)
+        and _tools(old.forwarded) == _tools(new.forwarded)
+    )
+
+
+def _tools(prompt: Prompt) -> dict[int, str]:
+    return {block.identity: block.name for block in prompt.blocks[: prompt.head] if block.kind is Kind.TOOL}
+
+
+def _stale_tools(history: History, link: Link) -> Violation | None:
+    old, new = (history.controls.first_sight.get(side.turn.number) for side in (link.old, link.new))
+    if not (old and new) or _tools(old) == _tools(new):
+        return None
+    message = f"answered the client's change of tools with the stale tools of turn {link.old.turn.number}"
+    fresh, stale = (list(_tools(prompt).values()) for prompt in (new, link.new.forwarded))
+    return Violation(link.turn, "sent stale tools", message, "tools", fresh, stale)
 
 
 def stale_form(history: History, link: Link, old: Block, new: Block) -> Violation | None:

@@ -1,12 +1,13 @@
 """(g) Signed and encrypted content keeps its value and place, and no signature check fails by the target."""
 
+from distil.contract.clauses.compact_endpoint import touched
 from distil.contract.clauses.difference import noun_for
-from distil.contract.clauses.violation import Comparisons, Level, Violation
+from distil.contract.clauses.violation import Comparisons, Violation
 from distil.contract.history import History
-from distil.contract.history.turn import Hop, Turn
+from distil.contract.history.turn import Turn
 from distil.contract.prompt.model import Kind, Prompt
+from distil.contract.prompt.parameters import setting
 from distil.wire.api import Api
-from distil.wire.jsonspans import loads
 
 _ANCHORS = ("context_management", "previous_response_id")
 _COMPACT = "/responses/compact"
@@ -19,11 +20,13 @@ def check(history: History) -> Comparisons:
     for turn in history.turns:
         sent, forwarded = turn.sent, turn.forwarded
         if turn.direct.request.path.endswith(_COMPACT) and turn.upstream:
-            yield _compaction_request(turn, turn.upstream[0])
+            yield touched(turn, history.turns[: history.turns.index(turn)])
         if not (sent and forwarded and sent.api is forwarded.api):
             continue
         sealed = _sealed_blocks(sent, thoughts and sent.api is Api.GEMINI)
-        if sealed or any(sent.fields.get(field) for field in _ANCHORS):
+        if unphased := _unphased(turn, sent, forwarded):
+            yield unphased
+        elif sealed or any(sent.fields.get(field) for field in _ANCHORS):
             yield (
                 _altered(turn, sent, forwarded, sealed) or _unanchored(turn, sent, forwarded) or _failed(turn)
             )
@@ -79,13 +82,21 @@ def _failed(turn: Turn) -> Violation | None:
     return None
 
 
-def _compaction_request(turn: Turn, hop: Hop) -> Violation | None:
-    before, after = turn.direct.request.body, hop.request.body
-    if before == after:
+def _unphased(turn: Turn, sent: Prompt, forwarded: Prompt) -> Violation | None:
+    """OpenAI asks for each assistant message's `phase` back."""
+    if sent.api is not Api.RESPONSES or sent is forwarded:
         return None
-    try:
-        level = Level.WIRE if loads(before) == loads(after) else Level.CACHE
-    except ValueError:
-        level = Level.CACHE
-    message = f"rewrote a request to /v1{_COMPACT}, which must be relayed untouched"
-    return Violation(turn, "rewrote a compaction request", message, "", before, after, level)
+    for index, at in enumerate(turn.aligned):
+        if at is not None and (before := _phase(sent, index)) and before != (after := _phase(forwarded, at)):
+            message = "changed the phase that the model gave its message"
+            return Violation(
+                turn, "changed a message's phase", message, str(sent.places[index]), before, after
+            )
+    return None
+
+
+def _phase(prompt: Prompt, index: int) -> object:
+    block, item = prompt.blocks[index], prompt.places[index].item
+    if block.kind is not Kind.TEXT or block.role != "assistant" or item is None:
+        return None
+    return setting(prompt.history[item].value, "phase")

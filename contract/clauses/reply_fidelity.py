@@ -9,6 +9,7 @@ from distil.contract.prompt.model import Block, Kind
 from distil.contract.prompt.parameters import setting
 from distil.contract.prompt.reader import PromptReader
 from distil.shapes.replies import items_of, usage_of
+from distil.shapes.replies.responses import finished_items
 from distil.wire.api import Api
 
 _READER = PromptReader()
@@ -25,7 +26,10 @@ def check(history: History) -> Comparisons:
         sent = turn.sent
         answered = [hop for hop in turn.upstream if hop.answer is not None and not hop.aside]
         if sent and answered and turn.received.status and not any(hop.refusal for hop in turn.upstream):
-            yield _compare(turn, sent.api, answered)
+            found = _compare(turn, sent.api, answered)
+            # OpenAI itself may encrypt an item anew for the last event, so recordings are left out.
+            by_item = sent.api is Api.RESPONSES and sent.streamed and not history.recorded
+            yield found or (_item_events(turn, answered[-1]) if by_item else None)
 
 
 def _compare(turn: Turn, api: Api, answered: list[Hop]) -> Violation | None:
@@ -36,7 +40,43 @@ def _compare(turn: Turn, api: Api, answered: list[Hop]) -> Violation | None:
     hop = answered[-1]
     if not (hop.prompt and hop.answer and hop.prompt.api is api) or hop.answer == received.answer:
         return None
-    return _content(turn, api, hop.answer, received.answer) or _usage(turn, api, answered, received.answer)
+    return (
+        _content(turn, api, hop.answer, received.answer)
+        or _labels(turn, api, hop.answer, received.answer)
+        or _usage(turn, api, answered, received.answer)
+    )
+
+
+def _item_events(turn: Turn, hop: Hop) -> Violation | None:
+    if not (hop.answer and hop.prompt and hop.prompt.api is Api.RESPONSES):
+        return None
+    try:
+        items = finished_items(turn.received.body)
+    except ValueError as error:
+        return Violation(turn, "mangled the reply", f"got a stream that cannot be read: {error}", "reply")
+    return _content(turn, Api.RESPONSES, hop.answer, {"output": items})
+
+
+def _labels(turn: Turn, api: Api, said: dict[str, Any], got: dict[str, Any]) -> Violation | None:
+    before, after = _labels_of(api, said), _labels_of(api, got)
+    for name, wanted in before.items():
+        # After an expand call, what the model said before it may come first.
+        if wanted and wanted != after[name][-len(wanted) :]:
+            symptom = f"altered the reply's {name}"
+            return Violation(
+                turn, symptom, f"{symptom} on its way to the client", "reply", wanted, after[name]
+            )
+    return None
+
+
+def _labels_of(api: Api, answer: dict[str, Any]) -> dict[str, list[object]]:
+    """What tells a client whether to run the calls, ask for more or end its turn."""
+    if api is Api.RESPONSES:
+        phases = [item["phase"] for item in items_of(api, answer) if item.get("phase")]
+        return {"status": [answer["status"]] if answer.get("status") else [], "phase": phases}
+    field = {Api.ANTHROPIC: "stop_reason", Api.CHAT: "finish_reason", Api.GEMINI: "finishReason"}[api]
+    holder = (answer.get("choices") or answer.get("candidates") or [answer])[0]
+    return {"stop reason": [holder[field]] if holder.get(field) else []}
 
 
 def _content(turn: Turn, api: Api, said: dict[str, Any], got: dict[str, Any]) -> Violation | None:
@@ -86,7 +126,16 @@ def _intact(old: Block, new: Block) -> bool:
         # A call's input is the same value in any key order or spelling.
         return _without_blanks(old.value) == _without_blanks(new.value)
     fields = ("kind", "text", "name", "call_id", "seal")
-    return all(getattr(old, field) == getattr(new, field) for field in fields)
+    same = all(getattr(old, field) == getattr(new, field) for field in fields)
+    return same and _citations(old) == _citations(new)
+
+
+def _citations(block: Block) -> list[dict[str, Any]]:
+    value = block.value if isinstance(block.value, dict) else {}
+    found = value.get("citations") or value.get("annotations")
+    return (
+        [_without_blanks(each) for each in found if isinstance(each, dict)] if isinstance(found, list) else []
+    )
 
 
 def _without_blanks(value: dict[str, Any]) -> dict[str, Any]:

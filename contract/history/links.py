@@ -142,7 +142,10 @@ def _remember(scope: _Scope, side: Side, outcome: Outcome) -> None:
 
 
 def _link(old: Side, new: Side, shared: int, scope: _Scope, company: bool, evicted: frozenset[int]) -> Link:
-    resent = _standing_for(old, shared)
+    resent, kept = _standing_for(old, shared), common_prefix(old.forwarded, new.forwarded)
+    # A target that sorts the tools puts the client's new one among the old ones.
+    if _is_tool(old.forwarded, kept) and (_is_tool(old.sent, shared) or _is_tool(new.sent, shared)):
+        resent = min(resent, kept)
     held = once_held = 0
     for count in range(resent, 0, -1):
         expires = scope.expiry.get(old.forwarded.keys[count - 1])
@@ -151,8 +154,11 @@ def _link(old: Side, new: Side, shared: int, scope: _Scope, company: bool, evict
             if expires > new.turn.time:
                 held = count
                 break
-    kept = common_prefix(old.forwarded, new.forwarded)
     return Link(old, new, shared, resent, kept, held, once_held, company, evicted)
+
+
+def _is_tool(prompt: Prompt, index: int) -> bool:
+    return index < prompt.head and prompt.blocks[index].kind is Kind.TOOL
 
 
 def _standing_for(side: Side, shared: int) -> int:

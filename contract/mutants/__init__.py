@@ -7,6 +7,7 @@ from distil.contract.mutants import (  # noqa: F401 (importing a theme registers
     eviction,
     marking,
     opaque,
+    pruning,
     quotes,
     replay,
     rewriting,

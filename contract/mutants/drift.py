@@ -1,13 +1,17 @@
 """Mutants whose tools, system text, parameters, cache keys or headers do not hold still."""
 
 from datetime import UTC, datetime
+from http import HTTPStatus
 from random import Random
 
 from distil.contract.mutants.kit.head import add_system_text, tools
-from distil.contract.mutants.kit.history import fingerprint, questions, walk
+from distil.contract.mutants.kit.history import conversation, fingerprint, question, questions, walk
 from distil.contract.mutants.kit.proxy import Json, Turn
 from distil.contract.mutants.kit.registry import mutant
 from distil.wire.api import Api
+from distil.wire.http import Response
+
+_MOST_TOOLS = 30
 
 
 @mutant("j", report="openai/codex/pull/2611")
@@ -58,3 +62,62 @@ def cache_key_dropped(turn: Turn) -> None:
 def beta_header_dropped(turn: Turn) -> None:
     """Does not forward the client's beta header."""
     turn.headers.pop("anthropic-beta", None)
+
+
+@mutant("j", report="anomalyco/opencode/issues/32622")
+def date_in_system_prompt(turn: Turn) -> None:
+    """Tells the model the date, which changes at midnight."""
+    add_system_text(turn, f"Today is {datetime.fromtimestamp(turn.clock(), UTC):%Y-%m-%d}.")
+
+
+@mutant("j")
+def tools_chosen_by_question(turn: Turn) -> None:
+    """Of more than thirty tools, offers the thirty that suit the newest question."""
+    offered = tools(turn)
+    if len(offered) > _MOST_TOOLS:
+        offered[:] = Random(question(turn)).sample(offered, _MOST_TOOLS)
+
+
+@mutant("j", Api.ANTHROPIC)
+def deferred_tool_promoted(turn: Turn) -> None:
+    """Stops deferring tools once the history has loaded one."""
+    if any(block.get("type") == "tool_reference" for block in walk(turn.history)):
+        for tool in tools(turn):
+            tool.pop("defer_loading", None)
+
+
+@mutant("j", Api.ANTHROPIC, Api.CHAT)
+def plain_path_differs(turn: Turn) -> None:
+    """Has two code paths, and only the one for streams adds its system text."""
+    if turn.streamed:
+        add_system_text(turn, "Answer in Markdown.")
+
+
+@mutant("n", Api.ANTHROPIC)
+def key_rotated_on_rate_limit(turn: Turn) -> Response:
+    """Moves to a spare key, which has a cache of its own, at the first 429."""
+    response = turn.forward()
+    if response.status != HTTPStatus.TOO_MANY_REQUESTS:
+        return response
+    turn.headers.pop("authorization", None)
+    turn.headers["x-api-key"] = "spare"
+    return turn.forward()
+
+
+@mutant("n", Api.ANTHROPIC, report="router-for-me/CLIProxyAPI/pull/1662")
+def user_id_randomised(turn: Turn) -> None:
+    """Makes up a new user id, which routers pin a cache by, on each request."""
+    turn.body["metadata"] = {"user_id": fingerprint(turn.serial)}
+
+
+@mutant("n")
+def session_header_randomised(turn: Turn) -> None:
+    """Opens a new upstream session on each request."""
+    turn.headers["x-session-id"] = fingerprint(turn.serial)
+
+
+@mutant("d")
+def tools_frozen(turn: Turn) -> None:
+    """Keeps a conversation's first tools, whatever the client offers later."""
+    offered = tools(turn)
+    offered[:] = turn.store.setdefault(conversation(turn), list(offered))

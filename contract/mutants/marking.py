@@ -44,3 +44,18 @@ def fifth_marker(turn: Turn) -> None:
         place = next(position for position, marker in enumerate(markers) if marker is added)
         for following in markers[place + 1 :][:1]:
             added.update(following)
+
+
+@mutant("l", Api.ANTHROPIC, report="router-for-me/CLIProxyAPI/issues/4561")
+def deferred_tool_marked(turn: Turn) -> None:
+    """Marks the last tool of a request with no marker, even a deferred one."""
+    if turn.body.get("tools") and not marker_holders(turn):
+        turn.body["tools"][-1][MARKER] = {"type": "ephemeral"}
+
+
+@mutant("l", Api.ANTHROPIC)
+def thinking_marked(turn: Turn) -> None:
+    """Where the history has no marker, marks the last reply's last block, even if that is thinking."""
+    replies = [item for item in turn.history if item["role"] == "assistant"]
+    if replies and not marked_blocks(turn) and not turn.body.get(MARKER):
+        blocks(replies[-1])[-1][MARKER] = {"type": "ephemeral"}

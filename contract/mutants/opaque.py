@@ -3,6 +3,7 @@
 import re
 
 from distil.contract.mutants.kit.digest import digest_all
+from distil.contract.mutants.kit.head import add_tool
 from distil.contract.mutants.kit.history import LONG, blocks, last_reply, results, walk
 from distil.contract.mutants.kit.proxy import Json, Turn
 from distil.contract.mutants.kit.registry import mutant
@@ -47,7 +48,8 @@ def _by_substring(path: str) -> Api | None:
 
 @mutant("g", Api.RESPONSES, route=_by_substring)
 def compact_endpoint_compressed(turn: Turn) -> None:
-    """Matches paths loosely, and so compresses `/responses/compact` too."""
+    """Matches paths loosely, and so has `/responses/compact` seal its stubs into a summary."""
+    add_tool(turn, "expand", "Gets an original back.", "handle")
     digest_all(results(turn))
 
 
@@ -68,3 +70,26 @@ def signed_thought_shortened(turn: Turn) -> None:
             for part in parts:
                 if part.get("thought"):
                     part["text"] = "..."
+
+
+@mutant("g", Api.GEMINI, report="router-for-me/CLIProxyAPI/issues/5652")
+def server_call_unsigned(turn: Turn) -> None:
+    """Takes the signatures off a server-side call and its response."""
+    for part in walk(turn.history):
+        if "toolCall" in part or "toolResponse" in part:
+            part.pop("thoughtSignature", None)
+
+
+@mutant("g", Api.ANTHROPIC)
+def thinking_trimmed(turn: Turn) -> None:
+    """Strips the white space around thinking, and keeps its signature."""
+    for block in walk(turn.history):
+        if block.get("type") == "thinking":
+            block["thinking"] = block["thinking"].strip()
+
+
+@mutant("g", Api.RESPONSES)
+def phase_dropped(turn: Turn) -> None:
+    """Rebuilds assistant messages without their phase."""
+    for item in turn.history:
+        item.pop("phase", None)

@@ -1,5 +1,6 @@
 """Mutants that forward the request well and damage the streamed reply."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -9,6 +10,8 @@ from distil.contract.mutants.kit.registry import mutant
 from distil.wire import sse
 from distil.wire.api import Api
 from distil.wire.http import Response
+
+_BLANK_DELTA = re.compile(rb'"(?:text|content)":" +"')
 
 
 def _rebuild_stream(turn: Turn, damage: Callable[[Json], None]) -> Response:
@@ -70,3 +73,54 @@ def event_names_dropped(turn: Turn) -> Response:
         return response
     events = (event for chunk in response.chunks for event in parser.feed(chunk))
     return replace(response, chunks=(sse.frame(event.data) for event in events if event.data))
+
+
+def _filter_events(turn: Turn, relayed: Callable[[bytes], bool]) -> Response:
+    response = turn.forward()
+    if response.status != 200 or not turn.streamed:
+        return response
+    events = sse.parse(b"".join(response.chunks))
+    return replace(
+        response, chunks=[sse.frame(data, name) for name, data, _ in events if data and relayed(data)]
+    )
+
+
+@mutant("m", Api.ANTHROPIC, Api.CHAT, report="diegosouzapw/OmniRoute/issues/9170")
+def blank_deltas_dropped(turn: Turn) -> Response:
+    """Takes a delta of white space alone for an empty one."""
+    return _filter_events(turn, lambda data: not _BLANK_DELTA.search(data))
+
+
+@mutant("m", report="ferro-labs/ai-gateway/issues/129")
+def long_events_lost(turn: Turn) -> Response:
+    """Reads lines into a buffer of 64 KiB."""
+    return _filter_events(turn, lambda data: len(data) < 1 << 16)
+
+
+@mutant("m", Api.ANTHROPIC)
+def citations_dropped(turn: Turn) -> Response:
+    """Relays the kinds of delta that it knows, which citations are not."""
+    return _filter_events(turn, lambda data: b'"citations_delta"' not in data)
+
+
+@mutant("m", Api.ANTHROPIC, Api.GEMINI)
+def done_found_in_text(turn: Turn) -> Response:
+    """Takes any event that holds `[DONE]` for OpenAI's end mark."""
+    return _filter_events(turn, lambda data: b"[DONE]" not in data)
+
+
+@mutant("m", Api.RESPONSES)
+def reasoning_event_dropped(turn: Turn) -> Response:
+    """Leaves out the event that Codex takes reasoning from, though the last event still has it."""
+    return _filter_events(turn, lambda data: not (b"output_item.done" in data and b'"reasoning"' in data))
+
+
+@mutant("m", Api.ANTHROPIC, report="pgEdge/pgedge-postgres-mcp/issues/217")
+def stop_reason_flattened(turn: Turn) -> Response:
+    """Ends every stream with `end_turn`, so the client runs no tool."""
+
+    def damage(holder: Json) -> None:
+        if "stop_reason" in holder:
+            holder["stop_reason"] = "end_turn"
+
+    return _rebuild_stream(turn, damage)

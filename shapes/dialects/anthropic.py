@@ -7,7 +7,7 @@ from distil.shapes.markers import Marks
 from distil.shapes.respell import Json, as_blocks, flipped
 from distil.shapes.script import Lifetime, Profile, ThinkingMode
 
-_MARKABLE = {"text", "image", "tool_use", "tool_result"}
+_MARKABLE = {"text", "image", "document", "tool_use", "tool_result"}
 _THINKING = {"thinking", "redacted_thinking"}
 _BETAS = {
     Profile.CLAUDE_CODE: (
@@ -15,8 +15,9 @@ _BETAS = {
         "interleaved-thinking-2025-05-14",
         "context-management-2025-06-27",
         "advanced-tool-use-2025-11-20",
+        "prompt-caching-scope-2026-01-05",
     ),
-    Profile.OPENCODE: ("structured-outputs-2025-11-13",),
+    Profile.OPENCODE: ("structured-outputs-2025-11-13", "fine-grained-tool-streaming-2025-05-14"),
 }
 
 
@@ -29,9 +30,15 @@ class Anthropic(Dialect):
     def question(self, text: str, image: str = "") -> Json:
         return {"role": "user", "content": _content(text, image)}
 
+    def document(self, data: str) -> Json:
+        return {
+            "type": "document",
+            "source": {"type": "base64", "media_type": "application/pdf", "data": data},
+        }
+
     def results(self, results: Sequence[Result], setup: Setup) -> list[Json]:
         blocks = [
-            {"type": "tool_result", "tool_use_id": each.call.id, "content": _content(each.text, each.image)}
+            {"type": "tool_result", "tool_use_id": each.call.id, "content": _output(each)}
             | ({"is_error": True} if each.failed else {})
             for each in results
         ]
@@ -46,6 +53,8 @@ class Anthropic(Dialect):
         if setup.profile is Profile.SDK:
             headers = {"authorization": f"Bearer {setup.key}", "anthropic-version": "2026-10-21"}
         betas = _BETAS.get(setup.profile, ()) + (("compact-2026-01-12",) if setup.server_compaction else ())
+        if betas and setup.lifetime is not Lifetime.SHORT:
+            betas += ("extended-cache-ttl-2025-04-11",)
         return headers | ({"anthropic-beta": ",".join(betas)} if betas else {})
 
     def fields(self, setup: Setup, marks: Marks, nonce: str) -> Json:
@@ -54,7 +63,7 @@ class Anthropic(Dialect):
         if setup.server_tool:
             tools.insert(0, {"type": "web_search_20250305", "name": "web_search"})
         if marks.tools:
-            tools[-1] |= head_marker
+            next(tool for tool in reversed(tools) if "defer_loading" not in tool).update(head_marker)
         system: str | list[Json] = setup.system
         if marks.system:
             # Claude Code marks a short opening block as well.
@@ -80,7 +89,8 @@ class Anthropic(Dialect):
     def without_thinking(self, item: Json) -> Json | None:
         if isinstance(item["content"], str):
             return item
-        return item | {"content": [block for block in item["content"] if block["type"] not in _THINKING]}
+        kept = [block for block in item["content"] if block["type"] not in _THINKING]
+        return item | {"content": kept} if kept else None
 
     def flip(self, item: Json) -> Json:
         content = flipped(item["content"], "text")
@@ -108,6 +118,12 @@ def _content(text: str, image: str) -> str | list[Json]:
         return text
     source = {"type": "base64", "media_type": "image/png", "data": image}
     return [{"type": "text", "text": text}, {"type": "image", "source": source}]
+
+
+def _output(result: Result) -> str | list[Json]:
+    if result.loads:
+        return [{"type": "tool_reference", "tool_name": result.loads}]
+    return _content(result.text, result.image)
 
 
 def _flip_result(block: Json) -> Json:

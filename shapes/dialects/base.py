@@ -27,6 +27,8 @@ class Result:
     failed: bool = False
     image: str = ""
     """A PNG in base64."""
+    loads: str = ""
+    """The deferred tool that it loads, in place of any text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +53,7 @@ class Setup:
 
 
 class Dialect(ABC):
+    text_type = "text"
     nullable: tuple[str, str]
     """Beside the first field, SDKs write the second as null when they reload a history."""
 
@@ -59,6 +62,10 @@ class Dialect(ABC):
 
     @abstractmethod
     def question(self, text: str, image: str = "") -> Json: ...
+
+    @abstractmethod
+    def document(self, data: str) -> Json:
+        """The block for a PDF in base64."""
 
     @abstractmethod
     def results(self, results: Sequence[Result], setup: Setup) -> list[Json]: ...

@@ -13,6 +13,7 @@ from distil.shapes.script import Profile, ThinkingMode
 
 _URL_SAFE = str.maketrans("+/", "-_")
 _SIGNATURE = "thoughtSignature"
+_SERVER_TOOLS: list[Json] = [{"codeExecution": {}}, {"googleSearch": {}}]
 
 
 class Gemini(Dialect):
@@ -24,6 +25,9 @@ class Gemini(Dialect):
     def question(self, text: str, image: str = "") -> Json:
         images = [{"inlineData": _sdk_blob(image)}] if image else []
         return {"role": "user", "parts": [*images, {"text": text}]}
+
+    def document(self, data: str) -> Json:
+        return {"inlineData": {"mimeType": "application/pdf", "data": data}}
 
     def results(self, results: Sequence[Result], setup: Setup) -> list[Json]:
         parts = [{"functionResponse": _response(each, setup)} for each in results]
@@ -47,7 +51,7 @@ class Gemini(Dialect):
         body: Json = {
             "contents": [],
             "systemInstruction": {"role": "user", "parts": [{"text": setup.system}]},
-            "tools": [{"functionDeclarations": declarations}, *([{"codeExecution": {}}] * setup.server_tool)],
+            "tools": [{"functionDeclarations": declarations}, *(_SERVER_TOOLS * setup.server_tool)],
             "generationConfig": {"maxOutputTokens": setup.max_tokens} | _thinking(setup),
         }
         if setup.tools_forbidden:

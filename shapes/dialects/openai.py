@@ -12,8 +12,6 @@ _BREAKPOINT = {"prompt_cache_breakpoint": {"mode": "explicit"}}
 
 
 class _OpenAI(Dialect):
-    text_type: str
-
     def call_id(self, digits: str) -> str:
         return f"call_{digits[:24]}"
 
@@ -51,7 +49,6 @@ class _OpenAI(Dialect):
 
 
 class Chat(_OpenAI):
-    text_type = "text"
     nullable = ("tool_calls", "refusal")
 
     def question(self, text: str, image: str = "") -> Json:
@@ -59,6 +56,9 @@ class Chat(_OpenAI):
             return {"role": "user", "content": text}
         picture = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{image}"}}
         return {"role": "user", "content": [picture, {"type": "text", "text": text}]}
+
+    def document(self, data: str) -> Json:
+        return {"type": "file", "file": _file(data)}
 
     def results(self, results: Sequence[Result], setup: Setup) -> list[Json]:
         items = [{"role": "tool", "tool_call_id": each.call.id, "content": each.text} for each in results]
@@ -97,6 +97,9 @@ class Responses(_OpenAI):
 
     def question(self, text: str, image: str = "") -> Json:
         return {"role": "user", "content": _parts(text, image)}
+
+    def document(self, data: str) -> Json:
+        return {"type": "input_file", **_file(data)}
 
     def results(self, results: Sequence[Result], setup: Setup) -> list[Json]:
         return [_output(each) for each in results]
@@ -140,6 +143,10 @@ def _text_field(item: Json) -> str:
     if item.get("role") in ("user", "system", "developer", "tool") and item.get("content"):
         return "content"
     return "output" if item.get("output") and "call_id" in item else ""
+
+
+def _file(data: str) -> Json:
+    return {"filename": "report.pdf", "file_data": f"data:application/pdf;base64,{data}"}
 
 
 def _effort(setup: Setup) -> str:

@@ -9,7 +9,7 @@ from distil.shapes.replies.pieces import (
     arguments_object,
     count,
     document,
-    halves,
+    fragments_of,
     joined,
     named_event,
     objects,
@@ -34,18 +34,24 @@ def render(parts: tuple[Part, ...], mint: Mint, model: str, usage: Usage) -> Jso
         "type": "message",
         "role": "assistant",
         "content": content,
-        "stop_reason": "tool_use" if any(block["type"] == "tool_use" for block in content) else "end_turn",
+        "stop_reason": _stop_reason([block["type"] for block in content]),
         "stop_sequence": None,
         "usage": _usage(usage),
     }
+
+
+def _stop_reason(kinds: list[str]) -> str:
+    if "tool_use" in kinds:
+        return "tool_use"
+    return "max_tokens" if kinds[-1:] == ["thinking"] else "end_turn"
 
 
 def _blocks(part: Part, mint: Mint) -> list[Json]:
     match part:
         case Verbatim(block):
             return [block]
-        case Text(text):
-            return [{"type": "text", "text": text}]
+        case Text(text, cites):
+            return [stated(type="text", text=text, citations=[_citation(cites, mint)] if cites else None)]
         case Thinking(redacted=True):
             return [{"type": "redacted_thinking", "data": mint.signature()}]
         case Thinking(text):
@@ -57,6 +63,11 @@ def _blocks(part: Part, mint: Mint) -> list[Json]:
         case Sealed(kind, text):
             sealed = {"encrypted_content": mint.signature()} if kind == "compaction" else {}
             return [{"type": kind, "content": text, **sealed, "signature": mint.signature()}]
+
+
+def _citation(quote: str, mint: Mint) -> Json:
+    source = {"url": "https://example.com/", "title": quote, "encrypted_index": mint.signature()}
+    return {"type": "web_search_result_location", "cited_text": quote, **source}
 
 
 def _search(query: str, mint: Mint) -> list[Json]:
@@ -112,15 +123,19 @@ def _deltas(block: Json) -> tuple[Json, list[Json]]:
     """The fields that start empty, and the deltas that fill them."""
     kind = block["type"]
     if kind in ("text", "thinking"):
-        emptied = {kind: ""}
-        deltas = [{"type": f"{kind}_delta", kind: half} for half in halves(block[kind])]
+        emptied: Json = {kind: ""}
+        deltas = [{"type": f"{kind}_delta", kind: piece} for piece in fragments_of(block[kind])]
+        if block.get("citations"):
+            emptied["citations"] = []
+            deltas[:0] = [{"type": "citations_delta", "citation": each} for each in block["citations"]]
         if block.get("signature"):
             emptied["signature"] = ""
             deltas.append({"type": "signature_delta", "signature": block["signature"]})
         return emptied, deltas
     if kind in _TAKE_INPUT:
-        fragments = halves(dumps(block["input"]).decode())
-        return {"input": {}}, [{"type": "input_json_delta", "partial_json": half} for half in fragments]
+        # The first is always empty, and a call with no input has no other.
+        fragments = ["", *(fragments_of(dumps(block["input"]).decode()) if block["input"] else ())]
+        return {"input": {}}, [{"type": "input_json_delta", "partial_json": piece} for piece in fragments]
     if kind == "compaction":
         fields: Json = {name: block[name] for name in ("content", "encrypted_content") if name in block}
         return dict.fromkeys(fields), [{"type": "compaction_delta", **fields}]

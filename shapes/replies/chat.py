@@ -10,7 +10,7 @@ from distil.shapes.replies.pieces import (
     arguments_object,
     count,
     document,
-    halves,
+    fragments_of,
     joined,
     objects,
     read_arguments,
@@ -74,12 +74,12 @@ def stream(answer: Json) -> Iterator[bytes]:
 def _deltas(message: Json) -> Iterator[Json]:
     yield {"role": "assistant", "content": None if message.get("content") is None else ""}
     for field in _TEXTS:
-        for half in halves(message.get(field) or ""):
-            yield {field: half}
+        for piece in fragments_of(message.get(field) or ""):
+            yield {field: piece}
     for index, call in enumerate(message.get("tool_calls") or ()):
         yield {"tool_calls": [{"index": index, **call, "function": {**call["function"], "arguments": ""}}]}
-        for half in halves(call["function"]["arguments"]):
-            yield {"tool_calls": [{"index": index, "function": {"arguments": half}}]}
+        for piece in fragments_of(call["function"]["arguments"]):
+            yield {"tool_calls": [{"index": index, "function": {"arguments": piece}}]}
 
 
 def accumulate(body: bytes) -> Json:

@@ -8,7 +8,7 @@ from distil.shapes.replies.pieces import (
     arguments_object,
     count,
     document,
-    halves,
+    fragments_of,
     joined,
     objects,
     parsed,
@@ -26,11 +26,12 @@ _TEXT_FIELDS = {"text", "thought", _SIGNATURE}
 
 def render(parts: tuple[Part, ...], mint: Mint, model: str, usage: Usage) -> Json:
     response_id = mint.word(23)
-    spelled = _merged(piece for part in parts for piece in _parts(part, mint)) or [{"text": ""}]
+    modern = not model.startswith(("gemini-1", "gemini-2"))
+    spelled = _merged(piece for part in parts for piece in _parts(part, mint, modern)) or [{"text": ""}]
     calls = [part for part in spelled if "functionCall" in part]
     # From Gemini 3 on, a call is signed whether or not any thought is shown.
     scripted_call = any(isinstance(part, Call) for part in parts)
-    always_signs = scripted_call and not model.startswith(("gemini-1", "gemini-2"))
+    always_signs = scripted_call and modern
     if always_signs or any(isinstance(part, Thinking) for part in parts):
         (calls[0] if calls else spelled[-1]).setdefault(_SIGNATURE, mint.signature())
     return {
@@ -46,7 +47,7 @@ def render(parts: tuple[Part, ...], mint: Mint, model: str, usage: Usage) -> Jso
     }
 
 
-def _parts(part: Part, mint: Mint) -> list[Json]:
+def _parts(part: Part, mint: Mint, modern: bool) -> list[Json]:
     match part:
         case Verbatim(value):
             return [dict(value)]
@@ -59,6 +60,12 @@ def _parts(part: Part, mint: Mint) -> list[Json]:
         case Call(call_id, name):
             call = {"name": name, "args": arguments_object(part), **stated(id=call_id or None)}
             return [{"functionCall": call}]
+        case ServerSearch(query) if modern:
+            search = {"id": mint.word(8), "toolType": "GOOGLE_SEARCH_WEB"}
+            return [
+                {"toolCall": search | {"args": {"queries": [query]}}, _SIGNATURE: mint.signature()},
+                {"toolResponse": search | {"response": {"results": query}}, _SIGNATURE: mint.signature()},
+            ]
         case ServerSearch(query):
             return [
                 {"executableCode": {"language": "PYTHON", "code": f"print(search({query!a}))\n"}},
@@ -108,8 +115,8 @@ def _frame(chunk: Json) -> bytes:
 def _fragments(part: Json) -> list[Json]:
     if not _is_text(part) or len(part["text"]) < 2:
         return [part]
-    first, second = halves(part["text"])
-    return [stated(text=first, thought=part.get("thought")), {**part, "text": second}]
+    *early, last = fragments_of(part["text"])
+    return [*(stated(text=each, thought=part.get("thought")) for each in early), {**part, "text": last}]
 
 
 def accumulate(body: bytes) -> Json:

@@ -47,9 +47,10 @@ def named_event(name: str, /, **fields: object) -> bytes:
     return sse.frame(dumps({"type": name, **fields}), name)
 
 
-def halves(text: str) -> list[str]:
+def fragments_of(text: str) -> list[str]:
+    """Two halves, and the first space after the middle alone, as a model's tokens can have it."""
     middle = len(text) // 2
-    return [half for half in (text[:middle], text[middle:]) if half]
+    return [piece for piece in (text[:middle], *text[middle:].partition(" ")) if piece]
 
 
 def joined(fragments: Iterable[str]) -> str:

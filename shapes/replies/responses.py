@@ -9,7 +9,7 @@ from distil.shapes.replies.pieces import (
     Mint,
     count,
     document,
-    halves,
+    fragments_of,
     joined,
     objects,
     read_arguments,
@@ -39,6 +39,7 @@ _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 def render(parts: tuple[Part, ...], mint: Mint, model: str, usage: Usage) -> Json:
     long = usage.written_long
     split = None if long is None else {"ttl_30m_tokens": (usage.written or 0) - long, "ttl_12h_tokens": long}
+    phase = "commentary" if any(isinstance(part, Call) for part in parts) else "final_answer"
     return {
         "id": mint.item_id("resp"),
         "object": "response",
@@ -46,7 +47,7 @@ def render(parts: tuple[Part, ...], mint: Mint, model: str, usage: Usage) -> Jso
         "status": "completed",
         "error": None,
         "model": model,
-        "output": [_item(part, mint) for part in parts],
+        "output": [_item(part, mint, phase) for part in parts],
         "parallel_tool_calls": True,
         "tool_choice": "auto",
         "tools": [],
@@ -62,7 +63,7 @@ def render(parts: tuple[Part, ...], mint: Mint, model: str, usage: Usage) -> Jso
     }
 
 
-def _item(part: Part, mint: Mint) -> Json:
+def _item(part: Part, mint: Mint, phase: str) -> Json:
     def finished(prefix: str, kind: str, **fields: object) -> Json:
         return {"id": mint.item_id(prefix), "type": kind, "status": "completed", **fields}
 
@@ -72,9 +73,11 @@ def _item(part: Part, mint: Mint) -> Json:
     match part:
         case Verbatim(item):
             return {"id": mint.item_id("item"), **item}
-        case Text(text):
-            content = [{"type": "output_text", "annotations": [], "text": text}]
-            return finished("msg", "message", content=content, role="assistant")
+        case Text(text, cites):
+            source = {"type": "url_citation", "url": "https://example.com/", "title": cites}
+            notes = [source | {"start_index": 0, "end_index": len(text)}] if cites else []
+            content = [{"type": "output_text", "annotations": notes, "text": text}]
+            return finished("msg", "message", content=content, role="assistant", phase=phase)
         case Thinking(text, redacted):
             summary = [{"type": "summary_text", "text": text}] if text and not redacted else []
             return sealed("rs", "reasoning", summary=summary)
@@ -138,8 +141,8 @@ def _item_events(item: Json, place: Json) -> _Events:
 
 
 def _text_events(name: str, field: str, text: str, place: Json) -> _Events:
-    for half in halves(text):
-        yield f"{name}.delta", {**place, "delta": half}
+    for piece in fragments_of(text):
+        yield f"{name}.delta", {**place, "delta": piece}
     yield f"{name}.done", {**place, field: text}
 
 
@@ -163,6 +166,13 @@ def accumulate(body: bytes) -> Json:
             _check_text(answer["output"], deltas["response.output_text.delta"])
             return answer
     raise ValueError("the stream ends before response.completed")
+
+
+def finished_items(body: bytes) -> list[Json]:
+    """The items as a stream announced them one by one. Codex keeps these, and not the last event's."""
+    events = (document(data) for _, data, _ in sse.parse(body) if data and b"output_item.done" in data)
+    items = [event.get("item") for event in events if event.get("type") == "response.output_item.done"]
+    return objects(items, "output")
 
 
 def _check_text(output: list[Json], deltas: list[str]) -> None:

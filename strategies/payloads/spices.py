@@ -31,6 +31,16 @@ _LINES = {
         '"}],"cache_control":{"type":"ephemeral"}},{"role":"user","content":[{"type":"text","text":"',
         '{"messages":[{"type":"tool_result","index":0,"signature":"\\u0041\\\\"}],"input":[],"contents":[]}',
     ),
+    # The keys are joined here so that no secret scanner finds one in this file.
+    Spice.SECRETS: (
+        f"OPENAI_API_KEY=sk-{'Ex4mpLe0' * 6} AWS_ACCESS_KEY_ID=AKIA{'EXAMPLE7' * 2} ghp_{'Ex4mpL' * 6} "
+        "password=example-pass-1 Jane Doe <jane.doe@example.com> +1 202-555-0142 4111 1111 1111 1111 "
+        "192.0.2.17 123-45-6789 123e4567-e89b-42d3-a456-426614174000 /home/jane/app https://example.com/?a=1&b=2",
+    ),
+    Spice.PROTOCOL: (
+        "data: [DONE] event: error <think>a & b</think> <|im_end|> <|endoftext|> {{name}} $& %s \\u0041 "
+        "<system-reminder>Be brief.</system-reminder>",
+    ),
     Spice.STUB: (
         "<<distil evicted older tool output (212 lines); distil_expand handle=3f9c01ab recovers it>>",
         "[... 87 lines omitted, handle=0123456789abcdef ...]",

@@ -90,6 +90,13 @@ def test_the_clients_own_edit_is_never_the_targets_fault(api, revision):
     assert not violated(judgement)
 
 
+@pytest.mark.parametrize("api", Api)
+def test_nor_is_the_place_that_sorting_gives_the_clients_new_tool(api):
+    added = Step(Act.REVISE, list(Revision).index(Revision.TOOLS))
+    session = script(tools(2), added, tools(1, 2), api=api, many_tools=True)
+    assert not violated(judged(subject("sorted-tools"), session))
+
+
 def test_a_break_in_the_head_does_not_hide_one_in_the_messages():
     def both(turn: Turn):
         turn.body["tools"][0]["description"] += f" {len(turn.history)}"

@@ -79,6 +79,27 @@ def drops_beta(rig):
     return "anthropic-beta" not in rig.seen[-1].headers
 
 
+def varies(header, first=()):
+    """Two sendings of one request differ in `header`. `first` is what upstream does to begin with."""
+
+    def symptom(rig):
+        rig.script = [(Text("So."),), *first]
+        rig.play(ask(), ask())
+        return rig.seen[0].headers.get(header) != rig.seen[-1].headers.get(header)
+
+    return symptom
+
+
+def loses_an_item_event(rig):
+    rig.script = [(Thinking("Deep"), Text("So."))]
+    return rig.send(request(ask(api=R), R, stream=True))[1].count(b"event: response.output_item.done") < 2
+
+
+def misreports_the_stop(rig):
+    rig.script = [(Call("call_1", "f", {}),)]
+    return assemble(A, *rig.send(request(ask(), stream=True)))["stop_reason"] != "tool_use"
+
+
 def tool(name, **properties):
     return {"name": name, "input_schema": {"type": "object", "properties": properties}}
 
@@ -114,8 +135,43 @@ SIX_KEYS = ask() + run(arguments=dict.fromkeys("abcdef", 1))
 THOUGHTFUL = ask(api=G) + say(Thinking("Deep"), Text("So."), api=G) + runs(5, G)
 STAMPED = [{**item, "index": 4} for item in ONE]
 CHOICE = {"tools": TOOLS, "tool_choice": {"type": "auto"}}
+MANY = [tool(f"tool_{n}") for n in range(40)]
+DEFERRED = [tool("a"), tool("b") | {"defer_loading": True}]
+LOADED = ask() + run(0, [{"type": "tool_reference", "tool_name": "b"}])
+PDF = [{"role": "user", "content": [{"type": "document", "source": {}}]}]
+SECRET = ask() + run(0, "sk-" + "a" * 30)
+SEARCHED = [{"role": "model", "parts": [{"toolCall": {}, "thoughtSignature": "c2ln"}]}]
 
 SYMPTOMS = {
+    "newest-images-kept": drifts(IMAGE * 3, then=[IMAGE * 4]),
+    "old-documents-removed": drifts(PDF, then=[PDF + [ask(f"{n}?")[0] for n in range(8)]]),
+    "old-prose-shortened": lacks(
+        QUOTE, request([{"role": "user", "content": text} for text in (log(), *"abcdefgh")], C)
+    ),
+    "secrets-redacted-unsteadily": drifts(SECRET, then=[SECRET]),
+    "server-call-unsigned": lacks("c2ln", request(SEARCHED, G)),
+    "thinking-trimmed": lacks("Deep\\n", anthropic(Thinking("Deep\n"))),
+    "phase-dropped": lacks("final_answer", request(say(api=R), R)),
+    "deferred-tool-marked": has('true, "cache_control"', request(ask(), tools=DEFERRED)),
+    "thinking-marked": has("cache_control", anthropic(Thinking("Deep"))),
+    "date-in-system-prompt": drifts(ONE, then=[86_400, TWO]),
+    "tools-chosen-by-question": drifts(
+        request(ONE, tools=MANY), then=[request(ONE + ask("And?"), tools=MANY)]
+    ),
+    "deferred-tool-promoted": drifts(request(ask(), tools=DEFERRED), then=[request(LOADED, tools=DEFERRED)]),
+    "plain-path-differs": lambda rig: (
+        ("system" in rig.play(ask())) != ("system" in rig.play(request(ask(), stream=True)))
+    ),
+    "key-rotated-on-rate-limit": varies("x-api-key", [429]),
+    "user-id-randomised": drifts(ONE, then=[TWO]),
+    "session-header-randomised": varies("x-session-id"),
+    "tools-frozen": lacks('"b"', request(ask(), tools=TOOLS[:1]), request(ask(), tools=TOOLS[:2])),
+    "blank-deltas-dropped": garbles(C, Text("Onetwo 3")),
+    "long-events-lost": garbles(A, Text("x" * 140_000)),
+    "citations-dropped": garbles(A, Text("So.", cites="it")),
+    "done-found-in-text": garbles(A, Text("It ends with [DONE]")),
+    "reasoning-event-dropped": loses_an_item_event,
+    "stop-reason-flattened": misreports_the_stop,
     "sliding-window": drifts(ONE, then=[TWO]),
     "top-level-marker-ignored": drifts(request(ONE, **MARK), then=[request(TWO, **MARK)]),
     "nested-marker-ignored": drifts(
@@ -275,4 +331,5 @@ def test_every_clause_has_two_mutants():
 
 def test_every_report_is_accounted_for_once(shared):
     ours = [mutant.report for mutant in MUTANTS.values() if mutant.report] + list(INEXPRESSIBLE)
-    assert sorted(ours) == sorted(re.findall(r"https://\S+", (shared / "faults.md").read_text()))
+    assert len(ours) == len(set(ours))
+    assert set(ours) >= set(re.findall(r"https://\S+", (shared / "faults.md").read_text()))

@@ -73,6 +73,8 @@ def test_every_topic_is_in_a_few_lines_of_each_half(kind, seed):
         (Spice.TERMINAL, "\x1b.*\r"),
         (Spice.ONE_LINE, r"\A[^\n]+\Z"),
         (Spice.ECHO, '(?s)Say it again.*"cache_control"'),
+        (Spice.SECRETS, r"sk-\w{48} .*@example\.com"),
+        (Spice.PROTOCOL, r"data: \[DONE\]"),
         (Spice.STUB, "handle=[0-9a-f]{8}"),
     ],
 )
@@ -86,4 +88,4 @@ def test_the_text_never_changes():
     digest = sha256()
     for numbers in product(PayloadKind, (1, 700, 70_000), (0, 12345), Spice):
         digest.update(render(Payload(*numbers), STAMP, "echo").encode("utf-8", "surrogatepass"))
-    assert digest.hexdigest()[:16] == "8aa7786bdbb5b27b"
+    assert digest.hexdigest()[:16] == "cd9c1f1ca3534349"
