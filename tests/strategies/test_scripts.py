@@ -8,7 +8,7 @@ from hypothesis import find, given
 from distil import reference
 from distil.shapes.models import MODELS
 from distil.shapes.payload import PayloadKind, Spice
-from distil.shapes.script import Act, Lifetime, Placement, Profile, Rewrite, Script, Step, ThinkingMode
+from distil.shapes.script import Act, Lifetime, Placement, Profile, Rewrite, Script, ThinkingMode
 from distil.strategies import sessions
 from distil.strategies.choices import sweep
 from distil.strategies.covering import covering
