@@ -11,7 +11,16 @@ from typing import Any
 
 from distil.contract.recordings.claude_code_rows import Prompt, Tree, Turn
 from distil.contract.recordings.messages import Message
-from distil.contract.recordings.rebuild import Json, body_of, ending_in, feed, known, post, usage_reply
+from distil.contract.recordings.rebuild import (
+    Json,
+    body_of,
+    ending_in,
+    feed,
+    known,
+    post,
+    required_fields,
+    usage_reply,
+)
 from distil.contract.recordings.recording import Contents, expecting
 from distil.wire.api import Api
 from distil.wire.exchange import Exchange, seconds_of
@@ -144,7 +153,8 @@ def _inferred(name: str, transcript: _Transcript) -> Iterator[Exchange]:
                 continue
             messages[-1] = messages[-1].marked(marker)
             reply = turn.row["message"]
-            body = body_of({"model": reply["model"]}, messages=[message.raw for message in messages])
+            fields = required_fields(Api.ANTHROPIC, reply["model"])
+            body = body_of(fields, messages=[message.raw for message in messages])
             t = turn.asked.last.t or seconds_of(turn.row["timestamp"])
             usage = usage_reply(Api.ANTHROPIC, reply.get("usage"))
         yield Exchange(t, post(Api.ANTHROPIC, body), 200, usage, turn.line)

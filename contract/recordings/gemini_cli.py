@@ -7,7 +7,7 @@ from typing import Any
 from distil.contract.recordings.rebuild import Json, body_of, ending_in, feed, known, post, usage_reply
 from distil.contract.recordings.recording import Contents, expecting
 from distil.wire import jsonspans
-from distil.wire.api import Api
+from distil.wire.api import PLACEHOLDER_SIGNATURE, Api
 from distil.wire.exchange import Exchange, seconds_of
 from distil.wire.exchange_log import Record
 
@@ -66,17 +66,16 @@ def _content(role: str, parts: list[Json]) -> list[_Content]:
 
 
 def _as_sent(part: Json) -> Json:
-    """In one key order, whichever row it came from, and without the tool's name before the call's id."""
-    for kind in ("functionCall", "functionResponse"):
+    """In one key order, whichever row it came from, and without the tool's name before the call's id.
+
+    Signatures are not stored, and a call that has none is refused.
+    """
+    for kind, signature in (("functionCall", PLACEHOLDER_SIGNATURE), ("functionResponse", None)):
         if call := part.get(kind):
             sent_id = call["id"].removeprefix(f"{call['name']}__") if call.get("id") else None
-            return {
-                kind: {
-                    **known(id=sent_id),
-                    "name": call["name"],
-                    **{k: v for k, v in call.items() if k != "id"},
-                }
-            }
+            rest = {key: value for key, value in call.items() if key != "id"}
+            sent = {**known(id=sent_id), "name": call["name"], **rest}
+            return {kind: sent, **known(thoughtSignature=signature)}
     return part
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from distil.contract.recordings.messages import Message
 from distil.contract.recordings.opencode_shapes import api_used, native_usage, spell
-from distil.contract.recordings.rebuild import Json, body_of, post, usage_reply
+from distil.contract.recordings.rebuild import Json, body_of, post, required_fields, usage_reply
 from distil.contract.recordings.recording import expecting
 from distil.wire.api import HISTORY_FIELD, Api
 from distil.wire.exchange import Exchange, seconds_of
@@ -85,7 +85,7 @@ def _exchange(reply: Stored, history: list[Stored]) -> Exchange:
     sent = [message for stored in history for message in stored.as_sent(api, t)]
     if api is Api.ANTHROPIC:
         sent[-2:] = [message.marked(_MARKER) for message in sent[-2:]]
-    fields = {} if api is Api.GEMINI else {"model": data["modelID"]}
+    fields = required_fields(api, data["modelID"])
     body = body_of(fields, **{HISTORY_FIELD[api]: [message.raw for message in sent]})
     usage = usage_reply(api, native_usage(api, data.get("tokens") or {}))
     return Exchange(t, post(api, body, model=data["modelID"]), 200 if usage else None, usage, reply.line)

@@ -6,7 +6,7 @@ from typing import Any
 from distil.contract.recordings.messages import text_block
 from distil.contract.recordings.rebuild import Json, known
 from distil.wire import jsonspans
-from distil.wire.api import Api
+from distil.wire.api import PLACEHOLDER_SIGNATURE, Api
 
 
 def api_used(provider: str, model: str) -> Api:
@@ -119,6 +119,8 @@ def _gemini(role: str, parts: list[Json]) -> Iterator[Json]:
             said.append(
                 {"functionCall": {"name": part["tool"], "args": part["state"].get("input", {})}, **signature}
             )
+    if first_call := next((part for part in said if "functionCall" in part), None):
+        first_call.setdefault("thoughtSignature", PLACEHOLDER_SIGNATURE)  # Another model made it.
     yield {"role": "user" if role == "user" else "model", "parts": said}
     results = [{"name": call["tool"], "response": {"content": _output(call)}} for call in _calls(parts)]
     yield {"role": "user", "parts": [{"functionResponse": result} for result in results]}

@@ -13,6 +13,7 @@ from distil.wire.http import Request
 
 Json = dict[str, Any]
 
+_MAX_TOKENS = 4096
 _PATHS = {Api.ANTHROPIC: "/v1/messages", Api.CHAT: "/v1/chat/completions", Api.RESPONSES: "/v1/responses"}
 _EMPTY_REPLIES: dict[Api, Json] = {
     Api.ANTHROPIC: {"type": "message", "role": "assistant", "content": []},
@@ -35,6 +36,13 @@ def post(
         _PATHS.get(api) or f"/v1beta/models/{quote(model.removeprefix('models/'), errors='replace')}:{method}"
     )
     return Request("POST", path, {"content-type": "application/json", **(headers or {})}, body)
+
+
+def required_fields(api: Api, model: str) -> Json:
+    """For a transcript that holds no parameters. They are the same in every request, so they break nothing."""
+    if api is Api.GEMINI:
+        return {}
+    return {"model": model, "max_tokens": _MAX_TOKENS} if api is Api.ANTHROPIC else {"model": model}
 
 
 def body_of(fields: Json, **arrays: Iterable[bytes]) -> bytes:

@@ -9,9 +9,8 @@ from msgspec import Struct
 from distil.compressor.calls import Call
 from distil.compressor.canonical import Path
 from distil.compressor.exact import Object, child, objects, string
-from distil.wire.api import Api
+from distil.wire.api import PLACEHOLDER_SIGNATURE, Api
 
-PLACEHOLDER_SIGNATURE = "skip_thought_signature_validator"
 _SMALL_STRING = 200
 
 

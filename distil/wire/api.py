@@ -17,6 +17,9 @@ HISTORY_FIELD = {
     Api.GEMINI: "contents",
 }
 
+PLACEHOLDER_SIGNATURE = "skip_thought_signature_validator"
+"""What Gemini accepts on a call whose own signature is not to be had."""
+
 _ENDINGS = (
     ("/messages", Api.ANTHROPIC),
     ("/chat/completions", Api.CHAT),

@@ -3,8 +3,11 @@
 import json
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
+from distil.contract.provider.model import Provider
 from distil.contract.recordings import open_recording
+from distil.shapes.reply import Reply, Text
 
 URL = "https://api.example.test/v1/messages"
 START = 1798872000
@@ -216,3 +219,12 @@ SAMPLES = {
     "Gemini CLI transcript": gemini_cli,
     "OpenCode transcript": opencode,
 }
+
+
+def refusals(path):
+    provider = Provider()
+    keyed = {"x-api-key": "dummy", "anthropic-version": "2023-06-01"}
+    requests = [replace(each.request, headers={**keyed, **each.request.headers}) for each in read(path)]
+    assert requests
+    answers = [provider.serve(request, 0, Reply((Text("Done"),), "1")).response for request in requests]
+    return [b"".join(answer.chunks) for answer in answers if answer.status != 200]

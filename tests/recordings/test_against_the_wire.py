@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from distil.wire.api import api_of
-from tests.recordings.samples import bodies, read, save, usages
+from tests.recordings.samples import bodies, read, refusals, save, usages
 
 UNSTORED = ("thoughtSignature", "detail")
 
@@ -57,6 +57,11 @@ def test_a_rebuild_invents_no_change(shared, client):
     assert [len(history(body)) for body in rebuilt] == [len(history(body)) for body in sent]
     assert all(ours <= real for ours, real in zip(changes(rebuilt), changes(sent), strict=True))
     assert any(changes(rebuilt)) == (client == "gemini-cli")
+
+
+@pytest.mark.parametrize("client", ["claude-code", "codex", "gemini-cli", "opencode"])
+def test_the_provider_accepts_every_rebuilt_request(shared, client):
+    assert refusals(shared / f"transcripts/{client}-1.jsonl.gz") == []
 
 
 def test_claude_codes_head_and_parameters(shared):

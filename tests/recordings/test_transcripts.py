@@ -6,9 +6,10 @@ from distil.contract.recordings import open_recording
 from distil.wire.api import Api, api_of
 from distil.wire.errors import InputError
 from tests.recordings import samples as s
-from tests.recordings.samples import START, bodies, read, save, usages
+from tests.recordings.samples import START, bodies, read, refusals, save, usages
 
 MARK = {"cache_control": {"type": "ephemeral"}}
+UNSIGNED = {"thoughtSignature": "skip_thought_signature_validator"}
 TEXT = {"type": "text", "text": "Done"}
 CALLS = {"role": "assistant", "content": [s.claude_call("one"), s.claude_call("two")]}
 RESULTS = {"role": "user", "content": [s.claude_result("two"), {**s.claude_result("one"), **MARK}]}
@@ -107,7 +108,7 @@ def test_gemini_cli_in_its_log_and_in_its_older_single_object(file):
     for saved in (rows, [{**header, "messages": [question, reply, done]}]):
         assert bodies(save(file, saved))[1]["contents"] == [
             {"role": "user", "parts": [{"text": "Go"}]},
-            {"role": "model", "parts": [{"functionCall": {"id": "1", "name": "ls", "args": {}}}]},
+            {"role": "model", "parts": [{"functionCall": {"id": "1", "name": "ls", "args": {}}, **UNSIGNED}]},
             {
                 "role": "user",
                 "parts": [{"functionResponse": {"id": "1", "name": "ls", "response": {"output": "a"}}}],
@@ -176,3 +177,12 @@ def test_opencodes_database_reads_as_its_dump_does_and_is_left_untouched(tmp_pat
     assert (list(tmp_path.iterdir()), database.read_bytes()) == ([database], before)
     assert [t - START for t, _, _ in got] == [2, 3, 9]
     assert got == [(each.t, each.request, each.response) for each in read(save(tmp_path / "dump", rows))]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [s.claude_conversation(), s.gemini_cli(), s.opencode(), s.opencode(("google", "gemini-3.8-flash"))],
+    ids=["older claude code", "gemini cli", "opencode", "opencode on gemini"],
+)
+def test_what_a_provider_requires_is_filled_in(file, rows):
+    assert refusals(save(file, rows)) == []
