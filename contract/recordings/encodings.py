@@ -2,26 +2,17 @@
 
 import base64
 import binascii
-import zlib
 from dataclasses import replace
 
 from distil.wire.exchange import bytes_of, header_of
 from distil.wire.exchange_log import MAX_LINE_BYTES
 from distil.wire.http import Request
-
-_TRANSPORT_HEADERS = {
-    "content-encoding",
-    "content-length",
-    "transfer-encoding",
-    "connection",
-    "upgrade",
-    "host",
-}
+from distil.wire.transport import OF_CONNECTION, TooLarge, inflate
 
 
 def plain(request: Request) -> Request:
     """Without the headers that describe the recorded connection rather than the decoded request."""
-    headers = {name: value for name, value in request.headers.items() if name not in _TRANSPORT_HEADERS}
+    headers = {name: value for name, value in request.headers.items() if name not in OF_CONNECTION}
     return replace(request, headers=headers)
 
 
@@ -46,11 +37,7 @@ def decoded(body: object, headers: object) -> bytes | None:
 
 
 def _inflated(raw: bytes) -> bytes:
-    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)  # Either header, gzip or zlib.
     try:
-        inflated = inflater.decompress(raw, MAX_LINE_BYTES)
-    except zlib.error:
-        raise ValueError("a compressed body is damaged") from None
-    if not inflater.eof:
-        raise ValueError(f"a compressed body is cut off, or over the limit of {MAX_LINE_BYTES >> 20} MiB")
-    return inflated
+        return inflate(raw, MAX_LINE_BYTES)
+    except TooLarge:
+        raise ValueError(f"a compressed body is over the limit of {MAX_LINE_BYTES >> 20} MiB") from None

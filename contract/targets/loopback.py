@@ -3,7 +3,6 @@
 import os
 import socket
 import threading
-import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler
@@ -14,12 +13,12 @@ from typing import Any
 from distil.wire.errors import CannotJudge
 from distil.wire.http import Request, Response
 from distil.wire.jsonspans import dumps
+from distil.wire.transport import FRAMING, ZLIB_ENCODINGS, TooLarge, inflate, joined_headers
 
 Handler = Callable[[Request], Response]
 
 HOST = "127.0.0.1"
 BODY_LIMIT = 512 * 2**20
-FRAMING_HEADERS = frozenset({"connection", "content-length", "keep-alive", "transfer-encoding"})
 
 _LINE_LIMIT = 65536
 _LINGER_SECONDS = 2
@@ -34,12 +33,8 @@ def error_response(status: int, message: str) -> Response:
 
 
 def header_map(pairs: Sequence[tuple[str, str]]) -> dict[str, str]:
-    """Names in lower case, a repeated header joined by commas, and nothing of the message's framing."""
-    headers: dict[str, str] = {}
-    for name, value in pairs:
-        if (name := name.lower()) not in FRAMING_HEADERS:
-            headers[name] = f"{headers[name]}, {value}" if name in headers else value
-    return headers
+    """With nothing of the message's framing."""
+    return {name: value for name, value in joined_headers(pairs).items() if name not in FRAMING}
 
 
 @contextmanager
@@ -103,10 +98,6 @@ class _Server(ThreadingTCPServer):
         super().close_request(request)
 
 
-class _TooLarge(Exception):
-    pass
-
-
 class _Connection(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -123,10 +114,10 @@ class _Connection(BaseHTTPRequestHandler):
         headers = header_map(self.headers.items())
         try:
             body = _decoded(self._body(), headers.pop("content-encoding", "identity"), self.server.limit)
-        except _TooLarge:
+        except TooLarge:
             self._refuse(self.server.too_large(Request(self.command, self.path, headers, b"")))
             return
-        except (ValueError, zlib.error) as error:
+        except ValueError as error:
             self._refuse(error_response(400, f"cannot read the request body: {error}"))
             return
         try:
@@ -188,7 +179,7 @@ class _Connection(BaseHTTPRequestHandler):
 
 def _read(stream: BufferedIOBase, size: int, limit: int) -> bytes:
     if size > limit:
-        raise _TooLarge
+        raise TooLarge
     if size < 0 or len(data := stream.read(size)) < size:
         raise ValueError("it is not as long as it says")
     return data
@@ -207,12 +198,6 @@ def _read_chunked(stream: BufferedIOBase, limit: int) -> bytes:
 def _decoded(body: bytes, encoding: str, limit: int) -> bytes:
     if encoding.lower() == "identity" or not body:
         return body
-    if encoding.lower() not in ("gzip", "deflate"):
+    if encoding.lower() not in ZLIB_ENCODINGS:
         raise ValueError(f"content-encoding {encoding} is not supported")
-    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
-    body = inflater.decompress(body, limit + 1)
-    if len(body) > limit:
-        raise _TooLarge
-    if not inflater.eof or inflater.unused_data:
-        raise ValueError("it is not one whole compressed stream")
-    return body
+    return inflate(body, limit)

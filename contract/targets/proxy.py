@@ -13,11 +13,12 @@ from distil.contract.targets.mock import TAG_HEADER, Call, Mock
 from distil.wire.api import Api, api_of
 from distil.wire.errors import TargetError
 from distil.wire.http import Clock, Request, Response, Upstream
+from distil.wire.transport import EITHER_ZLIB_HEADER, OF_CONNECTION, ZLIB_ENCODINGS
 
 IDLE_GAP = 30
 """A step of the clock this long, in seconds, is a gap rather than a tick."""
 
-_HOP_HEADERS = ("host", "accept-encoding", "content-encoding", "expect")
+_HOP_HEADERS = OF_CONNECTION | {"accept-encoding"}
 
 
 @dataclass(frozen=True)
@@ -122,11 +123,11 @@ class Proxy:
             connection.request(request.method, self._path(request.path), request.body or None, headers)
             with connection.getresponse() as reply:
                 headers = header_map(reply.getheaders())
-                compressed = headers.pop("content-encoding", "").lower() in ("gzip", "deflate")
+                compressed = headers.pop("content-encoding", "").lower() in ZLIB_ENCODINGS
                 yield Response(reply.status, headers, ())
                 chunks = self._chunks(reply)
                 yield from (
-                    map(zlib.decompressobj(zlib.MAX_WBITS | 32).decompress, chunks) if compressed else chunks
+                    map(zlib.decompressobj(EITHER_ZLIB_HEADER).decompress, chunks) if compressed else chunks
                 )
         except (ConnectionError, HTTPException, zlib.error):
             # From a live proxy this is its answer, for the judge to see.

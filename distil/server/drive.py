@@ -6,8 +6,9 @@ from typing import Any, Protocol
 
 import httpx2
 
-from distil.server.messages import ZLIB_ENCODINGS, decoded_headers, end_to_end, header_map
+from distil.server.messages import decoded_headers, end_to_end, header_map
 from distil.wire.http import Request
+from distil.wire.transport import ZLIB_ENCODINGS
 
 Offload = Callable[..., Awaitable[Any]]
 """Calls a function with its arguments in another thread."""

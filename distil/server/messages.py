@@ -1,22 +1,22 @@
 """What a relay must know of HTTP messages: which headers end at each hop, content encodings, and errors."""
 
-import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from distil.wire.http import Request
 from distil.wire.jsonspans import dumps
+from distil.wire.transport import (
+    HOP_BY_HOP,
+    OF_ENCODED_BODY,
+    ZLIB_ENCODINGS,
+    TooLarge,
+    inflate,
+    joined_headers,
+)
 
 RawHeaders = Iterable[tuple[bytes, bytes]]
 
-_HOP_BY_HOP = frozenset(
-    {
-        *("connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection"),
-        *("te", "trailer", "transfer-encoding", "upgrade", "http2-settings", "host", "expect"),
-    }
-)
 _ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 413: "request_too_large"}
-ZLIB_ENCODINGS = ("gzip", "x-gzip", "deflate")
 
 
 class Refusal(Exception):
@@ -39,14 +39,7 @@ def too_large(limit: int) -> Refusal:
 
 
 def header_map(pairs: RawHeaders) -> dict[str, str]:
-    """Repeated headers are joined by commas; cookies, which hold commas, by line breaks."""
-    headers: dict[str, str] = {}
-    for raw_name, raw_value in pairs:
-        name, value = raw_name.decode("latin-1").lower(), raw_value.decode("latin-1")
-        if name in headers:
-            value = headers[name] + {"set-cookie": "\n", "cookie": "; "}.get(name, ", ") + value
-        headers[name] = value
-    return headers
+    return joined_headers([(name.decode("latin-1"), value.decode("latin-1")) for name, value in pairs])
 
 
 def header_pairs(headers: Mapping[str, str]) -> list[tuple[bytes, bytes]]:
@@ -58,7 +51,7 @@ def header_pairs(headers: Mapping[str, str]) -> list[tuple[bytes, bytes]]:
 
 
 def end_to_end(headers: Mapping[str, str]) -> dict[str, str]:
-    dropped = _HOP_BY_HOP.union(name.strip() for name in headers.get("connection", "").lower().split(","))
+    dropped = HOP_BY_HOP.union(name.strip() for name in headers.get("connection", "").lower().split(","))
     if "transfer-encoding" in headers:
         dropped |= {"content-length"}
     return {name: value for name, value in headers.items() if name not in dropped}
@@ -66,20 +59,17 @@ def end_to_end(headers: Mapping[str, str]) -> dict[str, str]:
 
 def decoded_headers(headers: Mapping[str, str]) -> dict[str, str]:
     """Those that still hold once the body is decoded."""
-    return {k: v for k, v in headers.items() if k not in ("content-encoding", "content-length")}
+    return {k: v for k, v in headers.items() if k not in OF_ENCODED_BODY}
 
 
 def inflated(request: Request, limit: int) -> Request:
     """The request with its body decoded; the same one where it is not encoded or we cannot decode it."""
     if request.headers.get("content-encoding", "").lower() not in ZLIB_ENCODINGS:
         return request
-    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
     try:
-        body = inflater.decompress(request.body, limit + 1)
-    except zlib.error:
-        return request
-    if len(body) > limit:
-        raise too_large(limit)
-    if not inflater.eof or inflater.unused_data:
+        body = inflate(request.body, limit)
+    except TooLarge:
+        raise too_large(limit) from None
+    except ValueError:
         return request
     return replace(request, headers=decoded_headers(request.headers), body=body)

@@ -118,9 +118,8 @@ def test_the_command_stops_when_the_signal_lands_on_another_thread():
     command = [sys.executable, "-m", "distil", "mock", "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
-            assert httpx2.get(
-                process.stdout.readline().split()[-1] + "/_mock/bill", trust_env=False
-            ).is_success
+            url = process.stdout.readline().split()[-1]
+            assert httpx2.get(f"{url}/_mock/bill", trust_env=False).is_success
             threads = [int(each.name) for each in Path(f"/proc/{process.pid}/task").iterdir()]
             os.kill(threads[1], signal.SIGTERM)
             assert process.wait(10) == 0

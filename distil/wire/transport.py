@@ -1,0 +1,44 @@
+"""What describes an HTTP message's journey and not its content: per-hop headers, and compression."""
+
+import zlib
+from collections.abc import Iterable
+
+FRAMING = frozenset({"connection", "content-length", "keep-alive", "transfer-encoding"})
+HOP_BY_HOP = FRAMING - {"content-length"} | {
+    *("proxy-authenticate", "proxy-authorization", "proxy-connection"),
+    *("te", "trailer", "upgrade", "http2-settings", "host", "expect"),
+}
+OF_ENCODED_BODY = frozenset({"content-encoding", "content-length"})
+OF_CONNECTION = HOP_BY_HOP | OF_ENCODED_BODY
+"""All that no longer holds when a decoded request is sent again."""
+
+ZLIB_ENCODINGS = ("gzip", "x-gzip", "deflate")
+EITHER_ZLIB_HEADER = zlib.MAX_WBITS | 32
+_JOINERS = {"set-cookie": "\n", "cookie": "; "}
+
+
+class TooLarge(Exception):
+    """A body is past its limit."""
+
+
+def joined_headers(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Names in lower case. Repeats are joined by commas; `set-cookie`, which holds commas, by line breaks."""
+    headers: dict[str, str] = {}
+    for spelled, value in pairs:
+        name = spelled.lower()
+        headers[name] = headers[name] + _JOINERS.get(name, ", ") + value if name in headers else value
+    return headers
+
+
+def inflate(body: bytes, limit: int) -> bytes:
+    """Undoes gzip or deflate. Raises TooLarge past `limit` bytes, and ValueError for a bad stream."""
+    inflater = zlib.decompressobj(EITHER_ZLIB_HEADER)
+    try:
+        inflated = inflater.decompress(body, limit + 1)
+    except zlib.error:
+        raise ValueError("a compressed body is damaged") from None
+    if len(inflated) > limit:
+        raise TooLarge
+    if not inflater.eof or inflater.unused_data:
+        raise ValueError("a compressed body is cut off, or is not one whole stream")
+    return inflated
