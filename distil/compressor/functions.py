@@ -13,7 +13,7 @@ from distil.compressor.expand import definition
 from distil.compressor.pipeline import Pipeline
 from distil.compressor.records import Owner
 from distil.compressor.settings import Settings
-from distil.compressor.store import SqliteStore, Store, default_path
+from distil.compressor.store import SqliteStore, Store, default_location
 from distil.wire import jsonspans
 from distil.wire.api import HISTORY_FIELD, Api
 
@@ -88,7 +88,7 @@ def expand_tool(api: str) -> dict[str, Any]:
 
 def pipeline_for(store: Store | None = None, settings: Settings = _DEFAULTS) -> Pipeline:
     """The pipeline that these functions use, for its `failures` and its `restart()`."""
-    chosen: Any = store or _shared_store(default_path(os.environ), os.getpid())
+    chosen: Any = store or _shared_store(Path(default_location(os.environ)), os.getpid())
     return _pipeline(chosen, settings)
 
 

@@ -47,9 +47,12 @@ class Store(Protocol):
     def close(self) -> None: ...
 
 
-def default_path(environ: Mapping[str, str]) -> Path:
-    state = environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
-    return Path(environ.get("DISTIL_STORE") or Path(state, "distil", "store.sqlite"))
+def state_folder(environ: Mapping[str, str]) -> Path:
+    return Path(environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state", "distil")
+
+
+def default_location(environ: Mapping[str, str]) -> str:
+    return environ.get("DISTIL_STORE") or str(state_folder(environ) / "store.sqlite")
 
 
 class SqliteStore:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from distil.compressor.store import default_path
+from distil.compressor.store import state_folder
 from distil.ledger.entry import VERSION, VERSION_KEY, Catalog, Entry
 from distil.wire.errors import InputError
 from distil.wire.exchange_log import Source
@@ -21,8 +21,7 @@ _ANY_VERSION = msgspec.json.Decoder(msgspec.defstruct("Versioned", [(VERSION_KEY
 
 
 def default_folder(environ: Mapping[str, str]) -> Path:
-    state = default_path({"XDG_STATE_HOME": environ.get("XDG_STATE_HOME", "")}).parent
-    return Path(environ.get("DISTIL_LEDGER") or state / "ledger")
+    return Path(environ.get("DISTIL_LEDGER") or state_folder(environ) / "ledger")
 
 
 class Writer:

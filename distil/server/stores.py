@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from distil.compressor.store import SqliteStore, default_path
+from distil.compressor.store import SqliteStore, default_location
 
 if TYPE_CHECKING:
     from distil.server.redis_store import RedisStore
 
 
 def location_of(given: str | None, environ: Mapping[str, str]) -> str:
-    return given or environ.get("DISTIL_STORE") or str(default_path(environ))
+    return given or default_location(environ)
 
 
 def is_url(location: str) -> bool:
