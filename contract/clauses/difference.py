@@ -58,7 +58,7 @@ def first_difference(old: Prompt, new: Prompt, at: int) -> Difference:
         was_there = anchor(after) in map(anchor, old.blocks[at + 1 :])
         if stays and not was_there:
             return Difference("inserted", noun_for(after), path, before.value, value, at)
-        if stays or was_there or before.kind is not after.kind:
+        if stays or was_there or (before.kind, before.role) != (after.kind, after.role):
             return Difference(
                 "moved" if stays else "dropped", noun_for(before), path, before.value, value, at
             )

@@ -65,4 +65,4 @@ def _same_place(block: Block, form: Block) -> bool:
 
 def _alike(block: Block, form: Block) -> bool:
     other_call = block.kind in (Kind.CALL, Kind.RESULT) and block.call_id and block.call_id != form.call_id
-    return block.kind is form.kind and not other_call
+    return block.kind is form.kind and block.role == form.role and not other_call
