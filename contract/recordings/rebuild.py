@@ -39,7 +39,7 @@ def post(
 
 
 def required_fields(api: Api, model: str) -> Json:
-    """For a transcript that holds no parameters. They are the same in every request, so they break nothing."""
+    """For a transcript that holds no parameters. They are the same in every request."""
     if api is Api.GEMINI:
         return {}
     return {"model": model, "max_tokens": _MAX_TOKENS} if api is Api.ANTHROPIC else {"model": model}

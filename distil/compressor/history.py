@@ -112,11 +112,14 @@ class History:
     def original(self, index: int, slot: Slot) -> str:
         if not slot.handle and slot.text is not None:
             return slot.text
-        if slot not in self._originals:
-            raw = bytes(self.items[index].raw)
-            value = raw[slice(*locate(raw, slot.path))]
-            self._originals[slot] = exact.loads(value) if slot.is_text else value.decode()
-        return self._originals[slot]
+        if slot in self._originals:
+            return self._originals[slot]
+        item = self.items[index]
+        value = memoryview(item.raw)[slice(*locate(bytes(item.raw), slot.path))]
+        original: str = exact.loads(value) if slot.is_text else str(value, "utf-8")
+        if not item.lean:
+            self._originals[slot] = original
+        return original
 
 
 def walk(
@@ -162,8 +165,7 @@ def _build(api: Api, key: bytes, parent: Node, item: Item, scope: bytes) -> Node
     node = Node(
         key, parent.chain, role, parent.question, () if new_turn else parent.open_calls, opaque=parent.opaque
     )
-    value = item.value
-    node.declares_tools = value.get("type") == "additional_tools" and bool(value.get("tools"))
+    node.declares_tools = _declares_tools(item.value)
     answered = 0
     for block in item.blocks(api):
         if block.opaque:
@@ -187,6 +189,10 @@ def _build(api: Api, key: bytes, parent: Node, item: Item, scope: bytes) -> Node
     return node
 
 
+def _declares_tools(value: exact.Object) -> bool:
+    return value.get("type") == "additional_tools" and bool(value.get("tools"))
+
+
 def _note(node: Node, block: Block) -> None:
     if block.call:
         node.open_calls += (block.call,)
@@ -199,8 +205,8 @@ def _slots(node: Node, answer: Answer, rank: int, item: Item, scope: bytes) -> I
     call = _call_answered(answer, rank, node.open_calls)
     fixed = item.hidden or (call is not None and (call.by_program or call.name.endswith(EXPAND)))
     for n, (path, text) in enumerate(answer.texts):
-        shown = text
-        if shown is None:
+        shown = None if item.lean else text
+        if shown is None and not item.lean:
             raw = bytes(item.raw)
             shown = raw[slice(*locate(raw, path))].decode()
         yield Slot(b"%b%d%b" % (node.chain, n, scope), path, call, shown, fixed, text is not None)

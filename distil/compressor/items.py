@@ -22,15 +22,23 @@ class Spelling(Struct, frozen=True):
 
 
 class Item:
-    __slots__ = ("_bare", "_blocks", "_value", "hidden", "raw", "spelling")
+    __slots__ = ("_bare", "_blocks", "_value", "hidden", "lean", "raw", "spelling")
 
     def __init__(
-        self, raw: bytes | memoryview, memory: Memory, key: bytes = b"", *, hidden: bool = False
+        self,
+        raw: bytes | memoryview,
+        memory: Memory,
+        key: bytes = b"",
+        *,
+        hidden: bool = False,
+        lean: bool = False,
     ) -> None:
         """`key` is the SHA-256 of `raw`, where the caller has it."""
         self.raw = raw
         self.hidden = hidden
         """Part of an expand round, which the client never saw."""
+        self.lean = lean
+        """Part of a request so large that what is made from it is made again each time, and not kept."""
         self._value: exact.Object | None = None
         self._bare: bytes | None = None
         self._blocks: list[Block] | None = None
@@ -40,9 +48,9 @@ class Item:
     @property
     def bare(self) -> bytes:
         """Its bytes without its markers."""
-        if self._bare is None:
-            self._bare = splices.without_marks(bytes(self.raw), self.spelling.marks)
-        return self._bare
+        bare = self._bare or splices.without_marks(bytes(self.raw), self.spelling.marks)
+        self._bare = None if self.lean else bare
+        return bare
 
     @property
     def value(self) -> exact.Object:
@@ -50,23 +58,25 @@ class Item:
         return self._parse([]) if self._value is None else self._value
 
     def blocks(self, api: Api) -> list[Block]:
-        if self._blocks is None:
-            self._blocks = blocks_of(api, self.value)
-        return self._blocks
+        blocks = blocks_of(api, self.value) if self._blocks is None else self._blocks
+        self._blocks = None if self.lean else blocks
+        return blocks
 
     def _parse(self, marks: list[Mark]) -> exact.Object:
-        value = canonical(exact.loads(self.raw), marks)
-        self._value = value if isinstance(value, dict) else {"": value}
-        return self._value
+        parsed = canonical(exact.loads(self.raw), marks)
+        value = parsed if isinstance(parsed, dict) else {"": parsed}
+        self._value = None if self.lean else value
+        return value
 
     def _read(self, key: bytes, memory: Memory) -> Spelling:
         marks: list[Mark] = []
         value = self._parse(marks)
         identity, role = exact.fingerprint(dumps(value)), role_of(value)
+        del value
         bare = key
         if marks:
-            self._bare = splices.without_marks(bytes(self.raw), marks)
-            bare = sha256(self._bare).digest()
+            unmarked = splices.without_marks(bytes(self.raw), marks)
+            self._bare, bare = None if self.lean else unmarked, sha256(unmarked).digest()
             # These are the bytes that it will have in the next request, when the marker has moved on.
             memory.put(bare, Spelling(identity, bare[:16], (), role))
         spelling = Spelling(identity, bare[:16], tuple(marks), role)

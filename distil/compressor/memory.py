@@ -10,7 +10,7 @@ _OVERHEAD = 600
 class Memory:
     """A least-recently-used cache, bounded in bytes."""
 
-    def __init__(self, limit: int = 96 << 20) -> None:
+    def __init__(self, limit: int = 48 << 20) -> None:
         self._entries: OrderedDict[bytes, tuple[Any, int, float]] = OrderedDict()
         self._limit = limit
         self._size = 0

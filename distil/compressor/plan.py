@@ -34,6 +34,7 @@ from distil.wire.api import Api
 from distil.wire.jsonspans import dumps
 
 _DEFINITIONS = {api: dumps(expand.definition(api)) for api in Api}
+_LEAN_FROM = 8 << 20
 _NOWHERE = hidden.Place()
 _REWRITES = ("cold_point", "quote_guard", "compaction", "aged_rewrite")
 
@@ -105,7 +106,11 @@ class Planner:
     def _walk(self, rounds: Sequence[exact.Object]) -> History:
         body, records = self.body, self.records
         root = exact.fingerprint(self.result.mode + exact.encode(body.held_by_provider))
-        items = [Item(raw, records.memory, key) for raw, key in zip(body.history, body.hashes, strict=True)]
+        lean = len(body.raw) > _LEAN_FROM
+        items = [
+            Item(raw, records.memory, key, lean=lean)
+            for raw, key in zip(body.history, body.hashes, strict=True)
+        ]
         if self.answers and not self.settings.lossless:
             items, self.result.place = hidden.put_back(body.api, root, items, body.held_by_provider, records)
         if rounds:

@@ -52,9 +52,9 @@ def without_marks(raw: bytes, marks: Iterable[Mark]) -> bytes:
         start, end = spans[mark.name]
         earlier = [stop for _, stop in spans.values() if stop < start]
         if earlier:
-            raw = raw[: earlier[-1]] + raw[end:]
+            raw = splice(raw, [((earlier[-1], end), b"")])
         elif comma := _COMMA.match(raw, end):
-            raw = raw[: raw.index(b'"', block[0])] + raw[comma.end() :]
+            raw = splice(raw, [((raw.index(b'"', block[0]), comma.end()), b"")])
     return raw
 
 

@@ -2,7 +2,7 @@
 
 import logging
 import ssl
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
@@ -19,6 +19,7 @@ OPENAI = "https://api.openai.com"
 CHATGPT = "https://chatgpt.com/backend-api/codex"
 GOOGLE = "https://generativelanguage.googleapis.com"
 
+_PIECE = 1 << 20
 _LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=64, keepalive_expiry=30)
 _TIMEOUTS = {"timeout": {"connect": 30}}
 _log = logging.getLogger("distil")
@@ -81,9 +82,12 @@ class Upstreams:
             url = httpx2.URL(self._routes.url_of(request))
         except httpx2.InvalidURL:
             raise Refusal(400, "the request's path is not part of a valid URL") from None
-        headers = header_pairs({k: v for k, v in request.headers.items() if k != "content-length"})
+        headers = {k: v for k, v in request.headers.items() if k != "content-length"}
+        content: bytes | AsyncIterator[bytes] | None = request.body or None
+        if len(request.body) > _PIECE:
+            headers["content-length"], content = str(len(request.body)), _pieces(request.body)
         built = httpx2.Request(
-            request.method, url, headers=headers, content=request.body or None, extensions=_TIMEOUTS
+            request.method, url, headers=header_pairs(headers), content=content, extensions=_TIMEOUTS
         )
         try:
             return await self._transport(url).handle_async_request(built)
@@ -99,6 +103,12 @@ class Upstreams:
         if origin not in self._transports:
             self._transports[origin] = httpx2.AsyncHTTPTransport(limits=_LIMITS, **transport_options(url))
         return self._transports[origin]
+
+
+async def _pieces(body: bytes) -> AsyncIterator[bytes]:
+    """The layers below copy what they are given, and hold on to it after it is sent."""
+    for start in range(0, len(body), _PIECE):
+        yield body[start : start + _PIECE]
 
 
 def transport_options(url: httpx2.URL) -> dict[str, Any]:

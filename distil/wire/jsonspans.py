@@ -44,9 +44,8 @@ def loads(raw: bytes) -> Any:
 def dumps(value: object, *, sort_keys: bool = False) -> bytes:
     """Compact UTF-8, with lone surrogates escaped, and 1e400 for the infinity that Python reads it as."""
     try:
-        raw = _SORTED(value) if sort_keys else _AS_GIVEN(value)
         if isinstance(value, _NO_FLOAT) or not _holds_infinity(value):
-            return raw
+            return _SORTED(value) if sort_keys else _AS_GIVEN(value)
     except (UnicodeEncodeError, OverflowError):
         pass
     return _piece_by_piece(value, sort_keys)

@@ -324,3 +324,16 @@ def test_what_it_cannot_use_is_relayed_untouched(path, body):
         Request("POST", path, {}, body), lambda sent: Response(418, {}, [sent.body]), float
     )
     assert (response.status, b"".join(response.chunks), target.failures) == (418, body, 0)
+
+
+@pytest.mark.parametrize("api", Api)
+def test_a_request_too_large_to_keep_parsed_gets_the_same_forms(api, monkeypatch):
+    agent = Agent(api, marking="top")
+    agent.tool(log(1))
+    agent.tool(log(2))
+    agent.send()
+    monkeypatch.setattr("distil.compressor.plan._LEAN_FROM", 0)
+    agent.target = Reference()
+    agent.send()
+    assert len(handles(agent.forwarded[-1])) == 2
+    assert agent.forwarded[-1] == agent.forwarded[-2]

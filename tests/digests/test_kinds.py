@@ -237,3 +237,10 @@ def test_repeats_are_counted():
 def test_lines_that_differ_in_numbers_are_summarised():
     short = shrunk(samples.training(), 0.25)
     assert "[50 lines, 4 shown: Epoch {1..50 each once}/50 loss {1.510..2.000} seed 0]" in short
+
+
+def test_a_very_long_log_is_digested_in_pieces_that_miss_no_line(monkeypatch):
+    monkeypatch.setattr("distil.compressor.digests._LARGEST_WHOLE", 5000)
+    monkeypatch.setattr("distil.compressor.digests._PIECE", 3000)
+    counts = re.findall(r"\[(\d+) lines, \d+ shown", shrunk(samples.log(), 0.5))
+    assert (len(counts), sum(map(int, counts))) == (3, 120)

@@ -4,7 +4,7 @@ Only text that is positively recognised as machine output changes. The rest, sou
 copied through, so a kind that we do not know costs savings and never content.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from distil.compressor.digests.options import Options
 from distil.compressor.digests.stages import condense
@@ -13,6 +13,8 @@ __all__ = ["digest"]
 
 SMALLEST = 500
 _LEAST_SAVING = 0.1
+_LARGEST_WHOLE = 8 << 20
+_PIECE = 2 << 20
 
 
 def digest(text: str, *, handle: str, lossless: bool = False, keep: Sequence[str] = ()) -> str | None:
@@ -22,7 +24,8 @@ def digest(text: str, *, handle: str, lossless: bool = False, keep: Sequence[str
     """
     if len(text) < SMALLEST:
         return None
-    short = condense(text, Options(lossless, tuple(quote for quote in keep if quote.strip())))
+    options = Options(lossless, tuple(quote for quote in keep if quote.strip()))
+    short = "".join([condense(piece, options) for piece in _pieces(text)])
     if not lossless:
         if f"handle={handle}" in short:
             return None
@@ -32,3 +35,13 @@ def digest(text: str, *, handle: str, lossless: bool = False, keep: Sequence[str
         return None
     # A quote can straddle what the stages see as separate parts.
     return None if any(quote not in short and quote in text for quote in keep) else short
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Whole lines. Condensing takes a dozen times a text's size in memory."""
+    size = len(text) if len(text) <= _LARGEST_WHOLE else _PIECE
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + size) + 1 or len(text)
+        yield text[start:end]
+        start = end
