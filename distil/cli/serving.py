@@ -120,13 +120,16 @@ def compressing(options: Options, session: str = "") -> Iterator["Compressing"]:
     from distil.compressor.pipeline import Pipeline
     from distil.ledger.files import Writer, default_folder
     from distil.server.compressing import Compressing
-    from distil.server.stores import location_of, open_store
+    from distil.server.stores import location_of, open_reserve, open_store
 
     settings = _settings(options)
     ledger = None if options["no_ledger"] else Writer(options["ledger"] or default_folder(os.environ))
     location = location_of(options["store"], os.environ)
-    with closing(open_store(location, _bytes(options["store_size"]))) as store:
-        yield Compressing(Pipeline(settings, store), ledger, session)
+    with (
+        closing(open_store(location, _bytes(options["store_size"]))) as store,
+        closing(open_reserve(location, os.environ)) as reserve,
+    ):
+        yield Compressing(Pipeline(settings, store, reserve=reserve), ledger, session)
 
 
 def _settings(options: Options) -> "Settings":

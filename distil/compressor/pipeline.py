@@ -10,6 +10,7 @@ from distil.compressor.body import Bodies, Body
 from distil.compressor.plan import Plan, Planner
 from distil.compressor.records import Conflict, Owner, Records, State
 from distil.compressor.report import ReplayStop, Report
+from distil.compressor.reserve import Reserve
 from distil.compressor.settings import Settings
 from distil.compressor.store import Store, StoreError
 
@@ -20,14 +21,16 @@ _ATTEMPTS = 20
 class Pipeline:
     """Thread-safe. It opens no socket and reads no clock; its store is all that it waits for."""
 
-    def __init__(self, settings: Settings, store: Store, *, answers: bool = True) -> None:
+    def __init__(
+        self, settings: Settings, store: Store, *, answers: bool = True, reserve: Reserve | None = None
+    ) -> None:
         """Without `answers` the caller never shows it a reply, so it adds no tool."""
         self.settings = settings
         self.failures = 0
         self.last_failure: Exception | None = None
         self.bodies = Bodies()
         self._answers = answers
-        self._state = State(store)
+        self._state = State(store, reserve)
         self._lock = threading.Lock()
 
     def plan(self, body: Body, owner: Owner, now: float, rounds: Sequence[exact.Object] = ()) -> Plan:
@@ -82,7 +85,7 @@ class Pipeline:
 
     def restart(self) -> None:
         with self._lock:
-            self._state, self.bodies = State(self._state.store), Bodies()
+            self._state, self.bodies = State(self._state.store, self._state.reserve), Bodies()
 
     def _plan(
         self, body: Body, owner: Owner, now: float, rounds: Sequence[exact.Object], *, frozen: bool

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from distil.compressor import exact
 from distil.compressor.memory import Memory
+from distil.compressor.reserve import Reserve
 from distil.compressor.store import Store, StoreError, Write
 
 _RECALL_SECONDS = 3000
@@ -49,25 +50,42 @@ class State:
     """Everything that outlasts a request."""
 
     store: Store
+    reserve: Reserve | None = None
     memory: Memory = field(default_factory=Memory)
     unsaved: dict[bytes, Write] = field(default_factory=dict)
     """What was sent while the store took no writes."""
     unsaved_bytes: int = 0
 
-    def postpone(self, write: Write) -> None:
-        size = len(write.value or b"")
-        if size <= _SMALL_RECORD or self.unsaved_bytes + size <= _UNSAVED_BYTES:
-            earlier = self.unsaved.get(write.key, write)
-            self.unsaved[write.key] = write._replace(expected=earlier.expected)
-            self.unsaved_bytes += size
+    def __post_init__(self) -> None:
+        if self.reserve:
+            self.unsaved.update((write.key, write) for write in self.reserve.held())
+
+    def postpone(self, writes: list[Write]) -> None:
+        """Hidden rounds and small records come first: no later request brings what they hold."""
+        vital = []
+        for write in writes:
+            size, is_round = len(write.value or b""), write.key.startswith(b"h")
+            room = _UNSAVED_BYTES if is_round else _UNSAVED_BYTES // 2
+            if size <= _SMALL_RECORD or self.unsaved_bytes + size <= room:
+                earlier = self.unsaved.get(write.key, write)
+                self.unsaved[write.key] = write._replace(expected=earlier.expected)
+                self.unsaved_bytes += size
+                if is_round or size <= _SMALL_RECORD:
+                    vital.append(self.unsaved[write.key])
+        if self.reserve:
+            self.reserve.keep(vital)
 
     def catch_up(self, now: float) -> None:
+        if not self.unsaved:
+            return
         while self.unsaved:
             write = next(iter(self.unsaved.values()))
             if not self.store.commit([write], (), now):
                 self.memory.clear()
             del self.unsaved[write.key]
         self.unsaved_bytes = 0
+        if self.reserve:
+            self.reserve.release()
 
 
 class Records:
@@ -130,8 +148,7 @@ class Records:
             if not self._tolerant:
                 raise
             self.saved = False
-            for write in writes:
-                self._state.postpone(write)
+            self._state.postpone(writes)
         for key, record, _ in writes:
             if key.startswith(_MIRRORED):
                 self.memory.put(b"m" + key, record, len(record or b""))

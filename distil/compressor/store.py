@@ -167,11 +167,15 @@ def _in_memory() -> sqlite3.Connection:
     return db
 
 
-def _on_disk(path: Path) -> sqlite3.Connection:
+def connect_privately(path: Path) -> sqlite3.Connection:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     # SQLite gives its side files the mode of this one.
     path.touch(mode=0o600)
-    db = _connect(path)
+    return _connect(path)
+
+
+def _on_disk(path: Path) -> sqlite3.Connection:
+    db = connect_privately(path)
     if db.execute("PRAGMA user_version").fetchone()[0] == 0:
         _create(db)
     application, version = (

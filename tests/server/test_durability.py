@@ -4,12 +4,14 @@ import resource
 import stat
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import httpx2
 import pytest
 from click.testing import CliRunner
 
 from distil.cli import main
+from distil.compressor.reserve import Reserve
 from distil.ledger.files import Reader
 from tests.server.rig import KEY, Agent, files_holding, handle_of, started
 
@@ -57,3 +59,25 @@ def test_a_full_disk(provider, tmp_path):
     assert "missing from the ledger" in proxy.output
     with started(*command) as restarted:
         assert agent.recovers(restarted.url, agent.logs[1])
+
+
+@pytest.mark.parametrize("recovered", [True, False])
+def test_an_expand_round_outlasts_a_kill_while_the_store_takes_no_writes(provider, tmp_path, recovered):
+    agent, command = Agent(provider, "no writes"), (tmp_path, "proxy", "--upstream", provider.url)
+    full = (*command, "--store-size", "0.001")
+    with started(*command) as proxy:
+        for _ in range(2):
+            agent.step(proxy.url)
+    state = tmp_path / ".local/state/distil"
+    taken = {path: path.stat().st_size for path in state.glob("*-reserve*")}
+    with started(*full) as proxy:
+        assert agent.step(proxy.url).headers["x-distil-failed-open"] == "StoreError"
+        assert agent.recovers(proxy.url, agent.logs[0])
+        proxy.kill()
+    with started(*(command if recovered else full)) as restarted:
+        agent.step(restarted.url)
+        assert agent.recovers(restarted.url, agent.logs[0])
+    assert len(taken) == 2
+    assert {path: path.stat().st_size for path in taken} == taken
+    with closing(Reserve(state / "store.sqlite-reserve")) as reserve:
+        assert bool(reserve.held()) != recovered
