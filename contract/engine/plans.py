@@ -14,8 +14,9 @@ from distil.strategies.choices import sweep
 from distil.strategies.covering import covering
 from distil.wire.api import Api
 
-SWEEP_SESSIONS = 200
+SWEEP_SESSIONS = 100
 
+_ALWAYS_DRAWN = 10
 _VALIDATE = Pace(optional_until=20, patience=90, shrinking=45, hopeless=Pace(patience=7, shrinking=13))
 _SHRINKING_AT_THE_END = 0.15
 
@@ -39,17 +40,15 @@ class Plan:
     ) -> Iterator[Event]:
         first, *others = self.subjects
         saved = [script for script in saved if script.api in self.apis]
+        drawn = self._own(list(islice(sweep(self.seed, self.apis), sessions)))
         stages = [
             *(Stage(subject, share.of(saved)) for subject in self.subjects),
-            Stage(first, share.of(self._own(covering(self.apis)))),
+            Stage(first, share.of([*self._own(covering(self.apis)), *drawn[:_ALWAYS_DRAWN]])),
             *(Stage(other, share.of(self._own(covering(self.apis, essential=True)))) for other in others),
-            Stage(
-                first, share.of(self._own(list(islice(sweep(self.seed, self.apis), sessions)))), optional=True
-            ),
+            Stage(first, share.of(drawn[_ALWAYS_DRAWN:]), optional=True),
         ]
-        return Campaign(
-            _VALIDATE if first.remote else replace(_VALIDATE, optional_until=90), self.tolerated
-        ).run(stages)
+        pace = _VALIDATE if first.remote else replace(_VALIDATE, optional_until=90)
+        return Campaign(pace, self.tolerated).run(stages)
 
     def fuzz(self, share: Share, seconds: float) -> Iterator[Event]:
         openers = self._own(covering(self.apis))[share.worker :: self.jobs]

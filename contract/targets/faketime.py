@@ -65,15 +65,16 @@ class FakeClock:
             "FAKETIME_NO_CACHE": "1",
             "NO_FAKE_STAT": "1",  # It would shift files that are older than the lead, such as sources.
         }
+        self._file.touch()
         self.advance(0)
 
     def advance(self, seconds: float) -> None:
         self._date_new_files()
         self._lead += seconds
-        # Replaced whole, because the process reads it at every look at the clock.
-        draft = self._file.with_suffix(".new")
-        draft.write_text(f"+{self._lead:.3f}\n")
-        draft.replace(self._file)
+        # In one write of one width, since the process reads it at every look at the clock. A rename would
+        # wait for the disk.
+        with self._file.open("r+b", buffering=0) as file:
+            file.write(b"+%016.3f\n" % self._lead)
 
     def _date_new_files(self) -> None:
         """The kernel dates files by the real time, so a store that expires them would find them all old."""
