@@ -14,7 +14,9 @@ ROWS = re.findall(
 
 
 def test_every_example_has_a_command():
-    assert {row[0] for row in ROWS} == {path.name for path in EXAMPLES.glob("*.py")}
+    assert {row[0] for row in ROWS} == {
+        path.name for kind in ("*.py", "*.jsonl") for path in EXAMPLES.glob(kind)
+    }
 
 
 @pytest.mark.parametrize(("command", "exit_code"), [row[1:] for row in ROWS])
