@@ -4,7 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from distil.contract.recordings.rebuild import Json, body_of, ending_in, feed, known, post, usage_reply
+from distil.contract.recordings.rebuild import (
+    Json,
+    body_of,
+    ending_in,
+    feed,
+    known,
+    post,
+    required_fields,
+    usage_reply,
+)
 from distil.contract.recordings.recording import Contents
 from distil.wire import jsonspans
 from distil.wire.api import Api
@@ -149,6 +158,8 @@ def _exchanges(rollout: _Rollout, has_head: bool) -> Iterator[Exchange]:
     if isinstance(instructions, dict) and not has_head:  # Otherwise they are among the items.
         head.append(jsonspans.dumps(_message("developer", instructions.get("text"))))
     fixed = known(prompt_cache_key=meta.get("session_id") or meta.get("id"), store=False)
+    if not has_head:
+        fixed |= required_fields(Api.RESPONSES, None)
     # An effort that is sometimes left to the default, or changed by an item, may not change on the wire.
     with_effort = (
         all("effort" in call.context for call in calls) and "configuration_update" not in rollout.kinds

@@ -4,7 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from distil.contract.recordings.rebuild import Json, body_of, ending_in, feed, known, post, usage_reply
+from distil.contract.recordings.rebuild import (
+    Json,
+    body_of,
+    ending_in,
+    feed,
+    known,
+    post,
+    required_fields,
+    usage_reply,
+)
 from distil.contract.recordings.recording import Contents, expecting
 from distil.wire import jsonspans
 from distil.wire.api import PLACEHOLDER_SIGNATURE, Api
@@ -129,7 +138,8 @@ class _Session:
                 tokens = reply.get("tokens") or {}
                 usage = known(**{native: tokens.get(stored) for stored, native in _COUNTS.items()})
                 response = usage_reply(Api.GEMINI, usage)
-                request = post(Api.GEMINI, body_of({}, contents=contents), model=reply["model"])
+                body = body_of(required_fields(Api.GEMINI, None), contents=contents)
+                request = post(Api.GEMINI, body, model=reply["model"])
                 asked = history[-1].row if history[-1].row["type"] == "user" else reply
                 t = seconds_of(asked["timestamp"])
             yield Exchange(t, request, 200, response, line)

@@ -14,6 +14,13 @@ from distil.wire.http import Request
 Json = dict[str, Any]
 
 _MAX_TOKENS = 4096
+_FUNCTION = {"name": "unrecorded", "parameters": {"type": "object"}}
+_STAND_IN_TOOL: dict[Api, Json] = {
+    Api.ANTHROPIC: {"name": _FUNCTION["name"], "input_schema": _FUNCTION["parameters"]},
+    Api.CHAT: {"type": "function", "function": _FUNCTION},
+    Api.RESPONSES: {"type": "function", **_FUNCTION},
+    Api.GEMINI: {"functionDeclarations": [_FUNCTION]},
+}
 _PATHS = {Api.ANTHROPIC: "/v1/messages", Api.CHAT: "/v1/chat/completions", Api.RESPONSES: "/v1/responses"}
 _EMPTY_REPLIES: dict[Api, Json] = {
     Api.ANTHROPIC: {"type": "message", "role": "assistant", "content": []},
@@ -38,11 +45,16 @@ def post(
     return Request("POST", path, {"content-type": "application/json", **(headers or {})}, body)
 
 
-def required_fields(api: Api, model: str) -> Json:
-    """For a transcript that holds no parameters. They are the same in every request."""
-    if api is Api.GEMINI:
-        return {}
-    return {"model": model, "max_tokens": _MAX_TOKENS} if api is Api.ANTHROPIC else {"model": model}
+def required_fields(api: Api, model: str | None) -> Json:
+    """For a transcript that holds no parameters or tools. They are the same in every request.
+
+    Without a tool, a target would take an agent's request for a chat, and might leave it alone.
+    """
+    return known(
+        model=None if api is Api.GEMINI else model,
+        max_tokens=_MAX_TOKENS if api is Api.ANTHROPIC else None,
+        tools=[_STAND_IN_TOOL[api]],
+    )
 
 
 def body_of(fields: Json, **arrays: Iterable[bytes]) -> bytes:

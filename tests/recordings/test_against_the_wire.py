@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import subprocess
+import sys
 from itertools import pairwise
 
 import pytest
@@ -62,6 +64,13 @@ def test_a_rebuild_invents_no_change(shared, client):
 @pytest.mark.parametrize("client", ["claude-code", "codex", "gemini-cli", "opencode"])
 def test_the_provider_accepts_every_rebuilt_request(shared, client):
     assert refusals(shared / f"transcripts/{client}-1.jsonl.gz") == []
+
+
+@pytest.mark.parametrize("client", ["gemini-cli", "opencode"])
+def test_the_reference_holds_on_a_transcript_that_lists_no_tools(shared, client, tmp_path):
+    command = [sys.executable, "-m", "distil", "replay", shared / f"transcripts/{client}-1.jsonl.gz"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_claude_codes_head_and_parameters(shared):
