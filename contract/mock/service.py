@@ -19,7 +19,7 @@ from distil.contract.provider.model import Provider
 from distil.contract.provider.outcome import Outcome
 from distil.contract.provider.settings import Settings
 from distil.contract.targets import loopback
-from distil.wire.http import Clock, Request, Response
+from distil.wire.http import Clock, Request, Response, json_response
 
 CONTROLS = "/_mock/"
 NOTE_HEADER = "x-distil-note"
@@ -103,7 +103,7 @@ class Mock:
         if control is None:
             return loopback.error_response(404, f"the controls under {CONTROLS} are: {', '.join(controls)}")
         try:
-            return loopback.json_response(200, control(request.body))
+            return json_response(control(request.body))
         except ValueError as error:
             return loopback.error_response(400, str(error))
 

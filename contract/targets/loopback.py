@@ -11,8 +11,7 @@ from socketserver import ThreadingTCPServer
 from typing import Any
 
 from distil.wire.errors import CannotJudge
-from distil.wire.http import Request, Response
-from distil.wire.jsonspans import dumps
+from distil.wire.http import Request, Response, json_response
 from distil.wire.transport import FRAMING, ZLIB_ENCODINGS, TooLarge, inflate, joined_headers
 
 Handler = Callable[[Request], Response]
@@ -24,12 +23,8 @@ _LINE_LIMIT = 65536
 _LINGER_SECONDS = 2
 
 
-def json_response(status: int, value: object) -> Response:
-    return Response(status, {"content-type": "application/json"}, (dumps(value),))
-
-
 def error_response(status: int, message: str) -> Response:
-    return json_response(status, {"error": {"message": message}})
+    return json_response({"error": {"message": message}}, status)
 
 
 def header_map(pairs: Sequence[tuple[str, str]]) -> dict[str, str]:

@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from uuid import uuid4
 
-from distil.contract.targets.loopback import error_response, json_response
+from distil.contract.targets.loopback import error_response
 from distil.shapes.replies import render, respond
 from distil.shapes.reply import Reply, Text, Usage
 from distil.wire.api import api_of, gemini_model
-from distil.wire.http import Request, Response, Upstream
+from distil.wire.http import Request, Response, Upstream, json_response
 from distil.wire.jsonspans import loads
 
 TAG_HEADER = "x-request-id"
@@ -120,7 +120,7 @@ def harmless_answer(request: Request) -> Response:
     """A success that says nothing. An error could trip the proxy's retries or its circuit breaker."""
     api = api_of(request.path)
     if api is None or request.method != "POST":
-        return json_response(200, {"object": "list", "data": [], "models": [], "input_tokens": 1})
+        return json_response({"object": "list", "data": [], "models": [], "input_tokens": 1})
     try:
         body = dict(loads(request.body))
     except (ValueError, TypeError):

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from distil.ledger.entry import Entry
-from distil.ledger.usage import Usage, total
 from distil.wire.prices import Rates, prices_for
+from distil.wire.usage import Usage, total
 
 
 @dataclass(slots=True)
@@ -30,10 +30,10 @@ class Bill:
         self.requests += 1
         self.requests_without_usage += not entry.usage
         for usage in entry.usage:
-            self.input_tokens = total((self.input_tokens, usage.prompt))
-            self.read_tokens = total((self.read_tokens, usage.read))
-            self.written_tokens = total((self.written_tokens, usage.written))
-            self.output_tokens = total((self.output_tokens, usage.output))
+            self.input_tokens = total(self.input_tokens, usage.prompt)
+            self.read_tokens = total(self.read_tokens, usage.read)
+            self.written_tokens = total(self.written_tokens, usage.written)
+            self.output_tokens = total(self.output_tokens, usage.output)
             if usage.prompt:
                 self._price(entry, usage, usage.prompt)
             if usage.prompt and splits_input(entry, usage):

@@ -8,8 +8,8 @@ from distil.compressor.report import ReplayStop
 from distil.compressor.store import LIVE_SECONDS
 from distil.ledger.bill import miss_rate, rates_for, splits_input
 from distil.ledger.entry import Entry
-from distil.ledger.usage import Usage
 from distil.wire.api import Api
+from distil.wire.usage import Usage
 
 _BRANCHES = 32
 _SMALLEST_LOSS = 256

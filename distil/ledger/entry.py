@@ -5,8 +5,8 @@ from hashlib import sha256
 import msgspec
 
 from distil.compressor.report import ReplayStop
-from distil.ledger.usage import Usage
 from distil.wire.api import Api
+from distil.wire.usage import Usage
 
 VERSION = 1
 VERSION_KEY = "distil_ledger"

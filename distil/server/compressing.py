@@ -15,13 +15,13 @@ from distil.compressor.turn import Turn
 from distil.ledger.entry import VERSION, Catalog, Entry, session_id
 from distil.ledger.files import Writer
 from distil.ledger.tools import called_in, catalog_of, shown_name
-from distil.ledger.usage import usage_of
 from distil.server.drive import Passage
 from distil.server.metrics import Metrics
 from distil.server.plain import Plain
 from distil.server.rewriting import Background
 from distil.wire.api import api_of
 from distil.wire.http import Request
+from distil.wire.usage import usage_of
 
 _SESSION_HEADERS = ("x-distil-session", "x-claude-code-session-id", "session-id", "x-session-id")
 _SYSTEM_FIELDS = ("system", "instructions", "systemInstruction", "system_instruction")

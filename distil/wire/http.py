@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
+from distil.wire.jsonspans import dumps
+
 
 @dataclass(frozen=True, slots=True)
 class Request:
@@ -22,6 +24,10 @@ class Response:
     """Names are in lower case."""
     chunks: Iterable[bytes]
     """May be lazy, so read it once. The request is in flight until it has been read to its end."""
+
+
+def json_response(value: object, status: int = 200) -> Response:
+    return Response(status, {"content-type": "application/json"}, [dumps(value)])
 
 
 Upstream = Callable[[Request], Response]

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from typing import Protocol
 
+from msgspec.structs import astuple
+
 from distil.shapes.replies import anthropic, chat, gemini, responses
 from distil.shapes.replies.pieces import Json, Mint, document
 from distil.shapes.reply import Call, Part, Reply, Usage
 from distil.wire.api import Api
-from distil.wire.http import Response
-from distil.wire.jsonspans import dumps
+from distil.wire.http import Response, json_response
+from distil.wire.usage import usage_of as counts_in
 
 __all__ = ["assemble", "calls_of", "items_of", "render", "respond", "usage_of"]
 
@@ -18,7 +20,6 @@ class _Spelling(Protocol):
     def stream(self, answer: Json) -> Iterator[bytes]: ...
     def accumulate(self, body: bytes) -> Json: ...
     def items_of(self, answer: Json) -> list[Json]: ...
-    def usage_of(self, answer: Json) -> Usage: ...
     def calls_of(self, answer: Json) -> list[Call]: ...
 
 
@@ -38,7 +39,7 @@ def render(api: Api, reply: Reply, model: str, usage: Usage) -> Json:
 def respond(api: Api, answer: Json, *, streamed: bool, with_usage: bool = True) -> Response:
     """`answer` on the wire, one chunk per event. `with_usage` is Chat's `stream_options.include_usage`."""
     if not streamed:
-        return Response(200, {"content-type": "application/json"}, [dumps(answer)])
+        return json_response(answer)
     if api is Api.CHAT and not with_usage:
         answer = {**answer, "usage": None}
     return Response(200, {"content-type": "text/event-stream"}, list(_SPELLINGS[api].stream(answer)))
@@ -56,7 +57,7 @@ def assemble(api: Api, content_type: str, body: bytes) -> Json:
         else:
             answer = gemini.read_json(body) if api is Api.GEMINI else document(body)
         spelling.items_of(answer)
-        spelling.usage_of(answer)
+        usage_of(api, answer)
         spelling.calls_of(answer)
     except KeyError as error:
         raise ValueError(f"the reply lacks {error}") from None
@@ -71,7 +72,10 @@ def items_of(api: Api, answer: Json) -> list[Json]:
 
 
 def usage_of(api: Api, answer: Json) -> Usage:
-    return _SPELLINGS[api].usage_of(answer)
+    reported = answer.get("usageMetadata" if api is Api.GEMINI else "usage") or {}
+    if not isinstance(reported, dict):
+        raise ValueError("the reply's usage is not an object")
+    return Usage(*astuple(counts_in(api, reported, strict=True)))
 
 
 def calls_of(api: Api, answer: Json) -> list[Call]:

@@ -7,7 +7,6 @@ from distil.shapes.replies.pieces import (
     Json,
     Mint,
     arguments_object,
-    count,
     document,
     fragments_of,
     joined,
@@ -15,7 +14,6 @@ from distil.shapes.replies.pieces import (
     objects,
     read_arguments,
     stated,
-    total,
 )
 from distil.shapes.reply import Call, Part, Sealed, ServerSearch, Text, Thinking, Usage, Verbatim
 from distil.wire import sse
@@ -197,25 +195,6 @@ def _fill(block: Json, field: str, fragments: list[str]) -> None:
 
 def items_of(answer: Json) -> list[Json]:
     return [{"role": "assistant", "content": objects(answer["content"], "content")}]
-
-
-def usage_of(answer: Json) -> Usage:
-    usage = answer.get("usage") or {}
-    # The top-level counts leave out what compaction used.
-    steps = [usage, *(step for step in usage.get("iterations") or () if step.get("type") == "compaction")]
-
-    def summed(*path: str) -> int | None:
-        return total(*[count(step, *path) for step in steps])
-
-    plain = summed("input_tokens")
-    read, written = summed("cache_read_input_tokens"), summed("cache_creation_input_tokens")
-    return Usage(
-        prompt=None if plain is None else total(plain, read, written),
-        read=read,
-        written=written,
-        written_long=summed("cache_creation", "ephemeral_1h_input_tokens"),
-        output=summed("output_tokens"),
-    )
 
 
 def calls_of(answer: Json) -> list[Call]:

@@ -8,18 +8,17 @@ from distil.shapes.replies.pieces import (
     Json,
     Mint,
     arguments_object,
-    count,
     document,
     fragments_of,
     joined,
     objects,
     read_arguments,
     stated,
-    total,
 )
 from distil.shapes.reply import Call, Part, Text, Thinking, Usage, Verbatim
 from distil.wire import sse
 from distil.wire.jsonspans import dumps
+from distil.wire.usage import total
 
 _TEXTS = ("reasoning_content", "content", "refusal")
 _DONE = b"[DONE]"
@@ -134,16 +133,6 @@ def items_of(answer: Json) -> list[Json]:
     }
     silence = None if "tool_calls" in rest else ""
     return [{"role": "assistant", "content": message.get("content") or silence, **rest}]
-
-
-def usage_of(answer: Json) -> Usage:
-    usage = answer.get("usage") or {}
-    return Usage(
-        prompt=count(usage, "prompt_tokens"),
-        read=count(usage, "prompt_tokens_details", "cached_tokens"),
-        written=count(usage, "prompt_tokens_details", "cache_write_tokens"),
-        output=count(usage, "completion_tokens"),
-    )
 
 
 def calls_of(answer: Json) -> list[Call]:

@@ -6,19 +6,18 @@ from distil.shapes.replies.pieces import (
     Json,
     Mint,
     arguments_object,
-    count,
     document,
     fragments_of,
     joined,
     objects,
     parsed,
     stated,
-    total,
     without_error,
 )
 from distil.shapes.reply import Call, Part, Sealed, ServerSearch, Text, Thinking, Usage, Verbatim
 from distil.wire import sse
 from distil.wire.jsonspans import dumps
+from distil.wire.usage import total
 
 _SIGNATURE = "thoughtSignature"
 _TEXT_FIELDS = {"text", "thought", _SIGNATURE}
@@ -99,7 +98,7 @@ def _merged(parts: Iterable[Json]) -> list[Json]:
 def stream(answer: Json) -> Iterator[bytes]:
     candidate = answer["candidates"][0]
     pieces = [piece for part in _parts_of(answer) for piece in _fragments(part)] or [{"text": ""}]
-    early_usage = stated(promptTokenCount=count(answer, "usageMetadata", "promptTokenCount"))
+    early_usage = stated(promptTokenCount=(answer.get("usageMetadata") or {}).get("promptTokenCount"))
     for piece in pieces[:-1]:
         step = {"content": {"parts": [piece], "role": "model"}, "index": 0}
         yield _frame({**answer, "candidates": [step], "usageMetadata": early_usage})
@@ -149,15 +148,6 @@ def _parts_of(answer: Json) -> list[Json]:
 
 def items_of(answer: Json) -> list[Json]:
     return [{"role": "model", "parts": _parts_of(answer)}]
-
-
-def usage_of(answer: Json) -> Usage:
-    usage = answer.get("usageMetadata") or {}
-    return Usage(
-        prompt=count(usage, "promptTokenCount"),
-        read=count(usage, "cachedContentTokenCount"),
-        output=total(count(usage, "candidatesTokenCount"), count(usage, "thoughtsTokenCount")),
-    )
 
 
 def calls_of(answer: Json) -> list[Call]:

@@ -4,8 +4,8 @@ import pytest
 
 from distil.compressor.body import Body
 from distil.ledger.tools import called_in, catalog_of
-from distil.ledger.usage import Usage, usage_of
 from distil.wire.api import HISTORY_FIELD, Api
+from distil.wire.usage import Usage, usage_of
 
 COMPACTED = {"type": "compaction", "input_tokens": 100, "output_tokens": 10}
 LONG = {"cached_tokens": 4, "cache_write_tokens": 7, "cache_write_tokens_details": {"ttl_12h_tokens": 3}}

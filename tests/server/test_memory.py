@@ -8,7 +8,7 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from distil.contract.targets.loopback import json_response
+from distil.wire.http import json_response
 from tests.server.rig import KEY, SCHEMA, started
 
 WORDS = "some words here "
@@ -36,7 +36,7 @@ def bodies():
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_thirty_megabytes_on_top_of_full_caches(provider, tmp_path):
-    provider.handler = lambda request: json_response(200, {"content": []})
+    provider.handler = lambda request: json_response({"content": []})
     with started(tmp_path, "proxy", "--upstream", provider.url) as proxy:
         for sent in bodies():
             url, headers = f"{proxy.url}/v1/messages", {"x-api-key": KEY}

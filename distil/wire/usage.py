@@ -1,6 +1,5 @@
 """The provider's own token counts, in one shape for all four APIs. A count that is missing is not zero."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -21,7 +20,7 @@ class Usage(msgspec.Struct, frozen=True):
 # For each field of Usage, the paths whose counts add up to it.
 _PATHS = {
     Api.ANTHROPIC: (
-        "input_tokens cache_read_input_tokens cache_creation_input_tokens",
+        "input_tokens",
         "cache_read_input_tokens",
         "cache_creation_input_tokens",
         "cache_creation.ephemeral_1h_input_tokens",
@@ -51,21 +50,33 @@ _PATHS = {
 }
 
 
-def usage_of(api: Api, reported: dict[str, Any]) -> Usage:
+def usage_of(api: Api, reported: dict[str, Any], *, strict: bool = False) -> Usage:
+    """What cannot be a count is missing; with `strict`, what is not a number is a ValueError."""
     # Anthropic's top-level counts leave out what its compaction used.
-    iterations = reported.get("iterations")
+    iterations = reported.get("iterations") if api is Api.ANTHROPIC else None
     steps = [step for step in iterations if isinstance(step, dict)] if isinstance(iterations, list) else []
     steps = [reported, *(step for step in steps if step.get("type") == "compaction")]
-    return Usage(*(total(_count(s, path) for s in steps for path in paths.split()) for paths in _PATHS[api]))
+
+    def summed(paths: str) -> int | None:
+        return total(*[_count(step, path, strict) for path in paths.split() for step in steps])
+
+    prompt, read, written, written_long, output = map(summed, _PATHS[api])
+    if api is Api.ANTHROPIC and prompt is not None:
+        prompt = total(prompt, read, written)
+    return Usage(prompt, read, written, written_long, output)
 
 
-def total(counts: Iterable[int | None]) -> int | None:
+def total(*counts: int | None) -> int | None:
     """None where none of them is known."""
     known = [count for count in counts if count is not None]
     return sum(known) if known else None
 
 
-def _count(value: Any, path: str) -> int | None:
+def _count(value: Any, path: str, strict: bool) -> int | None:
     for name in path.split("."):
         value = value.get(name) if isinstance(value, dict) else None
-    return value if type(value) is int and 0 <= value < 2**40 else None
+    if not strict:
+        return value if type(value) is int and 0 <= value < 2**40 else None
+    if value is not None and not isinstance(value, int | float):
+        raise ValueError(f"the reply's {name} is not a number")
+    return None if value is None or value % 1 else int(value)
