@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from distil.wire.text import printable
+from distil.wire.text import counted, printable
 
 _LINE_END = re.compile(r'(?<=\\n)|(?<=[^\\]",)(?=\s?")|(?<=[}\]],)')
 _CONTEXT, _MOST_LINES, _MOST_STRETCHES = 2, 5, 7
@@ -84,4 +84,4 @@ def _line(sign: str, text: str, other: str | None = None) -> Line:
 
 
 def _left_out(count: int, kind: str) -> list[Line]:
-    return [Line("", f"{count:,} {kind} line{'s' * (count > 1)}")] if count > 0 else []
+    return [Line("", counted(count, f"{kind} line"))] if count > 0 else []

@@ -10,6 +10,7 @@ from pathlib import Path
 from distil.shapes.payload import Payload, PayloadKind, Spice
 from distil.strategies import payloads
 from distil.wire.errors import InputError
+from distil.wire.files import read_text
 
 LARGEST = 2**20
 
@@ -65,17 +66,7 @@ def _under(path: Path, folder: Path) -> Iterator[Path]:
 
 
 def _text_of(file: Path) -> str:
-    try:
-        with file.open("rb") as opened:
-            raw = opened.read(LARGEST + 1)
-        if len(raw) > LARGEST:
-            raise InputError(file, f"it is over the limit of {LARGEST >> 20} MiB for one tool output")
-        text = raw.decode("utf-8-sig")
-    except OSError as error:
-        raise InputError(file, f"cannot be read: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        raise InputError(file, "it is not UTF-8 text", raw.count(b"\n", 0, error.start) + 1) from None
+    text = read_text(file, LARGEST, keeps_lone_returns=True)  # They are a progress bar's.
     if "\0" in text:
         raise InputError(file, "it holds NUL bytes, so it is binary or UTF-16; save it as UTF-8 text")
-    # A checkout on Windows must give the same digests. A lone carriage return is a progress bar's.
-    return text.replace("\r\n", "\n")
+    return text

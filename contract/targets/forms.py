@@ -50,7 +50,10 @@ def body_from(form: Form, api: Api, body: bytes, given: Any, returned: Any) -> b
 
 
 def spelled(value: object) -> bytes:
-    """JSON in which each value has one spelling whatever stands beside it, so no drift is the adapter's."""
+    """JSON in which each value has one spelling whatever stands beside it, so no drift is the adapter's.
+
+    It is spelled and refused as an SDK would: `dumps` takes sets and bytes, and writes NaN as null.
+    """
     try:
         text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     except (TypeError, ValueError) as error:

@@ -8,7 +8,7 @@ import click
 from distil.cli import complain
 from distil.cli.checking import Checking, checking_options, warm_up
 from distil.cli.contenders import Contender, ManyTargets, contenders
-from distil.cli.outputs import FILE, STDOUT, check_writable, writing
+from distil.cli.outputs import FILE, STDOUT, check_writable
 from distil.cli.progress import progress
 from distil.contract.compare import chart, table
 from distil.contract.compare.measuring import Sessions, measure
@@ -17,6 +17,7 @@ from distil.contract.engine.collect import Collector
 from distil.contract.engine.results import Report, Tally
 from distil.contract.targets.subject import Subject
 from distil.wire.errors import CannotJudge, TargetError
+from distil.wire.files import writing
 from distil.wire.text import for_a_log
 
 _Render = Callable[[Sequence[Score]], str]

@@ -33,7 +33,7 @@ def command(handle: str, store: str | None) -> None:
         raise InputError(location, "there is no store here; give the proxy's --store")
     try:
         with closing(open_store(location)) as opened:
-            originals = set(opened.starting_with(handles.key_of(found[1], b"")))
+            originals = handles.originals(found[1], opened.starting_with)
     except StoreError as error:
         raise CannotJudge(f"cannot read the store: {error}") from None
     if len(originals) != 1:
@@ -41,6 +41,6 @@ def command(handle: str, store: str | None) -> None:
         raise CannotJudge(f"the store holds {held} for the handle {found[1]}")
     original = originals.pop()
     if sys.stdout.isatty():  # A tool's output must not drive the terminal.
-        click.echo(printable_lines(exact.decode(original), kept="\n\t"))
+        click.echo(printable_lines(original, kept="\n\t"))
     else:
-        click.echo(original, nl=False)
+        click.echo(exact.encode(original), nl=False)

@@ -1,13 +1,11 @@
 """The files that a command is asked to write."""
 
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
-from distil.wire.errors import InputError
+from distil.wire.files import writing
 
 STDOUT = Path("-")
 FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
@@ -21,12 +19,3 @@ def check_writable(path: Path) -> None:
             tempfile.TemporaryFile(dir=path.parent).close()
         elif not path.is_fifo():
             path.open("a").close()
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        cause = f"{path.parent} is not a folder" if isinstance(error, FileExistsError) else error.strerror
-        raise InputError(path, f"cannot be written: {cause}") from None

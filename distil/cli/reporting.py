@@ -13,12 +13,13 @@ from typing import Any, NoReturn
 import click
 
 from distil.cli import complain
-from distil.cli.outputs import FILE, STDOUT, check_writable, writing
+from distil.cli.outputs import FILE, STDOUT, check_writable
 from distil.contract.baseline import Baseline, Entry, file
 from distil.contract.engine.results import Finding, Report
 from distil.contract.reports import as_json, junit, page, summary, terminal
 from distil.contract.targets.subject import Subject
 from distil.wire.errors import CannotJudge, InputError, TargetError
+from distil.wire.files import writing
 
 _FORMATS: dict[str, tuple[Callable[[Report], str], str]] = {
     "json": (as_json.render, "Write the report as JSON; - is standard output."),

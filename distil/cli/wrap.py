@@ -18,6 +18,7 @@ from distil.server.access import Local
 from distil.server.agents import Launch, launch_of
 from distil.server.listen import LOOPBACK, address_of, listen
 from distil.server.metrics import Metrics
+from distil.wire.text import counted
 
 _MOST_WARNINGS = 1000
 
@@ -70,5 +71,5 @@ def _summary(metrics: Metrics, session: str) -> str:
     if not requests:
         return "no request was compressed; a base URL in the agent's own settings can bypass the proxy"
     shed = metrics.total("distil_shed_tokens_total")
-    summary = f"{requests:,} request{'s' * (requests > 1)}, about {shed:,} tokens shed"
+    summary = f"{counted(requests, 'request')}, about {shed:,} tokens shed"
     return f"{summary}; see `distil dissect {session_id(session)}`" if session else summary

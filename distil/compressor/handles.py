@@ -1,12 +1,12 @@
 """Content-addressed handles, and the originals behind them."""
 
 import re
+from collections.abc import Callable
 from hashlib import sha256
 
 from distil.compressor import exact
 from distil.compressor.calls import EXPAND
 from distil.compressor.records import Records
-from distil.compressor.store import SqliteStore
 
 _DIGITS = 12
 _IN_STUB = re.compile(rf"handle=([0-9a-f]{{{_DIGITS},64}})")
@@ -32,9 +32,9 @@ def original(handle: str, records: Records) -> str | None:
     return None if data is None else exact.decode(data)
 
 
-def originals(handle: str, store: SqliteStore) -> set[str]:
-    """What a handle names under any credential. For the owner of the file, who can read it anyway."""
-    return set(map(exact.decode, store.starting_with(key_of(handle, b""))))
+def originals(handle: str, starting_with: Callable[[bytes], list[bytes]]) -> set[str]:
+    """What a handle names under any credential. For the owner of the store, who can read it anyway."""
+    return set(map(exact.decode, starting_with(key_of(handle, b""))))
 
 
 def named_in(text: str) -> list[str]:

@@ -15,6 +15,7 @@ import msgspec
 from distil.server.listen import is_loopback
 from distil.server.messages import Refusal
 from distil.wire.errors import InputError
+from distil.wire.files import read_text, writing
 
 KEY_HEADER = "x-distil-key"
 _NAME = r"^[A-Za-z0-9_-]{1,64}\Z"
@@ -63,7 +64,7 @@ class Tenants:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        return cls._parsed(_text_of(path), path)
+        return cls._parsed(read_text(path), path)
 
     @classmethod
     def _parsed(cls, text: str, path: Path) -> Self:
@@ -90,27 +91,15 @@ def add_tenant(path: Path, name: str) -> str:
     if not re.match(_NAME, name):
         raise InputError(path, "a tenant's name is 1 to 64 letters, digits, hyphens and underscores")
     key = "dtk_" + secrets.token_urlsafe(32)
-    text = _text_of(path) if path.exists() else ""
+    text = read_text(path) if path.exists() else ""
     if re.search(rf"(?m)^\s*{name}\s*=\s*[\"']", text):
         raise InputError(path, f"it already has a tenant named {name}; delete that line to give it a new key")
     lead = "\n" * (not text.endswith("\n")) if text.strip() else "version = 1\n\n[tenants]\n"
     added = f'{lead}{name} = "{_hashed(key)}"\n'
     Tenants._parsed(text + added, path)
-    try:
-        with open(path, "a", opener=lambda file, flags: os.open(file, flags, 0o600)) as file:
-            file.write(added)
-    except OSError as error:
-        raise InputError(path, f"cannot be written: {error.strerror}") from None
+    with writing(path), open(path, "a", opener=lambda file, flags: os.open(file, flags, 0o600)) as file:
+        file.write(added)
     return key
-
-
-def _text_of(path: Path) -> str:
-    try:
-        return path.read_text("utf-8-sig")
-    except OSError as error:
-        raise InputError(path, f"cannot be read: {error.strerror}") from None
-    except UnicodeError:
-        raise InputError(path, "it is not UTF-8 text") from None
 
 
 def _hashed(key: str) -> str:

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from distil.wire.errors import InputError
+from distil.wire.files import read_text
 
-_MOST_BYTES = 4 << 20
 _MOST_TRIES = 20
 
 
@@ -24,16 +24,9 @@ class TomlFile:
 
     @classmethod
     def read(cls, path: Path) -> Self:
+        text = read_text(path)
         try:
-            if path.stat().st_size > _MOST_BYTES:
-                raise InputError(path, f"it is over the limit of {_MOST_BYTES >> 20} MiB")
-            text = path.read_text(encoding="utf-8-sig")
             return cls(path, text, tomllib.loads(text))
-        except OSError as error:
-            raise InputError(path, f"cannot be read: {error.strerror}") from None
-        except UnicodeDecodeError as error:
-            line = error.object.count(b"\n", 0, error.start) + 1
-            raise InputError(path, "it is not in UTF-8, as TOML must be", line) from None
         except (ValueError, RecursionError) as error:
             place = re.search(r"at line (\d+)", str(error))
             line = int(place[1]) if place else text.count("\n") + 1

@@ -45,7 +45,7 @@ def test_its_files_are_private_and_hold_no_key(tmp_path):
     files = list((tmp_path / "new").iterdir())
     assert {stat.S_IMODE(file.stat().st_mode) for file in files} == {0o600}
     assert not any(b"very-secret" in file.read_bytes() for file in files)
-    assert originals(handles(agent.forwarded[-1])[0], store) == {log()}
+    assert originals(handles(agent.forwarded[-1])[0], store.starting_with) == {log()}
 
 
 def test_another_file_is_refused_and_left_alone(tmp_path):
