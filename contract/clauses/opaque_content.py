@@ -50,6 +50,8 @@ def _altered(turn: Turn, sent: Prompt, forwarded: Prompt, sealed: list[int]) -> 
         elif (
             form.opaque != block.opaque
             or (block.kind is Kind.THINKING and form.text != block.text)
+            # Responses requires a summary, even an empty one.
+            or (block.type == "reasoning" and "summary" in block.value.keys() - form.value.keys())
             or (block.kind is Kind.OTHER and form.signed_identity != block.signed_identity)
         ):
             verb = "altered"
@@ -67,6 +69,10 @@ def _unanchored(turn: Turn, sent: Prompt, forwarded: Prompt) -> Violation | None
         if before and before != after:
             message = f"changed {field}, which refers to state that the provider holds"
             return Violation(turn, f"changed {field}", message, field, before, after)
+    stored = [prompt.fields.get("store") is not False for prompt in (sent, forwarded)]
+    if sent.fields.get("previous_response_id") and stored == [True, False]:
+        message = "turned `store` off in a conversation that the provider has to hold"
+        return Violation(turn, "changed store", message, "store", sent.fields.get("store"), False)
     return None
 
 

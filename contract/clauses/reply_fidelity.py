@@ -1,5 +1,6 @@
 """(m) Content, signatures and cache usage reach the client intact, however the stream is chunked."""
 
+import re
 from typing import Any
 
 from distil.contract.clauses.violation import Comparisons, Violation
@@ -18,7 +19,10 @@ _COUNTS = {
     "written": "cache write",
     "written_long": "long-lived cache write",
     "prompt": "input",
+    "output": "output",
 }
+_SHORT_WRITES = "usage.cache_creation.ephemeral_5m_input_tokens"
+_BLOCK_EDGE = re.compile(rb"\nevent: ?content_block_(start|stop)")
 
 
 def check(history: History) -> Comparisons:
@@ -28,8 +32,9 @@ def check(history: History) -> Comparisons:
         if sent and answered and turn.received.status and not any(hop.refusal for hop in turn.upstream):
             found = _compare(turn, sent.api, answered)
             # OpenAI itself may encrypt an item anew for the last event, so recordings are left out.
-            by_item = sent.api is Api.RESPONSES and sent.streamed and not history.recorded
-            yield found or (_item_events(turn, answered[-1]) if by_item else None)
+            if not found and sent.streamed and not history.recorded:
+                found = _item_events(turn, answered[-1]) if sent.api is Api.RESPONSES else _open_block(turn)
+            yield found
 
 
 def _compare(turn: Turn, api: Api, answered: list[Hop]) -> Violation | None:
@@ -45,6 +50,14 @@ def _compare(turn: Turn, api: Api, answered: list[Hop]) -> Violation | None:
         or _labels(turn, api, hop.answer, received.answer)
         or _usage(turn, api, answered, received.answer)
     )
+
+
+def _open_block(turn: Turn) -> Violation | None:
+    """Anthropic's clients take a block in, and run its tool, when it stops."""
+    edges = _BLOCK_EDGE.findall(turn.received.body)
+    if edges.count(b"start") <= edges.count(b"stop"):
+        return None
+    return Violation(turn, "left a block open", "got a stream in which a block never stops", "reply")
 
 
 def _item_events(turn: Turn, hop: Hop) -> Violation | None:
@@ -167,5 +180,10 @@ def _usage(turn: Turn, api: Api, answered: list[Hop], got: dict[str, Any]) -> Vi
             message = (
                 f"was billed {counts[-1]:,} {name} tokens, but the client was told {getattr(arrived, field)}"
             )
-            return Violation(turn, "lost or altered cache usage", message, "usage", counts[-1], count)
+            what = "the output count" if field == "output" else "cache usage"
+            return Violation(turn, f"lost or altered {what}", message, "usage", counts[-1], count)
+    billed, told = (setting(answer, _SHORT_WRITES) for answer in (answered[-1].answer, got))
+    if len(answered) == 1 and None not in (billed, told) and billed != told:
+        message = f"was billed {billed:,} short-lived cache write tokens, but the client was told {told}"
+        return Violation(turn, "lost or altered cache usage", message, _SHORT_WRITES, billed, told)
     return None

@@ -93,3 +93,17 @@ def phase_dropped(turn: Turn) -> None:
     """Rebuilds assistant messages without their phase."""
     for item in turn.history:
         item.pop("phase", None)
+
+
+@mutant("g", Api.RESPONSES)
+def storage_forced_off(turn: Turn) -> None:
+    """Stores no response, though the client will name it in `previous_response_id`."""
+    turn.body["store"] = False
+
+
+@mutant("g", Api.RESPONSES)
+def empty_summary_omitted(turn: Turn) -> None:
+    """Leaves out an empty list, as Go's `omitempty` does, though reasoning requires its summary."""
+    for item in turn.history:
+        if item.get("summary") == []:
+            del item["summary"]

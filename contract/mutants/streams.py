@@ -124,3 +124,31 @@ def stop_reason_flattened(turn: Turn) -> Response:
             holder["stop_reason"] = "end_turn"
 
     return _rebuild_stream(turn, damage)
+
+
+@mutant("m", Api.ANTHROPIC)
+def blocks_never_stop(turn: Turn) -> Response:
+    """Relays no `content_block_stop`."""
+    return _filter_events(turn, lambda data: b'"content_block_stop"' not in data)
+
+
+@mutant("m", Api.RESPONSES)
+def first_argument_delta_lost(turn: Turn) -> Response:
+    """Loses the start of a call's arguments in the deltas alone."""
+    return _filter_events(turn, lambda data: not (b"arguments.delta" in data and b'"delta":"{' in data))
+
+
+def _zeroed(turn: Turn, count: str) -> Response:
+    return _rebuild_stream(turn, lambda holder: holder.update({count: 0} if count in holder else {}))
+
+
+@mutant("m", Api.ANTHROPIC)
+def short_writes_zeroed(turn: Turn) -> Response:
+    """Streams the total of cache writes, and zero for its five-minute part."""
+    return _zeroed(turn, "ephemeral_5m_input_tokens")
+
+
+@mutant("m", Api.ANTHROPIC)
+def output_count_zeroed(turn: Turn) -> Response:
+    """Streams no count of output tokens."""
+    return _zeroed(turn, "output_tokens")

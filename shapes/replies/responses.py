@@ -1,5 +1,6 @@
 """OpenAI Responses."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -33,6 +34,7 @@ _LISTS = {
     "message": ("content", "content_index", "content_part", "output_text"),
     "reasoning": ("summary", "summary_index", "reasoning_summary_part", "reasoning_summary_text"),
 }
+_ITEM_EVENT = re.compile(rb"response\.(?:output_item\.done|\w+_call_\w+\.delta)")
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 
 
@@ -169,10 +171,21 @@ def accumulate(body: bytes) -> Json:
 
 
 def finished_items(body: bytes) -> list[Json]:
-    """The items as a stream announced them one by one. Codex keeps these, and not the last event's."""
-    events = (document(data) for _, data, _ in sse.parse(body) if data and b"output_item.done" in data)
-    items = [event.get("item") for event in events if event.get("type") == "response.output_item.done"]
-    return objects(items, "output")
+    """The items as a stream announced them one by one. Codex keeps these, and not the last event's.
+
+    Raises ValueError where a call's deltas, which other clients keep, do not add up to its arguments.
+    """
+    events = [document(data) for _, data, _ in sse.parse(body) if data and _ITEM_EVENT.search(data)]
+    done = [event.get("item") for event in events if event.get("type") == "response.output_item.done"]
+    items = objects(done, "output")
+    for kind, (field, name) in _CALLS.items():
+        deltas = [
+            str(event.get("delta")) for event in events if event.get("type") == f"response.{name}.delta"
+        ]
+        whole = "".join(str(item.get(field)) for item in items if item.get("type") == kind)
+        if deltas and joined(deltas) != whole:
+            raise ValueError("a call's deltas do not add up to its arguments")
+    return items
 
 
 def _check_text(output: list[Json], deltas: list[str]) -> None:

@@ -90,14 +90,12 @@ def varies(header, first=()):
     return symptom
 
 
-def loses_an_item_event(rig):
-    rig.script = [(Thinking("Deep"), Text("So."))]
-    return rig.send(request(ask(api=R), R, stream=True))[1].count(b"event: response.output_item.done") < 2
+def stream_lacks(text, api, *parts):
+    def symptom(rig):
+        rig.script = [parts]
+        return text.encode() not in rig.send(request(ask(api=api), api, stream=True))[1]
 
-
-def misreports_the_stop(rig):
-    rig.script = [(Call("call_1", "f", {}),)]
-    return assemble(A, *rig.send(request(ask(), stream=True)))["stop_reason"] != "tool_use"
+    return symptom
 
 
 def tool(name, **properties):
@@ -135,6 +133,7 @@ SIX_KEYS = ask() + run(arguments=dict.fromkeys("abcdef", 1))
 THOUGHTFUL = ask(api=G) + say(Thinking("Deep"), Text("So."), api=G) + runs(5, G)
 STAMPED = [{**item, "index": 4} for item in ONE]
 CHOICE = {"tools": TOOLS, "tool_choice": {"type": "auto"}}
+CALL = Call("call_1", "f", {"path": "a.py"})
 MANY = [tool(f"tool_{n}") for n in range(40)]
 DEFERRED = [tool("a"), tool("b") | {"defer_loading": True}]
 LOADED = ask() + run(0, [{"type": "tool_reference", "tool_name": "b"}])
@@ -170,8 +169,14 @@ SYMPTOMS = {
     "long-events-lost": garbles(A, Text("x" * 140_000)),
     "citations-dropped": garbles(A, Text("So.", cites="it")),
     "done-found-in-text": garbles(A, Text("It ends with [DONE]")),
-    "reasoning-event-dropped": loses_an_item_event,
-    "stop-reason-flattened": misreports_the_stop,
+    "reasoning-event-dropped": stream_lacks("output_item.done", R, Thinking("Deep")),
+    "stop-reason-flattened": stream_lacks('"stop_reason":"tool_use"', A, CALL),
+    "blocks-never-stop": stream_lacks("content_block_stop", A, CALL),
+    "first-argument-delta-lost": stream_lacks('"delta":"{', R, CALL),
+    "short-writes-zeroed": stream_lacks('"ephemeral_5m_input_tokens":30', A, CALL),
+    "output-count-zeroed": garbles(A, CALL),
+    "storage-forced-off": has('"store": false', request([], R, store=True)),
+    "empty-summary-omitted": lacks("summary", request(say(Thinking(""), api=R), R)),
     "sliding-window": drifts(ONE, then=[TWO]),
     "top-level-marker-ignored": drifts(request(ONE, **MARK), then=[request(TWO, **MARK)]),
     "nested-marker-ignored": drifts(
