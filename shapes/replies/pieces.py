@@ -102,17 +102,3 @@ def read_arguments(text: str) -> Json | str:
 def stated(**fields: object) -> Json:
     """The fields that have a value."""
     return {name: value for name, value in fields.items() if value is not None and value != {}}
-
-
-def count(holder: Json, *path: str) -> int | None:
-    value: Any = holder
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    if value is not None and not isinstance(value, int | float):
-        raise ValueError(f"the reply's {path[-1]} is not a number")
-    return None if value is None or value % 1 else int(value)
-
-
-def total(*counts: int | None) -> int | None:
-    known = [each for each in counts if each is not None]
-    return sum(known) if known else None

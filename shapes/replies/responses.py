@@ -8,19 +8,18 @@ from distil.shapes.replies.pieces import (
     CREATED,
     Json,
     Mint,
-    count,
     document,
     fragments_of,
     joined,
     objects,
     read_arguments,
     stated,
-    total,
     without_error,
 )
 from distil.shapes.reply import Call, Part, Sealed, ServerSearch, Text, Thinking, Usage, Verbatim
 from distil.wire import sse
 from distil.wire.jsonspans import dumps
+from distil.wire.usage import total
 
 _Events = Iterator[tuple[str, Json]]
 
@@ -197,18 +196,6 @@ def _check_text(output: list[Json], deltas: list[str]) -> None:
 
 def items_of(answer: Json) -> list[Json]:
     return objects(answer["output"], "output")
-
-
-def usage_of(answer: Json) -> Usage:
-    usage = answer.get("usage") or {}
-    details = usage.get("input_tokens_details") or {}
-    return Usage(
-        prompt=count(usage, "input_tokens"),
-        read=count(details, "cached_tokens"),
-        written=count(details, "cache_write_tokens"),
-        written_long=count(details, "cache_write_tokens_details", "ttl_12h_tokens"),
-        output=count(usage, "output_tokens"),
-    )
 
 
 def calls_of(answer: Json) -> list[Call]:
