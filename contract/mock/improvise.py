@@ -42,7 +42,7 @@ def _thinks(prompt: Prompt) -> bool:
         effort = setting(prompt.fields, "reasoning.effort")
         return effort != "none" and not prompt.model.startswith(("gpt-3", "gpt-4"))
     asked = setting(_fields(prompt), "generationConfig.thinkingConfig.includeThoughts")
-    return "thinking.type" in prompt.parameters or asked is True
+    return setting(prompt.fields, "thinking.type") in ("enabled", "adaptive") or asked is True
 
 
 def _tool_to_call(prompt: Prompt) -> Block | None:

@@ -23,16 +23,17 @@ from distil.wire.http import Clock, Request, Response, json_response
 
 CONTROLS = "/_mock/"
 NOTE_HEADER = "x-distil-note"
+SETTINGS = Settings(refuse_unknown_fields=True)
 _MOST_QUEUED = 100_000
 
 
 class Mock:
     """`run` goes into every id and signature, so that no two runs issue the same one."""
 
-    def __init__(self, clock: Clock, run: str = "", settings: Settings | None = None) -> None:
+    def __init__(self, clock: Clock, run: str = "", settings: Settings = SETTINGS) -> None:
         self.clock = SettableClock(clock)
         self._run = run
-        self._provider = Provider(settings or Settings(), PromptReader())
+        self._provider = Provider(settings, PromptReader())
         self._queue: list[Turn] = []
         self._totals: Counter[str] = Counter()
         self._cost_usd = 0.0

@@ -12,8 +12,6 @@ class Assumptions:
     billing_header_rendered: bool = False
     """Whether Anthropic renders the `x-anthropic-billing-header:` system block that Claude Code sends."""
     deferred_tools_rendered: bool = False
-    default_effort: str = "high"
-    """Anthropic treats its default effort, stated, as omitted."""
     thinking_zone: Zone | None = Zone.MESSAGES
     """Anthropic's thinking mode, budget and effort."""
     format_zone: Zone | None = Zone.MESSAGES
@@ -22,3 +20,17 @@ class Assumptions:
     """The set of `anthropic-beta` headers."""
     tool_config_zone: Zone | None = Zone.MESSAGES
     """Gemini's `toolConfig`."""
+    gemini_system_first: bool = True
+    """Whether Gemini renders the system instruction ahead of the tools."""
+    gemini_tool_order_counts: bool = True
+    key_order_counts: bool = True
+    """On OpenAI and Gemini, in schemas and call arguments. Anthropic documents that it does."""
+    number_spelling_counts: bool = True
+    """Whether `1.0` differs from `1`."""
+    call_ids_count: bool = True
+    text_splits_count: bool = True
+    """Whether one text block differs from the same text in two."""
+    openai_string_counts: bool = False
+    """Whether `content` as a string differs from one text part."""
+    message_ends_count: bool = False
+    """On Anthropic and Gemini, whether consecutive messages of one role differ from a single message."""

@@ -12,7 +12,7 @@ from typing import Any
 
 from distil.wire.jsonspans import dumps, loads
 
-_PAYLOADS = frozenset(
+PAYLOADS = frozenset(
     {
         *("input", "input_schema", "input_examples", "output_schema", "arguments", "parameters", "schema"),
         *("args", "response", "parametersJsonSchema", "responseJsonSchema"),
@@ -85,7 +85,7 @@ class Envelope:
                 if each and ("ignature" in key or "encrypted" in key):
                     each = standard_base64(each) if self._camel else each
                     self.seals.append(each)
-            elif key not in _PAYLOADS:
+            elif key not in PAYLOADS:
                 each = self._walk(each)
             form[key] = each
         if self._marker and value.get(self._marker) is not None:

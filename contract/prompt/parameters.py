@@ -1,5 +1,6 @@
 """The invalidation tables: which settings enter the cache key, and at which zone."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -11,6 +12,9 @@ from distil.wire.api import Api
 BETA_HEADER = "anthropic-beta"
 CONTINUING = ("previous_response_id", "conversation")
 """The Responses fields that stand for turns that the provider holds."""
+# From the Claude models' overview pages. Stating a default equals leaving it out.
+_MEDIUM_EFFORT = re.compile(r"(opus-5[-.][56]|sonnet-5[-.]6|haiku-5[-.]5)\b")
+_THINKS_ONLY_IF_ASKED = re.compile(r"claude-3|(opus|sonnet|haiku)-4")
 
 
 class _Row(NamedTuple):
@@ -42,8 +46,10 @@ _RESPONSES = (
 )
 
 
-def _table(api: Api, assumed: Assumptions) -> tuple[_Row, ...]:
+def _table(api: Api, model: str, assumed: Assumptions) -> tuple[_Row, ...]:
     if api is Api.ANTHROPIC:
+        thinking = "disabled" if _THINKS_ONLY_IF_ASKED.search(model) else "adaptive"
+        effort = "medium" if _MEDIUM_EFFORT.search(model) else "high"
         return (
             _Row("mcp_servers", Zone.TOOLS),
             _Row("speed", Zone.SYSTEM, ("standard",)),
@@ -51,9 +57,9 @@ def _table(api: Api, assumed: Assumptions) -> tuple[_Row, ...]:
             _Row("tool_choice.type", Zone.MESSAGES, ("auto",)),
             _Row("tool_choice.name", Zone.MESSAGES),
             _Row("tool_choice.disable_parallel_tool_use", Zone.MESSAGES, (False,)),
-            _Row("thinking.type", assumed.thinking_zone, ("disabled",)),
+            _Row("thinking.type", assumed.thinking_zone, (thinking,)),
             _Row("thinking.budget_tokens", assumed.thinking_zone),
-            _Row("output_config.effort", assumed.thinking_zone, (assumed.default_effort,)),
+            _Row("output_config.effort", assumed.thinking_zone, (effort,)),
             _Row("output_config.format", assumed.format_zone),
             _Row("context_management", assumed.format_zone),
         )
@@ -63,10 +69,10 @@ def _table(api: Api, assumed: Assumptions) -> tuple[_Row, ...]:
 
 
 def parameters_of(
-    api: Api, fields: Mapping[str, Any], betas: str, assumed: Assumptions
+    api: Api, model: str, fields: Mapping[str, Any], betas: str, assumed: Assumptions
 ) -> Iterator[tuple[Zone, str, object]]:
     """Each setting that is in force: its zone, its path and its canonical value."""
-    for path, zone, defaults in _table(api, assumed):
+    for path, zone, defaults in _table(api, model, assumed):
         value = Envelope(setting(fields, path), camel=api is Api.GEMINI).form
         if zone and value not in (None, [], {}, *defaults):
             yield zone, path, value

@@ -1,11 +1,11 @@
 """From a request's bytes to its prompt, parsing only what has not been seen before."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from distil.contract.prompt import anthropic, gemini, openai
+from distil.contract.prompt import anthropic, gemini, openai, variants
 from distil.contract.prompt.assumptions import Assumptions
 from distil.contract.prompt.canonical import an_object, camel_case, fingerprint, parsed, string_at
 from distil.contract.prompt.memo import Memo
@@ -68,6 +68,7 @@ class PromptReader:
 
     def __init__(self, assumed: Assumptions | None = None, budget: int = 64 << 20) -> None:
         self.assumed = assumed or Assumptions()
+        self._varied = variants.differ(self.assumed)
         self._items: Memo[tuple[ItemReader, bytes], tuple[bytes, Item]] = Memo(budget)
         self._heads: Memo[tuple[ItemReader, str, bytes], _Field] = Memo(budget // 8)
         self._settings: Memo[tuple[object, ...], _Settings] = Memo(budget // 16)
@@ -103,9 +104,15 @@ class PromptReader:
         found = {name: (name, _laid_out(name, [], each, name not in lone)) for name, each in items.items()}
         parameters = {path: value for path, value in prompt.parameters.items() if path not in CONTINUING}
         salts = _salts(prompt.api, prompt.model, [(Zone.TOOLS, *pair) for pair in parameters.items()])
-        return _assemble(
-            prompt.api, found, _Settings(prompt.model, prompt.fields, parameters, salts), prompt.streamed
-        )
+        settings = _Settings(prompt.model, prompt.fields, parameters, salts)
+        return self._keyed(_assemble(prompt.api, found, settings, prompt.streamed), salts)
+
+    def _keyed(self, prompt: Prompt, salts: Mapping[Zone, int]) -> Prompt:
+        if not self._varied:
+            return prompt
+        layout, assumed = _LAYOUT[prompt.api], self.assumed
+        keys = variants.keys(prompt, salts, assumed, lambda name, value: layout[name](value, assumed))
+        return replace(prompt, keys=keys)
 
     def _read(self, api: Api, path: str, betas: str, body: bytes) -> Prompt:
         layout, history = _LAYOUT[api], HISTORY_FIELD[api]
@@ -125,9 +132,9 @@ class PromptReader:
             raise ValueError(f"`{history}` is required")
         settings = self._read_settings(api, gemini_model(path) if api is Api.GEMINI else "", betas, rest)
         streamed = ":streamGenerateContent" in path if api is Api.GEMINI else settings.fields.get("stream")
-        return _assemble(
-            api, {name: found[name] for name in layout if name in found}, settings, streamed is True
-        )
+        order = layout if self.assumed.gemini_system_first else ("tools", *layout)
+        in_order = {name: found[name] for name in order if name in found}
+        return self._keyed(_assemble(api, in_order, settings, streamed is True), settings.salts)
 
     def _head_field(self, api: Api, reader: ItemReader, name: str, raw: bytes) -> _Field:
         key = (reader, name, raw)
@@ -188,7 +195,7 @@ class PromptReader:
             return known
         fields = {name: parsed(raw) for name, raw in rest}
         model = model or string_at(fields, "model", "" if "prompt" in fields else None)
-        in_force = list(parameters_of(api, fields, betas, self.assumed))
+        in_force = list(parameters_of(api, model, fields, betas, self.assumed))
         salts = _salts(api, model, in_force)
         settings = _Settings(model, fields, {path: value for _, path, value in in_force}, salts)
         return self._settings.put(key, settings, sum(len(raw) for _, raw in rest) + _OVERHEAD)

@@ -13,9 +13,13 @@ from distil.wire.api import Api
 from distil.wire.tokens import count
 
 _MOST_KEPT = 200_000
-_BINARY = ("image", "image_url", "input_image", "file", "input_file", "input_audio")
+_BINARY = (
+    *("image", "image_url", "input_image", "computer_screenshot", "image_generation_call"),
+    *("file", "input_file", "input_audio"),
+)
 _FORMATS = ("output_config.format", "response_format", "text.format")
 _DESCRIPTION = re.compile(r'"description":"((?:[^"\\]++|\\.)*+)"')
+_DATA_URL = re.compile(r"data:[^,\s]{1,100};base64,")
 _DATED_TYPE = re.compile(r'"type":"([a-z_]+)_20\d{6}"')
 
 _sizes: dict[Calibration, dict[int, int]] = {}
@@ -80,20 +84,19 @@ def _media(part: Mapping[str, Any], calibration: Calibration) -> float:
     is_file = isinstance(source, dict) and source.get("type") not in ("text", "content")
     if is_file or part.get("type") in _BINARY or "inlineData" in part or "fileData" in part:
         return calibration.media
-    return _inside(part, calibration)
+    return sum(
+        len(each) * calibration.sealed
+        if isinstance(each, str) and ("encrypted" in key or "ignature" in key)
+        else 1 + _inside(each, calibration)
+        for key, each in part.items()
+    )
 
 
 def _inside(value: object, calibration: Calibration) -> float:
     if isinstance(value, dict):
-        return sum(
-            len(each) * calibration.sealed
-            if isinstance(each, str) and ("encrypted" in key or "ignature" in key)
-            else 1 + _inside(each, calibration)
-            for key, each in value.items()
-        )
+        return _media(value, calibration)
     if isinstance(value, list):
-        return sum(
-            _media(each, calibration) if isinstance(each, dict) else _inside(each, calibration)
-            for each in value
-        )
-    return count(value) * calibration.text if isinstance(value, str) else 1
+        return sum(_inside(each, calibration) for each in value)
+    if not isinstance(value, str):
+        return 1
+    return calibration.media if _DATA_URL.match(value) else count(value) * calibration.text

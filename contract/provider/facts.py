@@ -1,11 +1,21 @@
 """What is known of each model, in one table.
 
-Sources:
+Sources, as of late 2026. None was checked against a live API.
   Anthropic  platform.claude.com/docs/en/build-with-claude/ : prompt-caching (minimums, lookback, stripping),
-             preserved-thinking (binding), mid-conversation-system-messages, context-windows;
-             platform.claude.com/docs/en/api/errors (prefill)
-  OpenAI     developers.openai.com/api/docs/guides/prompt-caching; `openai.types.shared_params.reasoning`
-  Gemini     ai.google.dev/gemini-api/docs/ : caching, thought-signatures
+             preserved-thinking (binding), mid-conversation-system-messages;
+             platform.claude.com/docs/en/api/errors (prefill). The minimums of Claude 3 are from an earlier
+             prompt-caching page, as anthropics/anthropic-sdk-python#1194 and gateways' manuals quote it.
+  OpenAI     developers.openai.com/api/docs/guides/prompt-caching, whose earlier copies list the models that
+             have `24h` and give the minimum before GPT-5.6; `openai.types.shared_params.reasoning`
+  Gemini     ai.google.dev/gemini-api/docs/ : caching, thought-signatures. Copies differ on the minimums, and
+             these are the latest one's. It does not list 3 Flash, 3 Pro or Flash-Lite: they get their
+             generation's.
+  Windows    `context_window` in genai-prices' data, which a test compares. It rounds some to 1,000,000, so
+             GPT-4.1, GPT-5.5 and Gemini get their vendor's usual, slightly larger figure. Speech, live and
+             other special-purpose or retired models get their family's window, which is too large. Sonnet 4
+             and 4.5 have 200,000, but get the 1,000,000 of their `context-1m` beta, which logs do not
+             always show.
+Claude's default effort and thinking mode bear on the cache key, so they are in `contract.prompt.parameters`.
 """
 
 import re
@@ -38,13 +48,16 @@ class Facts:
     """Anthropic: positions tested from each marker, its own included. GPT-5.6+: earlier message ends."""
     step_tokens: int = 1
     """An automatic cache reads whole multiples of this."""
-    long_retention: bool = False
-    """It has only the `24h` retention."""
+    step_unsure: bool = False
+    minimum_unsure: bool = False
+    """Where these two are set, the provider gives no figure and `Settings` has the last word."""
+    retentions: tuple[str, ...] = ("in_memory",)
+    """OpenAI's values of `prompt_cache_retention` for it, the default first."""
     keeps_thinking: bool = True
     """Thinking from before the latest user turn stays in the prompt."""
     binds_thinking: bool = False
     binding_unsure: bool = False
-    """A changed prefix is refused on some accounts and let through on others."""
+    """A changed prefix is refused on some accounts and let through on others, or Anthropic does not say."""
     system_messages: bool = True
     prefill: bool = True
     signs_calls: bool = False
@@ -60,7 +73,7 @@ class Facts:
         return prices_for(self.api, self.model).rates(prompt_tokens)
 
 
-_CLAUDE_5 = Facts(Caching.MARKERS, calibration.CLAUDE_4_7, 512, prefill=False)
+_CLAUDE_5 = Facts(Caching.MARKERS, calibration.CLAUDE_4_7, 512, 1_000_000, prefill=False)
 _CLAUDE_BOUND = replace(_CLAUDE_5, binds_thinking=True)
 _CLAUDE_4_6 = replace(
     _CLAUDE_5, calibration=calibration.CLAUDE_4_5, minimum_tokens=1024, system_messages=False
@@ -68,14 +81,21 @@ _CLAUDE_4_6 = replace(
 _CLAUDE_4_5 = replace(_CLAUDE_4_6, keeps_thinking=False, prefill=True, context_tokens=200_000)
 _CLAUDE_4 = replace(_CLAUDE_4_5, calibration=calibration.CLAUDE_4)
 _GPT_5_6 = Facts(Caching.BREAKPOINTS, calibration.GPT_5, 1024)
-_GPT = Facts(Caching.AUTOMATIC, calibration.GPT_5, 1024, step_tokens=128, keeps_thinking=False)
+_GPT = Facts(
+    Caching.AUTOMATIC, calibration.GPT_5, 1024, step_tokens=128, step_unsure=True, keeps_thinking=False
+)
 _GPT_4 = replace(_GPT, calibration=calibration.GPT_4)
-_GEMINI = Facts(Caching.AUTOMATIC, calibration.GEMINI_3, 4096, signs_calls=True)
-_GEMINI_2_5 = Facts(Caching.AUTOMATIC, calibration.GEMINI_2_5, 2048)
+_EITHER = ("24h", "in_memory")
+_GEMINI = Facts(Caching.AUTOMATIC, calibration.GEMINI_3, 4096, 1_048_576, signs_calls=True)
+_GEMINI_2_5 = Facts(Caching.AUTOMATIC, calibration.GEMINI_2_5, 2048, 1_048_576)
+# These have no implicit cache.
+_GEMINI_2_0 = replace(_GEMINI_2_5, calibration=calibration.GEMINI_2_0, minimum_tokens=2**31)
 
 # The first row that matches wins, and a family's first row holds its newest rules.
 _CLAUDE_MODELS = (
-    (r"(opus|sonnet)-5-6|fable-5-2|mythos-5-[12]", _CLAUDE_BOUND),
+    (r"opus-5-6", replace(_CLAUDE_BOUND, minimum_unsure=True, binding_unsure=True)),
+    (r"sonnet-5-6", replace(_CLAUDE_BOUND, minimum_unsure=True)),
+    (r"fable-5-2|mythos-5-[12]", _CLAUDE_BOUND),
     (r"(opus|sonnet|haiku)-5-5|fable-5-1", replace(_CLAUDE_BOUND, binding_unsure=True)),
     (r"(opus|fable|mythos)-5(-0)?", _CLAUDE_5),
     (r"sonnet-5(-0)?", replace(_CLAUDE_5, minimum_tokens=1024, system_messages=False)),
@@ -85,17 +105,20 @@ _CLAUDE_MODELS = (
     (r"sonnet-4-6", _CLAUDE_4_6),
     (r"opus-4-5", replace(_CLAUDE_4_5, minimum_tokens=4096, keeps_thinking=True)),
     (r"haiku-4-5", replace(_CLAUDE_4_5, minimum_tokens=4096)),
-    (r"sonnet-4-5", replace(_CLAUDE_4_5, context_tokens=1_050_000)),
-    (r"sonnet-4(-0)?", replace(_CLAUDE_4, context_tokens=1_050_000)),
+    (r"sonnet-4-5", replace(_CLAUDE_4_5, context_tokens=1_000_000)),
+    (r"sonnet-4(-0)?", replace(_CLAUDE_4, context_tokens=1_000_000)),
     (r"opus-4(-[01])?|3(-[57])?-(opus|sonnet)", _CLAUDE_4),
     (r"3(-5)?-haiku", replace(_CLAUDE_4, minimum_tokens=2048)),
 )
 _GPT_MODELS = (
     (r"gpt-(5-6|6(-[0-3])?)", _GPT_5_6),
-    (r"gpt-5-5", replace(_GPT, step_tokens=2048, long_retention=True)),
-    (r"gpt-5-4", _GPT),
-    (r"gpt-4-1", _GPT_4),
-    (r"gpt-5(-[1-3])?", replace(_GPT, context_tokens=400_000)),
+    (r"gpt-5-5", replace(_GPT, step_tokens=2048, step_unsure=False, retentions=("24h",))),
+    (r"gpt-5(-4)?-(mini|nano)", replace(_GPT, context_tokens=400_000)),
+    (r"gpt-5-4", replace(_GPT, retentions=_EITHER)),
+    (r"gpt-4-1-(mini|nano)", _GPT_4),
+    (r"gpt-4-1", replace(_GPT_4, retentions=_EITHER)),
+    (r"gpt-5(-[1-3])?", replace(_GPT, context_tokens=400_000, retentions=_EITHER)),
+    (r"o1-(mini|preview)", replace(_GPT, context_tokens=128_000)),
     (r"o[134]|codex-mini|computer-use", replace(_GPT, context_tokens=200_000)),
     (r"(chat)?gpt-(4o|4-5|4|3-5|audio)", replace(_GPT_4, context_tokens=128_000)),
 )
@@ -103,8 +126,7 @@ _GEMINI_MODELS = (
     (r"gemini-4", replace(_GEMINI, explicit_caches=False)),
     (r"gemini-3(-[1-8])?", _GEMINI),
     (r"gemini-2-5", _GEMINI_2_5),
-    # These have no implicit cache.
-    (r"gemini-(2-0|1-5)", replace(_GEMINI_2_5, calibration=calibration.GEMINI_2_0, minimum_tokens=2**31)),
+    (r"gemini-(2-0|1-5)", _GEMINI_2_0),
 )
 _FAMILIES = {
     Api.ANTHROPIC: ("Claude", _CLAUDE_MODELS),

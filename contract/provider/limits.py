@@ -4,9 +4,10 @@ from distil.contract.prompt.model import Prompt
 from distil.contract.provider.facts import Facts
 from distil.contract.provider.outcome import Refusal
 from distil.wire.api import Api
+from distil.wire.jsonspans import loads
 
-BODY_LIMITS = {Api.ANTHROPIC: 32 << 20, Api.CHAT: 512 << 20, Api.RESPONSES: 512 << 20, Api.GEMINI: 20 << 20}
-"""In bytes. Gemini's is the one that its errors have named; the current figure is not published."""
+BODY_LIMITS = {Api.ANTHROPIC: 32 << 20, Api.CHAT: 512 << 20, Api.RESPONSES: 512 << 20, Api.GEMINI: 100 << 20}
+"""In bytes. Gemini's is from ai.google.dev/gemini-api/docs/file-input-methods; older errors name 20 MB."""
 _MOST_CHARACTERS_PER_TOKEN = 12
 
 
@@ -16,6 +17,17 @@ def too_large(api: Api, size: int) -> Refusal | None:
         return None
     status = 400 if api is Api.GEMINI else 413
     return Refusal(status, "too_large", f"Request payload size exceeds the limit: {limit} bytes.")
+
+
+def too_many_values(body: bytes, most: int) -> Refusal | None:
+    if _values(loads(body)) <= most:
+        return None
+    return Refusal(400, "too_many_values", f"The request holds more than {most} JSON values.")
+
+
+def _values(value: object) -> int:
+    inside = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return 1 + sum(map(_values, inside))
 
 
 def far_too_long(prompt: Prompt, size: int, facts: Facts) -> Refusal | None:

@@ -15,11 +15,11 @@ from distil.contract.provider.errors import json_response, refusal_response
 from distil.contract.provider.explicit import ExplicitCaches
 from distil.contract.provider.facts import Facts, facts_for
 from distil.contract.provider.held import Earlier, Responses
-from distil.contract.provider.limits import far_too_long, too_large, too_long
+from distil.contract.provider.limits import far_too_long, too_large, too_long, too_many_values
 from distil.contract.provider.outcome import Outcome, Refusal, Served
 from distil.contract.provider.rules import first_fault
 from distil.contract.provider.rules.anthropic import dotted
-from distil.contract.provider.said import output_tokens, said
+from distil.contract.provider.said import output_tokens, said, thinking_tokens
 from distil.contract.provider.settings import Settings
 from distil.contract.provider.signatures import Signatures
 from distil.contract.provider.view import view_of
@@ -71,6 +71,9 @@ class Provider:
         answer = render(api, reply, prompt.model, outcome.usage)
         if api is Api.ANTHROPIC and _only_warms(prompt):
             answer["stop_reason"] = "max_tokens"
+        if api is Api.GEMINI and (thoughts := thinking_tokens(reply)):
+            answer["usageMetadata"]["candidatesTokenCount"] -= thoughts
+            answer["usageMetadata"]["thoughtsTokenCount"] = thoughts
         if outcome.dropped:
             answer["input_transformations"] = _transformations(prompt, outcome.dropped)
         with_usage = setting(prompt.fields, "stream_options.include_usage") is True
@@ -116,9 +119,10 @@ class Provider:
             self._responses.record(full, earlier.whole, total, heard.id, heard.items)
 
         usage = Usage(total, use.read + explicit, use.written, use.written_long, output_tokens(reply))
-        cost = facts.rates(total).input_cost(
-            total, use.read + explicit, use.written or 0, use.written_long or 0
-        )
+        rates = facts.rates(total)
+        if prompt.api is Api.GEMINI:
+            rates = rates._replace(input=rates.input * self.settings.gemini_write_multiplier)
+        cost = rates.input_cost(total, use.read + explicit, use.written or 0, use.written_long or 0)
         read_blocks, entries = _as_sent(prompt, full, use)
         return Outcome(None, usage, cost, read_blocks, entries, checked.bound, tuple(checked.dropped))
 
@@ -137,7 +141,10 @@ class Provider:
         )
 
     def _fault(self, request: Request, prompt: Prompt, facts: Facts, whole: bool) -> Refusal | None:
-        fault = too_large(prompt.api, len(request.body)) or far_too_long(prompt, len(request.body), facts)
+        size = len(request.body)
+        fault = too_large(prompt.api, size) or far_too_long(prompt, size, facts)
+        if (most := self.settings.most_json_values) and prompt.api is Api.ANTHROPIC:
+            fault = fault or too_many_values(request.body, most)
         fault = fault or first_fault(request, prompt, facts, self.settings, whole=whole)
         if fault is None and prompt.api is Api.RESPONSES:
             return next(self._responses.faults(prompt), None)

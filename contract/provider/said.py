@@ -45,3 +45,8 @@ def output_tokens(reply: Reply | None) -> int:
     parts = reply.parts if reply else ()
     size = sum(len(part.text if isinstance(part, Text | Thinking) else str(part)) for part in parts)
     return -(-size // _CHARACTERS_PER_TOKEN)
+
+
+def thinking_tokens(reply: Reply) -> int:
+    """The part of `output_tokens` that Gemini reports apart."""
+    return sum(len(part.text) for part in reply.parts if isinstance(part, Thinking)) // _CHARACTERS_PER_TOKEN

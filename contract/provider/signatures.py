@@ -25,6 +25,10 @@ class _Origin(NamedTuple):
     """The seal of the thinking block before it."""
 
 
+_Found = tuple[list[tuple[int, _Origin | None]], _Origin]
+"""Where the opaque blocks are, each bound one with its origin, and the origin of what comes next."""
+
+
 class _Sealed(NamedTuple):
     block: Block
     origins: set[_Origin]
@@ -46,7 +50,7 @@ class Signatures:
         self._seals: Memo[str, _Sealed] = Memo(_BUDGET)
 
     def check(self, prompt: Prompt, facts: Facts) -> Checked:
-        sealed, end = _sealed_blocks(prompt.blocks, _Origin(0, ""), facts.binds_thinking)
+        sealed, end = self._sealed(prompt.blocks, _Origin(0, ""), facts)
         on_mismatch = self._on_mismatch(prompt, facts)
         dropped, unknown, bound = [], [], False
         for at, origin in sealed:
@@ -73,7 +77,7 @@ class Signatures:
     def record(self, checked: Checked, reply: Sequence[Item], facts: Facts) -> None:
         """Adopt what an accepted request brought, and remember what its reply carries."""
         blocks = [block for item in reply for block in item.blocks]
-        issued, _ = _sealed_blocks(blocks, checked.end, facts.binds_thinking)
+        issued, _ = self._sealed(blocks, checked.end, facts)
         for block, origin in (*checked.unknown, *((blocks[at], origin) for at, origin in issued)):
             known = self._seals.get(block.seal)
             if known is None and block.seal:
@@ -82,16 +86,27 @@ class Signatures:
             if known and origin:
                 known.origins.add(origin)
 
+    def _sealed(self, blocks: Sequence[Block], start: _Origin, facts: Facts) -> _Found:
+        if self._settings.all_seals_bind and facts.api is not Api.ANTHROPIC:
+            return _all_bound(blocks, start)
+        return _sealed_blocks(blocks, start, facts.binds_thinking)
+
     def _on_mismatch(self, prompt: Prompt, facts: Facts) -> object:
         lenient = facts.binding_unsure and not self._settings.unsure_binding_refuses
         asked = setting(prompt.fields, "thinking.block_binding.prefix_mismatch_behavior")
         return asked if asked in ("error", "drop_block") else None if lenient else "error"
 
 
-def _sealed_blocks(
-    blocks: Sequence[Block], start: _Origin, binds: bool
-) -> tuple[list[tuple[int, _Origin | None]], _Origin]:
-    """Where the opaque blocks are, each bound one with its origin, and the origin of what comes next."""
+def _all_bound(blocks: Sequence[Block], start: _Origin) -> _Found:
+    found: list[tuple[int, _Origin | None]] = []
+    for at, block in enumerate(blocks):
+        if block.opaque is not None:
+            found.append((at, start))
+        start = _Origin(hash((start.prefix, block.signed_identity)), "")
+    return found, start
+
+
+def _sealed_blocks(blocks: Sequence[Block], start: _Origin, binds: bool) -> _Found:
     if not binds:
         return [(at, None) for at, block in enumerate(blocks) if block.opaque is not None], start
     prefix, previous = start
@@ -127,6 +142,8 @@ def _unsigned(prompt: Prompt, at: int) -> Refusal:
 
 
 def _unbound(prompt: Prompt, at: int) -> Refusal:
+    if prompt.api is not Api.ANTHROPIC:
+        return _tampered(prompt, at, prompt.blocks[at])
     message = "Invalid `signature` in `thinking` block. The block is bound to a different conversation."
     return refusal("prefix_binding", prompt.places[at], message, signature=True)
 

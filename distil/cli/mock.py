@@ -20,7 +20,10 @@ from distil.contract.targets import loopback
     "--clock", type=float, metavar="SECONDS", help="Start with the clock stopped at this Unix time."
 )
 @click.option("--refuse-index", is_flag=True, help="Refuse `index` fields on messages and blocks.")
-def command(port: int, clock: float | None, refuse_index: bool) -> None:
+@click.option(
+    "--allow-unknown-fields", is_flag=True, help="Accept fields that Anthropic's SDK does not have."
+)
+def command(port: int, clock: float | None, refuse_index: bool, allow_unknown_fields: bool) -> None:
     """Serve a model of the Anthropic, OpenAI and Gemini APIs on loopback.
 
     It caches, signs, refuses and reports usage as they do. Token counts and dollars are modelled.
@@ -31,7 +34,11 @@ def command(port: int, clock: float | None, refuse_index: bool) -> None:
     GET  /_mock/bill     the totals so far
     POST /_mock/reset    forget the caches, the queued replies and the bill
     """
-    mock = Mock(time.time, secrets.token_hex(8), Settings(refuse_index=refuse_index))
+    mock = Mock(
+        time.time,
+        secrets.token_hex(8),
+        Settings(refuse_index=refuse_index, refuse_unknown_fields=not allow_unknown_fields),
+    )
     if clock is not None:
         try:
             mock.clock.change({"now": clock, "frozen": True})

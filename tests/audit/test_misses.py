@@ -30,7 +30,7 @@ def kinds(report):
         ({"tools": [TOOL]}, "tools", "system", "j"),
         ({"system": SYSTEM + " It is Tuesday."}, "system", "system", "j"),
         ({"system": "Talk like a pirate. " * 300}, "system", "system", "j"),
-        ({"thinking": {"type": "adaptive"}}, "parameter", "thinking.type", "j"),
+        ({"thinking": {"type": "disabled"}}, "parameter", "thinking.type", "j"),
         ({"texts": ["Something else", *TEXTS[3][1:]]}, "message", "messages[0].content[0]", "a"),
         ({"texts": TEXTS[3][2:]}, "message", "messages[0].content[0]", "a"),
     ],

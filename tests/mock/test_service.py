@@ -10,7 +10,9 @@ from pathlib import Path
 import httpx2
 import pytest
 
+from distil.contract.mock.service import Mock
 from tests.provider.builders import SHORT, chat, claude, gemini, parts, result, text, tool, user
+from tests.provider.test_refusals import CASES
 
 MARKED = claude([user(text(2000, SHORT))])
 
@@ -88,9 +90,47 @@ def test_it_refuses_a_body_past_the_limit_and_lives_on(http, megabytes):
     body = b" " * (megabytes << 20)
     refused = http.post("/v1/messages", content=body)
     assert (refused.status_code, refused.json()["error"]["type"]) == (413, "request_too_large")
-    refused = http.post(gemini([parts("user")]).path, content=body)
-    assert "20971520 bytes" in refused.json()["error"]["message"]
     assert send(http, MARKED).status_code == 200
+
+
+@pytest.mark.parametrize(("megabytes", "status"), [(21, 200), (100, 400)])
+def test_gemini_takes_up_to_100_megabytes(megabytes, status):
+    request = gemini([parts("user", {"inlineData": {"data": "A" * (megabytes << 20)}})])
+    response = Mock(lambda: 0).handle(request)
+    assert (response.status, b"104857600 bytes" in b"".join(response.chunks)) == (status, status == 400)
+
+
+def test_every_refusal_has_its_status_and_envelope_over_http(http):
+    for broken, request in CASES:
+        if broken is None:
+            continue
+        refused = http.post(request.path, content=request.body, headers=request.headers)
+        body = refused.json()
+        assert refused.status_code == 400, broken
+        assert body["error"].pop("message")
+        if "/messages" in request.path:
+            assert (body["type"], body["request_id"][:4]) == ("error", "req_")
+            assert body["error"]["type"] == "invalid_request_error"
+        elif ":generate" in request.path:
+            assert body == {"error": {"code": 400, "status": "INVALID_ARGUMENT"}}
+        else:
+            assert body["error"].keys() == {"type", "param", "code"}
+            assert body["error"]["type"] == "invalid_request_error"
+            assert (body["error"]["code"] == "context_length_exceeded") == (broken == "too_long")
+
+
+@pytest.mark.parametrize(
+    ("messages", "fields", "path"),
+    [
+        ([user(text(1))], {"novel": 1}, "novel"),
+        ([user(text(1)) | {"name": "a"}], {}, "messages.0.name"),
+        ([user(text(1) | {"novel": 1})], {}, "messages.0.content.0.novel"),
+    ],
+)
+def test_an_unknown_field_is_refused_unless_a_beta_may_have_brought_it(http, messages, fields, path):
+    request = claude(messages, **fields)
+    assert send(http, request).json()["error"]["message"] == f"{path}: Extra inputs are not permitted"
+    assert http.post(request.path, content=request.body, headers={"anthropic-beta": "new"}).is_success
 
 
 def test_the_command_serves_until_it_is_stopped():

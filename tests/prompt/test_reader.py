@@ -152,7 +152,8 @@ def test_the_billing_header_can_be_rendered():
         ({"model": "claude-sonnet-5"}, 0),
         ({"speed": "fast"}, 1),
         ({"tool_choice": {"type": "any"}}, 2),
-        ({"thinking": {"type": "adaptive"}}, 2),
+        ({"thinking": {"type": "disabled"}}, 2),
+        ({"thinking": {"type": "adaptive"}}, 3),
         ({"output_config": {"effort": "low"}}, 2),
         ({"output_config": {"effort": "high"}}, 3),
     ],
@@ -162,6 +163,75 @@ def test_a_parameter_loses_its_zone_and_those_after(change, kept):
     assert [one == other for one, other in zip(before.keys, after.keys, strict=True)] == [
         at < kept for at in range(3)
     ]
+
+
+@pytest.mark.parametrize(
+    ("model", "effort", "thinking"),
+    [
+        ("claude-opus-5-6", "medium", "adaptive"),
+        ("claude-sonnet-5-6", "medium", "adaptive"),
+        ("claude-opus-5-5", "medium", "adaptive"),
+        ("claude-haiku-5-5", "medium", "adaptive"),
+        ("claude-sonnet-5-5", "high", "adaptive"),
+        ("claude-fable-5-2", "high", "adaptive"),
+        ("claude-opus-4-8", "high", "disabled"),
+    ],
+)
+def test_each_claude_has_its_own_defaults(model, effort, thinking):
+    def same(**stated):
+        return read(claude([ASK], model, **stated)).keys == read(claude([ASK], model)).keys
+
+    assert [each for each in ("medium", "high") if same(output_config={"effort": each})] == [effort]
+    assert [each for each in ("adaptive", "disabled") if same(thinking={"type": each})] == [thinking]
+
+
+def chat_calling(arguments):
+    return chat(
+        [
+            {
+                "role": "assistant",
+                "tool_calls": [{**CHAT_CALL, "function": {"name": "f", "arguments": arguments}}],
+            }
+        ]
+    )
+
+
+def declaring(*names):
+    return gemini([], tools=[{"functionDeclarations": [{"name": name} for name in names]}])
+
+
+VARIED = [
+    ("number_spelling_counts", DIFFERENT["float"]),
+    ("call_ids_count", DIFFERENT["call id"]),
+    ("text_splits_count", DIFFERENT["split text"]),
+    ("key_order_counts", (chat_calling('{"a":1,"b":2}'), chat_calling('{"b": 2, "a": 1}'))),
+    ("key_order_counts", (answering({"a": 1, "b": 2}), answering({"b": 2, "a": 1}))),
+    ("gemini_tool_order_counts", (declaring("a", "b"), declaring("b", "a"))),
+    ("openai_string_counts", SAME["string input"]),
+    ("message_ends_count", SAME["one turn in two messages"]),
+]
+
+
+@pytest.mark.parametrize(("name", "pair"), VARIED, ids=[name for name, _ in VARIED])
+def test_an_assumption_decides_its_own_case_and_no_other(name, pair):
+    default = getattr(Assumptions(), name)
+
+    def differs(two, value):
+        one, other = (read(request, **{name: value}).keys[-1] for request in two)
+        return one != other
+
+    assert (differs(pair, True), differs(pair, False)) == (True, False)
+    theirs = [each for varied, each in VARIED if varied == name]
+    if name == "openai_string_counts":
+        theirs.append(SAME["item bookkeeping"])
+    for other in (*SAME.values(), *DIFFERENT.values()):
+        assert other in theirs or differs(other, not default) == differs(other, default)
+
+
+@pytest.mark.parametrize(("system_first", "first"), [(True, Kind.TEXT), (False, Kind.TOOL)])
+def test_geminis_order_is_an_assumption(system_first, first):
+    request = gemini([], systemInstruction="a", tools=[{"googleSearch": {}}])
+    assert read(request, gemini_system_first=system_first).blocks[0].kind is first
 
 
 def test_blocks_places_and_markers():

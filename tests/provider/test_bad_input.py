@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from distil.contract.mock.service import Mock
+from distil.contract.provider.settings import Settings
 from distil.wire.http import Request
 from tests.provider.builders import (
     SHORT,
@@ -154,4 +155,4 @@ def test_deep_nesting(depth, status, key):
         ]
     )
     body = seed.body.replace(b'"DEEP"', b'{"a":' * depth + b"1" + b"}" * depth)
-    assert Mock(lambda: 0).handle(replace(seed, body=body)).status == status
+    assert Mock(lambda: 0, settings=Settings()).handle(replace(seed, body=body)).status == status

@@ -5,6 +5,7 @@ from statistics import median
 
 import pytest
 
+from distil.contract.mock.service import SETTINGS
 from distil.contract.provider.model import Provider
 from distil.wire.api import Api
 from tests.provider.recorded import accepted, lines, request_of
@@ -12,7 +13,7 @@ from tests.provider.recorded import accepted, lines, request_of
 
 @pytest.fixture(scope="module")
 def replayed(shared):
-    model = Provider()
+    model = Provider(SETTINGS)
     return [
         (row, model.serve(row.request, row.t)) for row in accepted(shared / "recorded/exchanges.jsonl.gz")
     ]
@@ -50,7 +51,7 @@ def test_it_accepts_every_capture(shared):
     files = sorted((shared / "captures").glob("*.jsonl.gz"))
     assert files
     for file in files:
-        model = Provider()
+        model = Provider(SETTINGS)
         for number, line in enumerate(lines(file)):
             served = model.serve(request_of(line), line["t"])
             asks_for_websocket = (line["method"], line["path"]) == ("GET", "/v1/responses")

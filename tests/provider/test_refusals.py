@@ -32,6 +32,11 @@ THOUGHT = {"type": "thinking", "thinking": "", "signature": "s"}
 SEARCHED = {"type": "web_search_tool_result", "tool_use_id": "s1", "content": []}
 COMPACTED = {"type": "compaction", "content": "So far.", "signature": "s"}
 SIGNED_COMPACTION = {"anthropic_beta": "compact-2026-09-04"}
+BLANK = {"type": "text", "text": "\n\n"}
+LOADED = user(result(content=[{"type": "tool_reference", "tool_name": "inline"}]))
+PDF = {"type": "document", "source": {"type": "base64", "data": "x9/Q" * 500_000}}
+FETCHED = {"type": "web_fetch_tool_result", "tool_use_id": "s1", "content": {"content": PDF}}
+SCREENSHOT = {"type": "computer_screenshot", "image_url": "data:image/png;base64," + "x9/Q" * 500_000}
 SCOPED = user(text(1, {**SHORT, "scope": "global"}))
 CHAT_CALL = {"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "f", "arguments": "{}"}}]}
 CHAT_RESULT = {"role": "tool", "tool_call_id": "c", "content": ""}
@@ -57,6 +62,9 @@ CASES = [
     (None, responses([ASK, {**ITEM_CALL, "async": True}, ASK])),
     ("blank_text", claude([user(text(0))])),
     ("blank_text", claude([{"role": "user", "content": " \n"}])),
+    (None, claude([ASK, assistant(text(1), BLANK, text(1)), ASK])),
+    ("blank_text", claude([ASK, assistant(BLANK, call()), user(result())])),
+    ("blank_text", claude([user(text(1), text(0))])),
     ("empty_message", claude([user()])),
     ("empty_message", claude([ASK, assistant(), ASK])),
     (None, claude([ASK, ASK, assistant()])),
@@ -76,6 +84,21 @@ CASES = [
     ("unknown_field", claude([SCOPED])),
     (None, claude([SCOPED], headers={"anthropic_beta": "prompt-caching-scope-2026-01-05"})),
     ("prefill", claude([ASK, SAY])),
+    (None, claude([ASK, SAY], fallback_credit_token="t")),
+    (None, claude([ASK, SAY], resumption={"type": "enabled", "token": "t"})),
+    ("prefill", claude([ASK, SAY], resumption={"type": "enabled"})),
+    ("marker_place", claude([ASK, assistant({**text(1), "citations": [{"cache_control": SHORT}]}), ASK])),
+    (None, claude([assistant({**COMPACTED, "tool_changes": [{"type": "tool_addition"}]}, call()), LOADED])),
+    (None, claude([LOADED], thread={"type": "continue", "previous_message_id": "msg_foreign"})),
+    (None, claude([ASK, assistant(call("s1", type="server_tool_use"), FETCHED), ASK], "claude-haiku-4-5")),
+    (None, responses([ASK, {"type": "image_generation_call", "result": "x9/Q" * 500_000}, ASK], "gpt-5")),
+    (None, responses([ASK, {"type": "computer_call_output", "output": SCREENSHOT}], "gpt-5")),
+    (None, responses([ASK, {"type": "novel_call", "url": SCREENSHOT["image_url"]}], "gpt-5")),
+    ("api_version", claude([ASK, assistant(PDF), ASK], headers={"anthropic_version": "2026-10-21"})),
+    (
+        "api_version",
+        claude([user({**text(1), "citations": [{}]})], headers={"anthropic_version": "2026-10-21"}),
+    ),
     (None, claude([ASK, SAY], "claude-sonnet-4-5")),
     ("system_message", claude([SYSTEM, SAY, ASK])),
     ("system_message", claude([ASK, SAY, SYSTEM])),

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from distil.contract.provider.facts import facts_for
-from distil.shapes.reply import Usage
+from distil.shapes.reply import Reply, Text, Thinking, Usage
 from distil.wire.api import Api
 from distil.wire.prices import Rates
 from tests.provider.builders import (
@@ -67,10 +67,12 @@ def test_a_new_thinking_budget_loses_the_messages():
 def test_mixed_lifetimes():
     model = provider()
     bill(model, claude([user(text(1800, LONG))]))
-    outcome = model.serve(
-        claude([user(text(1800), text(100, LONG), text(148, SHORT), text(2048))]), 1
-    ).outcome
-    assert outcome.usage == Usage(4096, 1800, 248, 100, outcome.usage.output)
+    request = claude([user(text(1800), text(100, LONG), text(148, SHORT), text(2048))])
+    served = model.serve(request, 1, Reply((Text("four" * 503),), "1"))
+    outcome, reported = served.outcome, served.answer["usage"]
+    assert outcome.usage == Usage(4096, 1800, 248, 100, 503)
+    assert (reported["input_tokens"], reported["cache_read_input_tokens"]) == (2048, 1800)
+    assert reported["cache_creation"] == {"ephemeral_1h_input_tokens": 100, "ephemeral_5m_input_tokens": 148}
     output_usd = 503 * facts_for(Api.ANTHROPIC, "claude-opus-5").rates().output
     assert outcome.cost_usd + output_usd == pytest.approx(0.025640)
 
@@ -158,9 +160,14 @@ def test_an_explicit_gemini_cache():
     held = {"model": "models/gemini-2.5-flash", "contents": [parts("user", {"text": words(3512)})]}
     name = json.loads(b"".join(model.serve(post("/v1beta/cachedContents", held), 0).response.chunks))["name"]
     request = gemini([parts("user", {"text": words(8)})], "gemini-2.5-flash", cachedContent=name)
-    usage = model.serve(request, 3599).answer["usageMetadata"]
-    assert (usage["promptTokenCount"], usage["cachedContentTokenCount"]) == (3520, 3512)
-    assert usage["totalTokenCount"] == 3520 + usage["candidatesTokenCount"]
+    reply = Reply((Thinking("four" * 42), Text("four" * 2)), "1")
+    assert model.serve(request, 3599, reply).answer["usageMetadata"] == {
+        "promptTokenCount": 3520,
+        "cachedContentTokenCount": 3512,
+        "candidatesTokenCount": 2,
+        "thoughtsTokenCount": 42,
+        "totalTokenCount": 3564,
+    }
     assert model.serve(request, 3600).response.status == 403
 
 

@@ -10,6 +10,7 @@ from distil.contract.provider.caches.entries import Entries, Entry, Use
 from distil.contract.provider.facts import Facts
 from distil.contract.provider.settings import Settings
 from distil.contract.provider.view import View
+from distil.wire.api import Api
 
 _MOST_WRITES = 4
 _OLDEST_LOOKED_UP = 2
@@ -50,6 +51,8 @@ def _renewed(old: Entry | None, seconds: float, now: float) -> Entry:
 def _points(prompt: Prompt, facts: Facts, settings: Settings) -> tuple[set[int], dict[int, float]]:
     """The blocks that are looked up, and those that are written with their lifetimes."""
     markers = prompt.markers
+    if not settings.chat_long_markers and prompt.api is Api.CHAT:
+        markers = [marker._replace(seconds=lifetime(prompt.api, {}, {})) for marker in markers]
     looked_up = {
         marker.block for marker in (*markers[:_OLDEST_LOOKED_UP], *markers[-settings.openai_lookup_markers :])
     }

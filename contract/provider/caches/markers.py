@@ -14,16 +14,23 @@ _COLLAPSING = (Kind.CALL, Kind.RESULT)
 
 def use(prompt: Prompt, view: View, held: Entries, now: float, facts: Facts, settings: Settings) -> Use:
     keys, tokens = view.keys, view.tokens
+    minimum = settings.unsure_minimum_tokens if facts.minimum_unsure else facts.minimum_tokens
     # Where two markers end one block, the earlier has the longer lifetime.
     marked = {
         marker.block: marker.seconds
         for marker in reversed(prompt.markers)
-        if tokens[marker.block] >= facts.minimum_tokens and marker.block not in view.left_out
+        if tokens[marker.block] >= minimum and marker.block not in view.left_out
     }
     if not marked:
         return Use(0, 0, 0, 0, {})
     last_long = max((at for at, seconds in marked.items() if seconds >= _HOUR), default=-1)
-    hit = _longest_hit(prompt, view, held, now, facts.lookback, sorted(marked, reverse=True), last_long)
+    runs = _COLLAPSING if settings.tool_runs_collapse else ()
+    looked_up = (
+        at
+        for marker in sorted(marked, reverse=True)
+        for at in window(prompt, view, marker, facts.lookback, runs)
+    )
+    hit = _longest_hit(looked_up, view, held, now, last_long)
     kept = {at: Entry(now + seconds, seconds) for at, seconds in marked.items() if at > hit}
     if hit >= 0:
         paid_for = held[keys[hit]].seconds
@@ -38,26 +45,25 @@ def use(prompt: Prompt, view: View, held: Entries, now: float, facts: Facts, set
     return Use(hit + 1, read, tokens[max(marked)] - read, written_long, kept)
 
 
-def _longest_hit(
-    prompt: Prompt, view: View, held: Entries, now: float, lookback: int, markers: list[int], last_long: int
-) -> int:
-    for marker in markers:
-        for at in window(prompt, view, marker, lookback):
-            entry = held.live(view.keys[at], now)
-            # An hour's entry cannot be built on a five-minute one.
-            if entry and (at >= last_long or entry.seconds >= _HOUR):
-                return at
+def _longest_hit(looked_up: Iterator[int], view: View, held: Entries, now: float, last_long: int) -> int:
+    for at in looked_up:
+        entry = held.live(view.keys[at], now)
+        # An hour's entry cannot be built on a five-minute one.
+        if entry and (at >= last_long or entry.seconds >= _HOUR):
+            return at
     return -1
 
 
-def window(prompt: Prompt, view: View, marker: int, positions: int) -> Iterator[int]:
+def window(
+    prompt: Prompt, view: View, marker: int, positions: int, runs: tuple[Kind, ...] = _COLLAPSING
+) -> Iterator[int]:
     """The blocks that a marker looks up, nearest first. A run of calls, or of results, is one position."""
     previous = None
     for at in range(marker, -1, -1):
         if at in view.left_out:
             continue
         kind = prompt.blocks[at].kind
-        if kind is not previous or kind not in _COLLAPSING:
+        if kind is not previous or kind not in runs:
             positions -= 1
             if positions < 0:
                 return

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from itertools import chain
 
 from distil.contract.prompt.model import Prompt
+from distil.contract.prompt.parameters import BETA_HEADER
 from distil.contract.provider.facts import Facts
 from distil.contract.provider.outcome import Refusal
-from distil.contract.provider.rules import anthropic, anthropic_pairs, gemini, openai
+from distil.contract.provider.rules import anthropic, anthropic_fields, anthropic_pairs, gemini, openai
 from distil.contract.provider.settings import Settings
 from distil.wire.api import HISTORY_FIELD, Api
 from distil.wire.http import Request
@@ -22,6 +23,9 @@ def first_fault(
     fault: Refusal | None = prompt.derived[key]
     if fault is None and prompt.api is Api.ANTHROPIC:
         fault = next(anthropic.header_faults(prompt, request.headers), None)
+        # A beta can bring fields that no SDK has yet.
+        if fault is None and settings.refuse_unknown_fields and BETA_HEADER not in request.headers:
+            fault = next(anthropic_fields.faults(prompt), None)
     if fault is None and settings.refuse_index:
         fault = next(_index_stamps(prompt), None)
     return fault

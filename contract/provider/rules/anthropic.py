@@ -14,6 +14,7 @@ _MOST_MARKERS = 4
 _MOST_MESSAGES = 100_000
 _NO_SAMPLING_SINCE = "2026-10-21"
 _SIGNED_COMPACTION_BETA = "compact-2026-09-04"
+_RESUMING = ("compaction", "fallback_credit_token", "resumption.token")
 _SCOPE_BETA = "prompt-caching-scope-"
 
 
@@ -69,14 +70,19 @@ def _messages(prompt: Prompt, facts: Facts) -> Iterator[Refusal]:
         elif item.role == "system" and (fault := _misplaced_system(prompt, at, facts)):
             yield refusal("system_message", f"messages[{at}]", fault)
     last = history[-1]
-    # A turn that a server-side tool or a compaction paused is sent back as it is.
-    paused = prompt.fields.get("compaction") or any(block.kind is Kind.OTHER for block in last.blocks)
-    if last.role == "assistant" and last.blocks and not facts.prefill and not paused:
+    if last.role == "assistant" and last.blocks and not facts.prefill and not _resumes(prompt):
         message = (
             "This model does not support assistant message prefill. "
             "The conversation must end with a user message."
         )
         yield Refusal(400, "prefill", message, f"messages[{len(history) - 1}]")
+
+
+def _resumes(prompt: Prompt) -> bool:
+    """A turn that a server-side tool, a compaction, a limit or a refusal paused is sent back as it is."""
+    return any(setting(prompt.fields, path) for path in _RESUMING) or any(
+        block.kind is Kind.OTHER for block in prompt.history[-1].blocks
+    )
 
 
 def _misplaced_system(prompt: Prompt, at: int, facts: Facts) -> str:
@@ -101,6 +107,8 @@ def _markers(prompt: Prompt) -> Iterator[Refusal]:
             yield refusal("marker_value", place, "must have type 'ephemeral', and a ttl of '5m' or '1h'")
         elif block and block.kind is Kind.THINKING:
             yield refusal("marker_place", place, "Extra inputs are not permitted")
+        elif block and block.kind is Kind.TEXT and block.value.get(MARKER) != mark:
+            yield refusal("marker_place", place, "cache_control cannot be set for a citation")
         elif block and block.kind is Kind.TEXT and not block.text:
             yield refusal("marker_place", place, "cache_control cannot be set for empty text blocks")
         elif block and block.kind is Kind.TOOL and block.value.get("defer_loading"):
@@ -129,9 +137,23 @@ def _marks(prompt: Prompt) -> Iterator[tuple[str, Block | None, Mapping[str, obj
 
 def _texts(prompt: Prompt) -> Iterator[Refusal]:
     for at, block in enumerate(prompt.blocks):
-        if block.kind is Kind.TEXT and (not block.text or block.text.isspace()):
+        if block.kind is Kind.TEXT and (
+            not block.text or (block.text.isspace() and not _among_text(prompt, at))
+        ):
             needed = "contain non-whitespace text" if block.text else "be non-empty"
             yield refusal("blank_text", prompt.places[at], f"text content blocks must {needed}")
+
+
+def _among_text(prompt: Prompt, at: int) -> bool:
+    """Whitespace passes in a message that has other text (observed in LibreChat-AI/agents#124)."""
+    place = prompt.places[at]
+    if place.field != "messages" or place.item is None:
+        return False
+    key = ("has text", place.item)
+    if key not in prompt.derived:
+        blocks = prompt.history[place.item].blocks
+        prompt.derived[key] = any(block.kind is Kind.TEXT and block.text.strip() for block in blocks)
+    return bool(prompt.derived[key])
 
 
 def _tools(prompt: Prompt) -> Iterator[Refusal]:
@@ -141,11 +163,13 @@ def _tools(prompt: Prompt) -> Iterator[Refusal]:
         yield refusal("duplicate_tool", "tools", "Tool names must be unique.")
     if tools and all(tool.value.get("defer_loading") for tool in tools):
         yield refusal("all_deferred", "tools", "At least one tool must have defer_loading=false.")
-    # A toolset, or a system message, can bring tools that are not listed by name.
-    if len(names) < len(tools) or prompt.fields.get("mcp_servers"):
+    # A toolset, a thread, a system message or a compaction can bring tools that are not listed by name.
+    if len(names) < len(tools) or not prompt.parameters.keys().isdisjoint(
+        ("mcp_servers", "thread.previous_message_id")
+    ):
         return
     for at, block in enumerate(prompt.blocks):
-        if block.type == "tool_addition":
+        if block.type == "tool_addition" or (block.type == "compaction" and block.value.get("tool_changes")):
             return
         for part in block.media:
             if part.get("type") == "tool_reference" and part.get("tool_name") not in names:

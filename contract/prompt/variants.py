@@ -1,0 +1,94 @@
+"""Cache keys under assumptions other than the default ones. They are worked out afresh for each request."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from zlib import crc32
+
+from distil.contract.prompt.assumptions import Assumptions
+from distil.contract.prompt.canonical import PAYLOADS, parsed
+from distil.contract.prompt.model import Block, Item, Kind, Prompt, Zone
+from distil.wire.api import Api
+from distil.wire.jsonspans import dumps
+
+_OPENAI = (Api.CHAT, Api.RESPONSES)
+_CALL_IDS = ("id", "call_id", "tool_call_id", "tool_use_id")
+
+
+def differ(assumed: Assumptions) -> bool:
+    """Whether any assumption that this module implements is not at its default."""
+    return (
+        assumed.openai_string_counts
+        or assumed.message_ends_count
+        or not (
+            assumed.gemini_tool_order_counts
+            and assumed.key_order_counts
+            and assumed.number_spelling_counts
+            and assumed.call_ids_count
+            and assumed.text_splits_count
+        )
+    )
+
+
+def keys(
+    prompt: Prompt, salts: Mapping[Zone, int], assumed: Assumptions, reread: Callable[[str, object], Item]
+) -> list[int]:
+    """As `Prompt.keys`. Blocks that the cache reads as one run all build on the key before that run."""
+    found: list[int] = []
+    key = base = running = 0
+    zone, run = None, None
+    for at, (number, block, opening) in enumerate(_blocks(prompt, assumed, reread)):
+        now = Zone.MESSAGES if at >= prompt.head else Zone.TOOLS if block.kind is Kind.TOOL else Zone.SYSTEM
+        if now is not zone:
+            zones = list(Zone)
+            zone, key = now, hash((key, *(salts[each] for each in zones[: zones.index(now) + 1])))
+        if block.kind is Kind.TEXT and not block.seal and not assumed.text_splits_count:
+            this, identity = (block.role, number if prompt.api in _OPENAI else 0), None
+        elif block.kind is Kind.TOOL and prompt.api is Api.GEMINI and not assumed.gemini_tool_order_counts:
+            this, identity = ("tools", 0), block.identity
+        else:
+            this, identity = ("block", at), block.identity
+        if this != run or opening:
+            run, base, running = this, hash((key, opening, crc32(block.role.encode()))), 0
+        text = block.text.encode(errors="surrogatepass")
+        running = crc32(text, running) if identity is None else running + identity
+        found.append(key := hash((base, running)))
+    return found
+
+
+def _blocks(
+    prompt: Prompt, assumed: Assumptions, reread: Callable[[str, object], Item]
+) -> Iterator[tuple[int, Block, bool]]:
+    """Each block respelled, with its item's number and whether the item's start counts."""
+    rendered = [(name, item) for name, items in prompt.items.items() for item in items if item.rendered]
+    for number, (name, item) in enumerate(rendered):
+        opening = _opening(item, prompt.api, assumed)
+        for at, block in enumerate(reread(name, _respelled(item.value, prompt.api, assumed)).blocks):
+            yield number, block, opening and not at
+
+
+def _opening(item: Item, api: Api, assumed: Assumptions) -> bool:
+    if api in _OPENAI:
+        content = item.value.get("content") if isinstance(item.value, dict) else item.value
+        return assumed.openai_string_counts and isinstance(content, str) and content != ""
+    return assumed.message_ends_count and item.role in ("user", "assistant")
+
+
+def _respelled(value: object, api: Api, assumed: Assumptions, *, in_payload: bool = False) -> object:
+    if isinstance(value, list):
+        return [_respelled(each, api, assumed, in_payload=in_payload) for each in value]
+    if isinstance(value, float) and value.is_integer() and not assumed.number_spelling_counts:
+        return int(value)
+    if not isinstance(value, dict):
+        return value
+    unordered = not assumed.key_order_counts and api is not Api.ANTHROPIC
+    found = {}
+    for key in sorted(value) if unordered else value:
+        each = value[key]
+        if not in_payload and isinstance(each, str):
+            if key in _CALL_IDS and not assumed.call_ids_count:
+                each = ""
+            elif key == "arguments" and unordered:
+                with suppress(ValueError):
+                    each = dumps(parsed(each.encode()), sort_keys=True).decode()
+        found[key] = _respelled(each, api, assumed, in_payload=in_payload or key in PAYLOADS)
+    return found
