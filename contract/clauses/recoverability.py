@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from distil.contract.clauses.violation import Comparisons, Violation
 from distil.contract.history import History
-from distil.contract.history.quotes import holds, quotes_in, shown
+from distil.contract.history.quotes import Sightings, quotes_in
 from distil.contract.history.stubs import handle_in, recovery_tool
 from distil.contract.history.turn import Expansion, Turn
 from distil.contract.prompt.model import Block, Kind, Prompt
@@ -19,6 +19,7 @@ _WORD = re.compile(r"[A-Za-z]{4,}")
 
 def check(history: History) -> Comparisons:
     judged: set[int] = set()
+    sightings = Sightings()
     for turn in history.turns:
         sent, forwarded = turn.sent, turn.forwarded
         if not sent or not forwarded:
@@ -29,11 +30,8 @@ def check(history: History) -> Comparisons:
                 yield _no_way_back(turn, sent, forwarded, index) if history.answers_calls else None
         if turn.expansion and turn.expansion.original:
             yield from _expanded(turn, turn.expansion, turn.expansion.original)
-        for quote in quotes_in(sent.blocks) if turn.digests or None in turn.aligned else ():
-            if not shown(quote, forwarded.blocks):
-                yield from _lost_quote(turn, sent, quote)
-            else:
-                yield None
+        if turn.digests or None in turn.aligned:
+            yield from _quoted(turn, sent, forwarded, sightings)
 
 
 def _no_way_back(turn: Turn, sent: Prompt, forwarded: Prompt, index: int) -> Violation | None:
@@ -100,19 +98,37 @@ def _strings(value: object) -> list[str]:
     return [value] if isinstance(value, str) else []
 
 
-def _lost_quote(turn: Turn, sent: Prompt, quote: str) -> Comparisons:
-    call = None
+def _quoted(turn: Turn, sent: Prompt, forwarded: Prompt, sightings: Sightings) -> Comparisons:
+    if not (quotes := quotes_in(sent.blocks)):
+        return
+    in_view, reads = set(forwarded.blocks), None
+    sightings.add(in_view.union(sent.blocks))
+    for quote in quotes:
+        holders = sightings.holders(quote)
+        if not holders.isdisjoint(in_view):
+            yield None
+            continue
+        reads = _file_reads(sent) if reads is None else reads
+        if lost := [reads[block] for block in holders if block in reads]:
+            yield _lost_quote(turn, sent, min(lost), quote)
+
+
+def _file_reads(sent: Prompt) -> dict[Block, int]:
+    """The results of reading a file, each with its first index."""
+    call, reads = None, dict[Block, int]()
     calls = {block.call_id: block for block in sent.blocks if block.kind is Kind.CALL}
     for index, block in enumerate(sent.blocks):
         call = block if block.kind is Kind.CALL else call
         source = calls.get(block.call_id) if block.call_id else call
-        if block.kind is Kind.RESULT and source and _reads_a_file(source) and holds(block, quote):
-            form = turn.form_of(index)
-            message = f"no longer shows {quote[:60]!r}, which an edit quotes from a file that was read"
-            yield Violation(
-                turn, "lost a quote", message, str(sent.places[index]), block.value, form and form.value
-            )
-            return
+        if block.kind is Kind.RESULT and source and _reads_a_file(source):
+            reads.setdefault(block, index)
+    return reads
+
+
+def _lost_quote(turn: Turn, sent: Prompt, index: int, quote: str) -> Violation:
+    path, form = str(sent.places[index]), turn.form_of(index)
+    message = f"no longer shows {quote[:60]!r}, which an edit quotes from a file that was read"
+    return Violation(turn, "lost a quote", message, path, sent.blocks[index].value, form and form.value)
 
 
 def _reads_a_file(call: Block) -> bool:

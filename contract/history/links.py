@@ -77,7 +77,10 @@ class Link:
         fresh = [self.turn.form_of(index) for index in range(self.shared, len(self.new.sent.blocks))]
         untouched = [*self.old.forwarded.blocks[: self.resent], *filter(None, fresh)]
         rescued, lost = [], []
+        differing = set(untouched).symmetric_difference(new.blocks)
         for quote in quotes_in(self.new.sent.blocks):
+            if not shown(quote, differing):
+                continue
             before, after = shown(quote, untouched), shown(quote, new.blocks)
             rescued += [quote] * (after and not before)
             lost += [quote] * (before and not after)

@@ -38,8 +38,28 @@ def shown(quote: str, blocks: Iterable[Block]) -> bool:
     return any(block.kind is Kind.RESULT and holds(block, quote) for block in blocks)
 
 
-def holds(result: Block, quote: str) -> bool:
-    return quote in result.text or quote in _as_file(result)
+class Sightings:
+    """Which results hold which quotes, over a whole session. No result is searched twice for a quote."""
+
+    def __init__(self) -> None:
+        self._known: set[Block] = set()
+        self._results: list[tuple[Block, str]] = []
+        self._holders: dict[str, tuple[int, set[Block]]] = {}
+
+    def add(self, blocks: set[Block]) -> None:
+        new = blocks - self._known
+        self._known |= new
+        self._results += [(block, _as_file(block)) for block in new if block.kind is Kind.RESULT]
+
+    def holders(self, quote: str) -> set[Block]:
+        searched, found = self._holders.get(quote) or (0, set())
+        found.update(block for block, file in self._results[searched:] if holds(block, quote, file))
+        self._holders[quote] = len(self._results), found
+        return found
+
+
+def holds(result: Block, quote: str, as_file: str | None = None) -> bool:
+    return quote in result.text or quote in (_as_file(result) if as_file is None else as_file)
 
 
 @lru_cache(maxsize=512)
