@@ -46,9 +46,14 @@ def plan(body: Body, head: Head, history: History, state: Branch) -> list[Placed
 
 
 def _frontier(history: History, value: bytes) -> list[Placed]:
+    """Passes over what the model will not read again: text that clears, and calls that a program made."""
     for index in reversed(range(len(history.items))):
+        if history.items[index].value.get("clear_at") == "next_user_message":
+            continue
+        unread = [call.id for call in history.nodes[index].open_calls if call.by_program]
         for n, block in reversed(list(enumerate(_blocks(history, index)))):
-            if block.get("type") in _MARKABLE and block.get("text") != "":
+            call_id = exact.string(block, "tool_use_id", "id")
+            if block.get("type") in _MARKABLE and block.get("text") != "" and call_id not in unread:
                 return [(index, Mark(("content", n), _NAME, value, "text"))]
     return []
 

@@ -32,7 +32,7 @@ def definition(api: Api) -> Object:
 
 def can_offer(body: Body, tools: Tools, history: History) -> bool:
     """Only beside tools of the client's: a title or routing request must not turn into a tool call."""
-    several_replies = body.value("n") or _generation(body).get("candidateCount")
+    several_replies = body.value("n") or _candidates(body)
     if tools.has_expand or several_replies not in (None, 1) or body.value("background"):
         return False
     if body.api is Api.GEMINI and body.held_by_provider:
@@ -42,9 +42,9 @@ def can_offer(body: Body, tools: Tools, history: History) -> bool:
     return tools.run_by_client > 0 or (body.api is Api.RESPONSES and _opens_with_tools(history))
 
 
-def _generation(body: Body) -> Object:
-    config = body.value("generationConfig")
-    return config if isinstance(config, dict) else {}
+def _candidates(body: Body) -> object:
+    config = body.value("generationConfig") or body.value("generation_config")
+    return config.get("candidateCount", config.get("candidate_count")) if isinstance(config, dict) else None
 
 
 def _opens_with_tools(history: History) -> bool:

@@ -53,6 +53,42 @@ def test_the_lookback_guard_reaches_the_last_entry_after_a_wide_turn(planner, ma
     assert (agent.served[-1].outcome.usage.read > 0) is planner
 
 
+BY_PROGRAM = {
+    "type": "tool_use",
+    "id": "t",
+    "name": "f",
+    "input": {},
+    "caller": {"type": "code_execution_20260120"},
+}
+
+
+@pytest.mark.parametrize(
+    "tail",
+    [
+        [{"role": "system", "content": "Hurry.", "clear_at": "next_user_message"}],
+        [
+            {"role": "assistant", "content": [BY_PROGRAM]},
+            {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "t", "content": "ok"}]},
+        ],
+    ],
+)
+def test_the_planner_marks_nothing_that_the_model_will_not_read_again(tail):
+    agent = Agent(settings=PLANNER, marking=None, model="claude-opus-5")
+    agent.history += tail
+    agent.send()
+    messages = json.loads(agent.forwarded[-1])["messages"]
+    assert ["cache_control" in json.dumps(each) for each in messages] == [True] + [False] * len(tail)
+
+
+@pytest.mark.parametrize(
+    "fields", [{"generationConfig": {"candidateCount": 2}}, {"generation_config": {"candidate_count": 2}}]
+)
+def test_no_tool_is_added_for_several_candidates_in_either_spelling(fields):
+    agent = Agent(Api.GEMINI)
+    agent.fields |= fields
+    assert b"distil_expand" not in rounds(agent, 1).forwarded[-1]
+
+
 def test_the_tripwire_freezes_the_planner():
     agent = Agent(settings=PLANNER, marking=None)
     for written in [*[1000] * 20, 60_000, 60_000, 60_000, 0]:
