@@ -1,10 +1,14 @@
 """Which forwarded block stands for which of the client's, when a target may add, drop or rewrite any."""
 
 from bisect import bisect_left
-from collections.abc import Hashable, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
 
 from distil.contract.prompt.model import Block, Kind, Prompt
+
+_MOST_MATCHED = 128 * 128
+"""Pairs of blocks. difflib takes cubic time where text repeats, so longer runs are split first."""
 
 
 def align(sent: Prompt, forwarded: Prompt) -> list[int | None]:
@@ -49,14 +53,62 @@ def _in_order(sent: Sequence[Block], forwarded: Sequence[Block], offset: int) ->
     if len(sent) == len(forwarded) and all(map(_same_place, sent, forwarded)):
         return list(range(offset, offset + len(sent)))
     found: list[int | None] = [None] * len(sent)
-    matcher = SequenceMatcher(None, list(map(anchor, sent)), list(map(anchor, forwarded)), autojunk=False)
-    for _, start, end, at, stop in matcher.get_opcodes():
+    for start, end, at, stop in _runs(list(map(anchor, sent)), list(map(anchor, forwarded))):
         for index in range(start, end):
             block = sent[index]
             match = next((each for each in range(at, stop) if _alike(block, forwarded[each])), None)
             if match is not None:
                 found[index], at = offset + match, match + 1
     return found
+
+
+def _runs(
+    one: Sequence[Hashable], other: Sequence[Hashable], left: int = 0, right: int = 0
+) -> Iterator[tuple[int, int, int, int]]:
+    """The runs that stand for each other, as two spans counted from `left` and `right`."""
+    if len(one) * len(other) <= _MOST_MATCHED:
+        for _, start, end, at, stop in SequenceMatcher(None, one, other, autojunk=False).get_opcodes():
+            yield left + start, left + end, right + at, right + stop
+    elif pins := _pins(one, other):
+        start = at = 0
+        for end, stop in pins:
+            if start < end and at < stop:
+                yield from _runs(one[start:end], other[at:stop], left + start, right + at)
+            start, at = end + 1, stop + 1
+            yield left + end, left + start, right + stop, right + at
+        yield from _runs(one[start:], other[at:], left + start, right + at)
+    else:
+        yield left, left + len(one), right, right + len(other)
+
+
+def _pins(one: Sequence[Hashable], other: Sequence[Hashable]) -> list[tuple[int, int]]:
+    """Where the anchors are that each side has once. With none such, a repeat is paired by its number."""
+    ours, theirs = _numbered(one), _numbered(other)
+    pairs = [(index, theirs[key]) for key, index in ours.items() if key in theirs]
+    unique = [pair for pair in pairs if (one[pair[0]], 2) not in ours and (one[pair[0]], 2) not in theirs]
+    return _rising(unique or pairs)
+
+
+def _numbered(anchors: Sequence[Hashable]) -> dict[tuple[Hashable, int], int]:
+    seen, found = Counter[Hashable](), {}
+    for index, each in enumerate(anchors):
+        seen[each] += 1
+        found[each, seen[each]] = index
+    return found
+
+
+def _rising(pairs: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+    """The longest subsequence whose second members rise."""
+    ends: list[int] = []
+    lengths = []
+    for _, at in pairs:
+        lengths.append(length := bisect_left(ends, at))
+        ends[length : length + 1] = [at]
+    found: list[tuple[int, int]] = []
+    for pair, length in zip(reversed(pairs), reversed(lengths), strict=True):
+        if length == len(ends) - len(found) - 1:
+            found.append(pair)
+    return found[::-1]
 
 
 def _same_place(block: Block, form: Block) -> bool:
