@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: validate test lint snapshots
+.PHONY: validate test lint bench snapshots
 
 validate: .venv/installed
 	$(BIN)/distil validate
@@ -14,6 +14,9 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/installed
+	$(BIN)/python -m benchmarks $(ARGS)
 
 snapshots: .venv/installed
 	$(BIN)/pytest -q tests/snapshots --snapshot-update

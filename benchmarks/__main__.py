@@ -29,7 +29,6 @@ from benchmarks.inputs import SHAPES
 from benchmarks.parts import PARTS, Bench
 from benchmarks.peers import Peers, leave_the_network
 from benchmarks.tables import SIZES
-from distil.contract.engine.plans import SWEEP_SESSIONS
 from distil.contract.mutants import MUTANTS
 
 _PATH = click.Path(exists=True, resolve_path=True, path_type=Path)
@@ -51,7 +50,7 @@ _COUNT = click.IntRange(1)
 @click.option("--recording", "recordings", multiple=True, type=_PATH, help="Measure on this file too.")
 @click.option("--peers", type=_PATH, metavar="DIR", help="Measure the peers in this folder too.")
 @click.option("--seeds", default=20, type=_COUNT, help="For power: how many, from --seed on.")
-@click.option("--cap", default=SWEEP_SESSIONS, type=_COUNT, help="For power: the most sessions for a seed.")
+@click.option("--cap", default=40, type=_COUNT, help="For power: the most sessions for a seed.")
 @click.option(
     "--mutant",
     "mutants",

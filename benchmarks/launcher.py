@@ -8,7 +8,7 @@ import sys
 import time
 
 if __name__ == "__main__":
-    _, result, *command = sys.argv
+    result, *command = sys.argv[1:]
     began = time.perf_counter()
     _, status, used = os.wait4(os.posix_spawn(command[0], command, os.environ), 0)
     with open(result, "w") as file:

@@ -12,6 +12,7 @@ from benchmarks import peers, servers
 from benchmarks.inputs import SHAPES, Session, size_of
 from benchmarks.library import FUNCTIONS
 from benchmarks.measure import DISTIL, Command, Failed, Used, median_run, run
+from benchmarks.peers import Peers, Server
 from benchmarks.tables import SIZES, Row, amount, cell, duration, growth, growth_row, table
 from distil.shapes.payload import Payload, PayloadKind
 from distil.strategies import payloads
@@ -30,7 +31,7 @@ class Bench:
     sessions: Mapping[str, Sequence[Session]]
     """By shape, one for each of `sizes`."""
     recordings: Sequence[Path]
-    peers: peers.Peers
+    peers: Peers
     scratch: Path
 
     @classmethod
@@ -40,7 +41,7 @@ class Bench:
         sizes: Sequence[str],
         shapes: Sequence[str],
         recordings: Sequence[Path],
-        others: peers.Peers,
+        others: Peers,
         scratch: Path,
     ) -> "Bench":
         sizes = [size for size in SIZES if size in sizes]
@@ -195,7 +196,7 @@ def files(bench: Bench) -> Iterator[str]:
     return _by_size("Commands on files", bench, cases)
 
 
-def _servers(bench: Bench) -> list[peers.Server]:
+def _servers(bench: Bench) -> list[Server]:
     return [*servers.OURS, *bench.peers.proxies()]
 
 
@@ -203,7 +204,7 @@ def _latency(served: servers.Served) -> str:
     return f"{duration(median(served.added_seconds))}, {served.peak_mib:,.0f} MiB"
 
 
-def _server_row(server: peers.Server, sessions: Sequence[Session]) -> Row:
+def _server_row(server: Server, sessions: Sequence[Session]) -> Row:
     runs = [servers.serve(server, session.log) for session in sessions]
     # The median of five, or one pause of the machine would be the figure.
     late = runs[-1].added_seconds[_LATE_TURN - 3 : _LATE_TURN + 2]
