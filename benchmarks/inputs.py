@@ -12,13 +12,13 @@ from distil.contract.recordings import open_recording
 from distil.shapes.moves import Send
 from distil.shapes.payload import Payload, PayloadKind, Spice
 from distil.shapes.replies import render
-from distil.shapes.reply import Usage
 from distil.shapes.script import Act, Profile, Script, Step
 from distil.shapes.session import play
 from distil.strategies.choices import own_markers
 from distil.wire import exchange_log
 from distil.wire.api import Api
 from distil.wire.exchange import Exchange
+from distil.wire.usage import Usage
 
 # Models whose context window holds the longest session.
 _MODELS = {

@@ -59,16 +59,3 @@ class Reply:
     parts: tuple[Part, ...]
     serial: str
     """Ids and signatures derive from this and the parts alone, so two providers give the same ones."""
-
-
-@dataclass(frozen=True, slots=True)
-class Usage:
-    """Token counts. None means that the reply did not say, which is not zero."""
-
-    prompt: int | None = None
-    """All input, what was read and written included."""
-    read: int | None = None
-    written: int | None = None
-    written_long: int | None = None
-    """The part of `written` that has the longer lifetime."""
-    output: int | None = None

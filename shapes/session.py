@@ -15,13 +15,14 @@ from distil.shapes.moves import FORK, MAIN, OTHER_KEY, SIBLING, STRANGER, Idle, 
 from distil.shapes.payload import Spice
 from distil.shapes.profiles import toolkit_of
 from distil.shapes.replies import render
-from distil.shapes.reply import Call, Part, Reply, Sealed, ServerSearch, Text, Thinking, Usage
+from distil.shapes.reply import Call, Part, Reply, Sealed, ServerSearch, Text, Thinking
 from distil.shapes.respell import Json
 from distil.shapes.script import EVENTS, Act, Profile, Revision, Script, Step, ThinkingMode
 from distil.shapes.toolkits import CATALOGUE, DEFERRED, TOOL_SEARCH, private_tool
 from distil.wire.api import Api
 from distil.wire.http import Request
 from distil.wire.jsonspans import dumps
+from distil.wire.usage import Usage
 
 _KEY = "sk-distil-dummy-1"
 _SECOND_KEY = "sk-distil-dummy-2"

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from distil.shapes.reply import Usage
+from distil.wire.usage import Usage
 
 
 class Reason(StrEnum):

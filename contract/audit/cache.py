@@ -10,8 +10,8 @@ from distil.contract.provider.caches.kinds import CACHES
 from distil.contract.provider.facts import Facts, facts_for
 from distil.contract.provider.settings import Settings
 from distil.contract.provider.view import View, view_of
-from distil.shapes.reply import Usage
 from distil.wire.http import Request, credential_of
+from distil.wire.usage import Usage
 
 _SETTINGS = Settings()
 

@@ -9,11 +9,11 @@ from distil.contract.prompt.model import Prompt
 from distil.contract.prompt.reader import PromptReader
 from distil.contract.recordings import Recording
 from distil.shapes.replies import assemble, usage_of
-from distil.shapes.reply import Usage
 from distil.wire.errors import InputError
 from distil.wire.exchange import Exchange
 from distil.wire.exchange_log import CutShort
 from distil.wire.text import counted
+from distil.wire.usage import Usage
 
 _INVALID = 400
 _UNREADABLE = "Some replies are cut off or malformed, so their usage counts as not captured."

@@ -19,8 +19,8 @@ from distil.contract.prompt.memo import Memo
 from distil.contract.prompt.reader import PromptReader
 from distil.contract.provider.caches.entries import Use
 from distil.contract.provider.facts import Caching
-from distil.shapes.reply import Usage
 from distil.wire.jsonspans import dumps
+from distil.wire.usage import Usage
 
 CLAUSES = frozenset("adj")
 _HEAD = (Reason.TOOLS, Reason.SYSTEM, Reason.PARAMETER)

@@ -8,7 +8,6 @@ from distil.contract.audit.account import Reason
 from distil.contract.audit.cache import Visit
 from distil.contract.clauses.client_breaks import change_in, held_blocks, lost_tokens
 from distil.contract.clauses.difference import Difference
-from distil.contract.clauses.worth_it import miss_rate
 from distil.contract.history.branches import Branch
 from distil.contract.history.conversations import Descent, Relation
 from distil.contract.history.outline import Outline
@@ -61,7 +60,7 @@ def misses_of(visit: Visit, use: Use, descent: Descent[Sent], expiry: Expiry) ->
 def premium(visit: Visit, use: Use) -> float:
     """Dollars more for each token that was not read."""
     rates = visit.facts.rates(visit.view.total)
-    return miss_rate(rates, visit.usage(use)) - rates.read
+    return rates.miss(visit.usage(use)) - rates.read
 
 
 def _head_held(visit: Visit, earlier: Branch[Sent], expiry: Expiry) -> int:

@@ -10,8 +10,6 @@ from distil.contract.history.turn import Turn
 from distil.contract.prompt.model import Kind, Prompt
 from distil.contract.provider import block_tokens
 from distil.contract.provider.facts import facts_for
-from distil.shapes.reply import Usage
-from distil.wire.prices import Rates
 
 _ROUNDING = 1 + 1e-9
 
@@ -73,15 +71,8 @@ def _added_tools_usd(turn: Turn) -> float:
     if not (sent and forwarded and outcome) or sent is forwarded:
         return 0.0
     rates = facts_for(forwarded.api, forwarded.model).rates(outcome.usage.prompt or 0)
-    rate = rates.read if outcome.usage.read else miss_rate(rates, outcome.usage)
+    rate = rates.read if outcome.usage.read else rates.miss(outcome.usage)
     return max(0, _tool_tokens(forwarded) - _tool_tokens(sent)) * rate
-
-
-def miss_rate(rates: Rates, usage: Usage) -> float:
-    """What a request paid for each token that it did not read from the cache."""
-    if usage.written_long:
-        return rates.write_long
-    return rates.write if usage.written else rates.input
 
 
 def _tool_tokens(prompt: Prompt) -> int:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from distil.contract.clauses.violation import Blame, Level, Violation
-from distil.contract.clauses.worth_it import miss_rate
 from distil.contract.history import History
 from distil.contract.history.turn import Hop, Turn
 from distil.contract.provider import block_tokens
@@ -20,7 +19,7 @@ TYPICAL_TURN_TOKENS = 1_500
 _ROUND = Payload(size=4_000, seed=40)
 _LEAD_IN = Step(Act.TOOL, payload=_ROUND, repeat=3)
 _TAIL = (
-    Step(Act.TOOL, payload=Payload(size=4_000, seed=50), repeat=2),
+    Step(Act.TOOL, payload=Payload(size=4_000, seed=50), repeat=4),
     Step(Act.IDLE, 600),
     Step(Act.QUESTION),
 )
@@ -51,10 +50,11 @@ def stretched(script: Script) -> Script:
 def typical_cost(history: History, violations: Sequence[Violation]) -> float:
     """From the history of a `stretched` script. A break that needs an event is counted once, halfway."""
     missed = _missed_by(history, violations)
-    ordinary = [turn for turn in history.turns if turn.step == history.turns[-1].step - 2][-2:]
-    if ordinary and all(turn in missed for turn in ordinary):
-        last = ordinary[-1]
-        return sum(_typical_loss(last, missed[last], at) for at in range(1, TYPICAL_TURNS))
+    ordinary = [turn for turn in history.turns if turn.step == history.turns[-1].step - 2][1:]
+    if len(recurring := [turn for turn in ordinary if turn in missed]) > 1:
+        last = recurring[-1]
+        every_turn = sum(_typical_loss(last, missed[last], at) for at in range(1, TYPICAL_TURNS))
+        return every_turn * len(recurring) / len(ordinary)
     return max(
         (_typical_loss(turn, tokens, TYPICAL_TURNS // 2) for turn, tokens in missed.items()), default=0.0
     )
@@ -106,4 +106,4 @@ def _premium(hop: Hop | None) -> float:
     if not (hop and hop.prompt and hop.outcome):
         return 0.0
     rates = facts_for(hop.prompt.api, hop.prompt.model).rates(hop.outcome.usage.prompt or 0)
-    return miss_rate(rates, hop.outcome.usage) - rates.read
+    return rates.miss(hop.outcome.usage) - rates.read

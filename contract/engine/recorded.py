@@ -14,17 +14,18 @@ from distil.contract.prompt.model import Item, Kind, Prompt
 from distil.contract.prompt.reader import PromptReader
 from distil.shapes.moves import Idle, Move, Send
 from distil.shapes.replies import assemble, items_of, render, respond
-from distil.shapes.reply import Reply, Usage, Verbatim
+from distil.shapes.reply import Reply, Verbatim
 from distil.shapes.respell import as_blocks
 from distil.wire.api import Api, api_of
 from distil.wire.errors import InputError
 from distil.wire.exchange import Exchange
 from distil.wire.http import Request, credential_of
+from distil.wire.transport import OF_CONNECTION
+from distil.wire.usage import Usage
 
 _KEY = "sk-distil-dummy-1"
 _CREDENTIALS = {Api.ANTHROPIC: {"x-api-key": _KEY}, Api.GEMINI: {"x-goog-api-key": _KEY}}
-_HOP_BY_HOP = {"host", "content-length", "content-encoding", "transfer-encoding", "accept-encoding"}
-_HOP_BY_HOP |= {"connection", "keep-alive", "upgrade", "expect"}
+_NOT_SENT_AGAIN = OF_CONNECTION | {"accept-encoding"}
 _ADDED_BY_CLIENTS = {"cache_control", "prompt_cache_breakpoint", "index"}
 
 
@@ -49,7 +50,7 @@ def moves_of(api: Api, exchanges: list[Exchange]) -> Iterator[Move]:
 
 
 def _sendable(api: Api, request: Request) -> Request:
-    headers = {name: value for name, value in request.headers.items() if name not in _HOP_BY_HOP}
+    headers = {name: value for name, value in request.headers.items() if name not in _NOT_SENT_AGAIN}
     headers.setdefault("content-type", "application/json")
     if not credential_of(request):
         headers |= _CREDENTIALS.get(api, {"authorization": f"Bearer {_KEY}"})

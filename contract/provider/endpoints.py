@@ -13,10 +13,11 @@ from distil.contract.provider.outcome import Refusal
 from distil.contract.provider.settings import Settings
 from distil.contract.provider.view import view_of
 from distil.shapes.replies import render
-from distil.shapes.reply import Reply, Sealed, Usage
+from distil.shapes.reply import Reply, Sealed
 from distil.wire.api import Api, api_of
 from distil.wire.http import Request, credential_of
 from distil.wire.jsonspans import dumps
+from distil.wire.usage import Usage
 
 Json = dict[str, Any]
 

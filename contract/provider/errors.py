@@ -4,8 +4,7 @@ from typing import Any
 
 from distil.contract.provider.outcome import Refusal
 from distil.wire.api import Api
-from distil.wire.http import Response
-from distil.wire.jsonspans import dumps
+from distil.wire.http import Response, json_response
 
 _ANTHROPIC_TYPES = {
     401: "authentication_error",
@@ -25,10 +24,6 @@ _GEMINI_STATUSES = {
     504: "DEADLINE_EXCEEDED",
     529: "UNAVAILABLE",
 }
-
-
-def json_response(value: object, status: int = 200) -> Response:
-    return Response(status, {"content-type": "application/json"}, [dumps(value)])
 
 
 def error_response(api: Api, status: int, message: str) -> Response:

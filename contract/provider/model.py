@@ -11,7 +11,7 @@ from distil.contract.prompt.reader import PromptReader
 from distil.contract.provider.caches.entries import Entries, Entry, Use
 from distil.contract.provider.caches.kinds import CACHES
 from distil.contract.provider.endpoints import Endpoints, speaker
-from distil.contract.provider.errors import json_response, refusal_response
+from distil.contract.provider.errors import refusal_response
 from distil.contract.provider.explicit import ExplicitCaches
 from distil.contract.provider.facts import Facts, facts_for
 from distil.contract.provider.held import Earlier, Responses
@@ -24,9 +24,10 @@ from distil.contract.provider.settings import Settings
 from distil.contract.provider.signatures import Signatures
 from distil.contract.provider.view import view_of
 from distil.shapes.replies import render, respond
-from distil.shapes.reply import Reply, Text, Usage
+from distil.shapes.reply import Reply, Text
 from distil.wire.api import Api
-from distil.wire.http import Request, credential_of
+from distil.wire.http import Request, credential_of, json_response
+from distil.wire.usage import Usage
 
 _DEFAULT_SETTINGS = Settings()
 _MOST_CREDENTIALS = 20_000

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from distil.contract.prompt.model import Prompt
-from distil.shapes.reply import Usage
 from distil.wire.http import Response
+from distil.wire.usage import Usage
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,8 +7,9 @@ from distil.contract.prompt.memo import Memo
 from distil.contract.prompt.model import Item, Prompt
 from distil.contract.prompt.reader import PromptReader
 from distil.shapes.replies import items_of, render
-from distil.shapes.reply import Call, Reply, Text, Thinking, Usage
+from distil.shapes.reply import Call, Reply, Text, Thinking
 from distil.wire.api import Api
+from distil.wire.usage import Usage
 
 _CHARACTERS_PER_TOKEN = 4
 

@@ -14,10 +14,11 @@ from distil.shapes.models import MODELS
 from distil.shapes.moves import MAIN, Idle, Move, Send
 from distil.shapes.payload import Payload
 from distil.shapes.replies import render
-from distil.shapes.reply import Call, Reply, Text, Usage
+from distil.shapes.reply import Call, Reply, Text
 from distil.shapes.script import Lifetime, Placement, Profile, Script, ThinkingMode
 from distil.shapes.toolkits import Toolkit
 from distil.wire.api import Api
+from distil.wire.usage import Usage
 
 
 class Lane(NamedTuple):

@@ -8,10 +8,11 @@ from uuid import uuid4
 
 from distil.contract.targets.loopback import error_response
 from distil.shapes.replies import render, respond
-from distil.shapes.reply import Reply, Text, Usage
+from distil.shapes.reply import Reply, Text
 from distil.wire.api import api_of, gemini_model
 from distil.wire.http import Request, Response, Upstream, json_response
 from distil.wire.jsonspans import loads
+from distil.wire.usage import Usage
 
 TAG_HEADER = "x-request-id"
 """Most proxies pass it on, which tells a late call from the next request's."""

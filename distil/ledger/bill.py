@@ -56,9 +56,3 @@ def splits_input(entry: Entry, usage: Usage) -> bool:
 
 def rates_for(entry: Entry, usage: Usage) -> Rates:
     return prices_for(entry.api, entry.model).rates(usage.prompt or 0)
-
-
-def miss_rate(entry: Entry, usage: Usage) -> float:
-    """What a token that was not read from the cache cost in this request."""
-    rates = rates_for(entry, usage)
-    return rates.write_long if usage.written_long else rates.write if usage.written else rates.input

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from distil.compressor.report import ReplayStop
 from distil.compressor.store import LIVE_SECONDS
-from distil.ledger.bill import miss_rate, rates_for, splits_input
+from distil.ledger.bill import rates_for, splits_input
 from distil.ledger.entry import Entry
 from distil.wire.api import Api
 from distil.wire.usage import Usage
@@ -87,7 +87,7 @@ def _break(earlier: Entry, entry: Entry, lifetime: float) -> Break | None:
         return None
     idle = entry.t - earlier.t
     cause = Cause.EXPIRY if idle > lifetime else _cause(earlier, entry)
-    cost = lost * (miss_rate(entry, usage) - rates_for(entry, usage).read)
+    cost = lost * (rates_for(entry, usage).miss(usage) - rates_for(entry, usage).read)
     return Break(entry.t, entry.session, entry.conversation, entry.model, cause, idle, lost, cost)
 
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from distil.ledger.bill import miss_rate, rates_for
+from distil.ledger.bill import rates_for
 from distil.ledger.entry import Catalog, Entry, Tool
 
 UNUSED_AFTER = 20
@@ -71,7 +71,7 @@ def _count(use: _Use, entry: Entry) -> None:
     use.calls.update(entry.called)
     for usage in entry.usage:
         read = min(1, (usage.read or 0) / max(1, use.loaded_tokens))
-        rate = read * rates_for(entry, usage).read + (1 - read) * miss_rate(entry, usage)
+        rate = read * rates_for(entry, usage).read + (1 - read) * rates_for(entry, usage).miss(usage)
         use.usd_per_token = (use.usd_per_token or 0) + rate
 
 

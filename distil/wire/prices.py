@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from distil.wire.api import Api
+from distil.wire.usage import Usage
 
 PRICED_ON = datetime(2027, 1, 2, tzinfo=UTC)
 """Prices are dated, and a bill must not depend on the day of the run."""
@@ -25,6 +26,10 @@ class Rates(NamedTuple):
     write: float
     write_long: float
     output: float
+
+    def miss(self, usage: Usage) -> float:
+        """What a request with this usage paid for each token that it did not read from the cache."""
+        return self.write_long if usage.written_long else self.write if usage.written else self.input
 
     def input_cost(self, prompt: int, read: int = 0, written: int = 0, written_long: int = 0) -> float:
         """`prompt` includes `read` and `written`, and `written` includes `written_long`."""

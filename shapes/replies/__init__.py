@@ -7,9 +7,10 @@ from msgspec.structs import astuple
 
 from distil.shapes.replies import anthropic, chat, gemini, responses
 from distil.shapes.replies.pieces import Json, Mint, document
-from distil.shapes.reply import Call, Part, Reply, Usage
+from distil.shapes.reply import Call, Part, Reply
 from distil.wire.api import Api
 from distil.wire.http import Response, json_response
+from distil.wire.usage import Usage
 from distil.wire.usage import usage_of as counts_in
 
 __all__ = ["assemble", "calls_of", "items_of", "render", "respond", "usage_of"]

@@ -15,9 +15,10 @@ from distil.shapes.replies.pieces import (
     read_arguments,
     stated,
 )
-from distil.shapes.reply import Call, Part, Sealed, ServerSearch, Text, Thinking, Usage, Verbatim
+from distil.shapes.reply import Call, Part, Sealed, ServerSearch, Text, Thinking, Verbatim
 from distil.wire import sse
 from distil.wire.jsonspans import dumps
+from distil.wire.usage import Usage
 
 _TAKE_INPUT = ("tool_use", "server_tool_use", "mcp_tool_use")
 _PING = named_event("ping")

@@ -15,10 +15,10 @@ from distil.shapes.replies.pieces import (
     read_arguments,
     stated,
 )
-from distil.shapes.reply import Call, Part, Text, Thinking, Usage, Verbatim
+from distil.shapes.reply import Call, Part, Text, Thinking, Verbatim
 from distil.wire import sse
 from distil.wire.jsonspans import dumps
-from distil.wire.usage import total
+from distil.wire.usage import Usage, total
 
 _TEXTS = ("reasoning_content", "content", "refusal")
 _DONE = b"[DONE]"

@@ -14,10 +14,10 @@ from distil.shapes.replies.pieces import (
     stated,
     without_error,
 )
-from distil.shapes.reply import Call, Part, Sealed, ServerSearch, Text, Thinking, Usage, Verbatim
+from distil.shapes.reply import Call, Part, Sealed, ServerSearch, Text, Thinking, Verbatim
 from distil.wire import sse
 from distil.wire.jsonspans import dumps
-from distil.wire.usage import total
+from distil.wire.usage import Usage, total
 
 _SIGNATURE = "thoughtSignature"
 _TEXT_FIELDS = {"text", "thought", _SIGNATURE}

@@ -11,12 +11,12 @@ from distil.contract.recordings import open_recording
 from distil.shapes.models import models_of
 from distil.shapes.moves import Send
 from distil.shapes.replies import calls_of, items_of, render
-from distil.shapes.reply import Usage
 from distil.shapes.script import Act, Placement, Script, Step
 from distil.shapes.session import play
 from distil.wire.api import Api
 from distil.wire.exchange import Exchange
 from distil.wire.http import Request
+from distil.wire.usage import Usage
 
 
 def replies_to(api, requests):

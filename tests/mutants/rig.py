@@ -4,10 +4,11 @@ import json
 
 from distil.shapes import replies
 from distil.shapes.payload import Payload
-from distil.shapes.reply import Call, Reply, Text, Usage
+from distil.shapes.reply import Call, Reply, Text
 from distil.strategies.payloads import render
 from distil.wire.api import HISTORY_FIELD, Api, api_of
 from distil.wire.http import Request, Response
+from distil.wire.usage import Usage
 
 A, C, R, G = Api
 PATHS = {

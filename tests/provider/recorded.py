@@ -9,8 +9,8 @@ from zlib import crc32
 from distil.contract.prompt.model import Prompt
 from distil.contract.prompt.reader import PromptReader
 from distil.shapes.replies import assemble, usage_of
-from distil.shapes.reply import Usage
 from distil.wire.http import Request
+from distil.wire.usage import Usage
 
 
 class Recorded(NamedTuple):

@@ -5,9 +5,10 @@ import json
 import pytest
 
 from distil.contract.provider.facts import facts_for
-from distil.shapes.reply import Reply, Text, Thinking, Usage
+from distil.shapes.reply import Reply, Text, Thinking
 from distil.wire.api import Api
 from distil.wire.prices import Rates
+from distil.wire.usage import Usage
 from tests.provider.builders import (
     LONG,
     SHORT,

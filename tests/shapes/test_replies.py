@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from distil.shapes.replies import assemble, calls_of, items_of, render, respond, usage_of
-from distil.shapes.reply import Call, Reply, Sealed, ServerSearch, Text, Thinking, Usage
+from distil.shapes.reply import Call, Reply, Sealed, ServerSearch, Text, Thinking
 from distil.wire import sse
 from distil.wire.api import Api, api_of
+from distil.wire.usage import Usage
 
 SSE = "text/event-stream"
 USAGE = Usage(prompt=900, read=500, written=300, written_long=100, output=20)

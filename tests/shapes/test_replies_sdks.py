@@ -9,8 +9,9 @@ import pytest
 from google import genai
 
 from distil.shapes.replies import assemble, items_of, render, respond
-from distil.shapes.reply import Call, Reply, Sealed, ServerSearch, Text, Thinking, Usage
+from distil.shapes.reply import Call, Reply, Sealed, ServerSearch, Text, Thinking
 from distil.wire.api import Api
+from distil.wire.usage import Usage
 
 PARTS = (
     Sealed("compaction", "So far, nothing."),

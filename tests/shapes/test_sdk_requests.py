@@ -29,13 +29,14 @@ from distil.shapes.dialects.base import Setup, Tool
 from distil.shapes.models import MODELS
 from distil.shapes.moves import Send
 from distil.shapes.replies import render, respond
-from distil.shapes.reply import Call, Reply, Text, Thinking, Usage
+from distil.shapes.reply import Call, Reply, Text, Thinking
 from distil.shapes.script import Act, Lifetime, Placement, Profile, Script, ThinkingMode
 from distil.shapes.session import play
 from distil.shapes.toolkits import Toolkit
 from distil.strategies.covering import covering
 from distil.wire.api import Api
 from distil.wire.http import Request
+from distil.wire.usage import Usage
 
 BASE, KEY, SYSTEM, QUESTION = "http://127.0.0.1:9", "sk-dummy", "Be brief.", "What does this chart show? 😀"
 SCHEMA = {"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]}
