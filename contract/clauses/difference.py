@@ -13,6 +13,7 @@ _NOUNS = {
     Kind.RESULT: "a tool result",
     Kind.THINKING: "thinking",
 }
+_OF_A_TURN = (Kind.TEXT, Kind.CALL, Kind.RESULT)
 _EDITS = ("shortened", "lengthened", "rewrote")
 
 
@@ -52,16 +53,19 @@ def first_difference(old: Prompt, new: Prompt, at: int) -> Difference:
         return setting
     path, value = str(old.places[at]), after.value if after else None
     stays = anchor(before) in map(anchor, new.blocks[at + 1 :])
+    # A window that slides drops whatever kind of block is oldest, and that is one bug.
+    lost = "part of the history" if at >= old.head and before.kind in _OF_A_TURN else noun_for(before)
+    dropped = Difference("dropped", lost, path, before.value, None, at)
     if after is None:
-        return Difference("dropped", noun_for(before), path, before.value, None, at)
+        return dropped
     if anchor(before) != anchor(after):
         was_there = anchor(after) in map(anchor, old.blocks[at + 1 :])
         if stays and not was_there:
-            return Difference("inserted", noun_for(after), path, before.value, value, at)
-        if stays or was_there or (before.kind, before.role) != (after.kind, after.role):
-            return Difference(
-                "moved" if stays else "dropped", noun_for(before), path, before.value, value, at
-            )
+            return Difference("inserted", noun_for(after), path, None, value, at)
+        if stays:
+            return Difference("moved", noun_for(before), path, before.value, value, at)
+        if was_there or (before.kind, before.role) != (after.kind, after.role):
+            return dropped
     return Difference(_verb(before, after), noun_for(before), path, before.value, value, at)
 
 

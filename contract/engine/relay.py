@@ -1,9 +1,11 @@
 """One client request on its way through the target: the provider's side of it, and the turn that results."""
 
 import threading
+import traceback
 from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import sha256
+from pathlib import PurePath
 from typing import Any
 
 from distil.contract.engine.delivery import Gate, recut
@@ -72,7 +74,9 @@ class Relay:
         except CannotJudge:
             raise
         except Exception as error:  # noqa: BLE001 (whatever a target raises is its answer, for clause (l))
-            self.received = Received(0, error=f"{type(error).__name__}: {error}")
+            raised = traceback.extract_tb(error.__traceback__)[-1]
+            where = f"{PurePath(raised.filename).name}, line {raised.lineno}"
+            self.received = Received(0, error=f"{type(error).__name__}: {error} ({where})")
         else:
             self.received = self._read(response, body)
 

@@ -89,6 +89,17 @@ def test_a_break_costs_the_cached_tokens_that_were_written_again():
     )
 
 
+def test_a_window_over_whole_messages_is_one_bug_priced_on_every_turn():
+    def window(turn: Turn):
+        del turn.history[1:-6]
+
+    (finding,) = under("a", collected(subject(window), [script(tools(9))]))
+    assert (finding.symptom, finding.after) == ("dropped part of the history", None)
+    assert finding.typical_cost_usd == pytest.approx(
+        TYPICAL_TURN_TOKENS * sum(range(TYPICAL_TURNS)) * PREMIUM
+    )
+
+
 def test_a_break_that_needs_an_event_is_priced_once():
     session = script(tools(3), Step(Act.RESTART), tools(1, 3))
     (finding,) = under("o", collected(subject("frozen-in-memory"), [session]))
