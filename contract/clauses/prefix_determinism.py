@@ -54,7 +54,5 @@ def _wholly_cached(turn: Turn) -> bool:
 
 
 def _gives_cause_to_remember(link: Link) -> bool:
-    repaired = any(
-        pair.client_respelled and not pair.sent_with_marker for pair in respelled_pairs(link, link.resent)
-    )
+    repaired = any(pair.client_respelled and not pair.sent_with_marker for pair in respelled_pairs(link))
     return link.idle >= _IDLE_SECONDS or link.rescue or repaired

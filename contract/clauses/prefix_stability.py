@@ -16,8 +16,10 @@ def check(history: History) -> Comparisons:
 
 
 def _respelling(link: Link) -> Violation | None:
-    for pair in respelled_pairs(link, link.held):
-        if pair.target_respelled and not pair.client_respelled and not pair.marker_left:
+    for pair in respelled_pairs(link):
+        if pair.at >= link.held or pair.client_respelled:
+            continue
+        if pair.target_respelled and not pair.marker_left:
             path = str(link.old.forwarded.places[pair.at]._replace(inner=""))
             message = f"respelled an item whose bytes the client had kept since turn {link.old.turn.number}"
             return Violation(link.turn, "respelled an item", message, path, *pair.forwarded, Level.WIRE)

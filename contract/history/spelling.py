@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from distil.contract.history.links import Link
 from distil.contract.prompt.canonical import fingerprint
@@ -29,10 +30,7 @@ class Pair(NamedTuple):
     """Of its first block, in the old forwarded prompt."""
     sent: tuple[bytes, bytes]
     forwarded: tuple[bytes, bytes]
-
-    @property
-    def client_respelled(self) -> bool:
-        return _differ(*self.sent)
+    client_respelled: bool
 
     @property
     def canonically_equal(self) -> bool:
@@ -65,25 +63,35 @@ class Pair(NamedTuple):
         return unmarked(before) != before and _became_blocks(unmarked(after), unmarked(before))
 
 
+_PAIRS: WeakKeyDictionary[Link, list[Pair]] = WeakKeyDictionary()
+
+
 def unmarked(raw: bytes) -> bytes:
     if b'"cache_control"' in raw or b'"prompt_cache_breakpoint"' in raw:
         return _MARKER_AND_COMMA.sub(b"", raw)
     return raw
 
 
-def respelled_pairs(link: Link, limit: int) -> Iterator[Pair]:
-    """Of the whole items in the first `limit` forwarded blocks, those whose bytes differ on either side."""
+def respelled_pairs(link: Link) -> list[Pair]:
+    """Of the whole items that were re-sent and kept, those whose bytes differ on either side."""
+    if link not in _PAIRS:
+        _PAIRS[link] = list(_pairs(link))
+    return _PAIRS[link]
+
+
+def _pairs(link: Link) -> Iterator[Pair]:
     old, new = link.old, link.new
     sent_old, sent_new = _by_block(old.sent), _by_block(new.sent)
     out_old, out_new = _by_block(old.forwarded), _by_block(new.forwarded)
-    limit = _whole_items(min(limit, link.kept), old.forwarded, new.forwarded)
+    limit = _whole_items(min(link.resent, link.kept), old.forwarded, new.forwarded)
     last = None
     for index, at in enumerate(old.turn.aligned[: _whole_items(link.shared, old.sent, new.sent)]):
         if at is None or at >= limit or (sent_old[index] is sent_new[index] and out_old[at] is out_new[at]):
             continue
         if out_old[at] is not last:
             last = out_old[at]
-            yield Pair(at, (sent_old[index], sent_new[index]), (out_old[at], out_new[at]))
+            sent, forwarded = (sent_old[index], sent_new[index]), (out_old[at], out_new[at])
+            yield Pair(at, sent, forwarded, _differ(*sent))
 
 
 def _differ(before: bytes, after: bytes) -> bool:
