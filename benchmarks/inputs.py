@@ -54,7 +54,7 @@ class Shape:
 
 # Every request repeats the history, so ten times the bytes is about three times the turns.
 SHAPES: Mapping[str, tuple[Shape, ...]] = {
-    "session": (Shape(5), Shape(80), Shape(275)),
+    "session": (Shape(5), Shape(62), Shape(210)),
     "line": tuple(Shape(3, characters, Spice.ONE_LINE) for characters in (2_000, 100_000, 1_000_000)),
     "marathon": (Shape(5), Shape(310), Shape(1_000)),
 }

@@ -82,7 +82,7 @@ def lint(home: Path, log: Path, scratch: Path) -> Used | None:
     trace.unlink(missing_ok=True)
     with calls.open("wb") as file:
         for each in exchanges_in(log):
-            if (api := api_of(each.request.path)) and api in _LINTED:
+            if each.request.method == "POST" and (api := api_of(each.request.path)) and api in _LINTED:
                 file.write(b'["%b",%f,%b]\n' % (_LINTED[api], each.t, each.request.body.replace(b"\n", b" ")))
     if not calls.stat().st_size:
         return None
