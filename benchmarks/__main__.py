@@ -4,7 +4,8 @@ PARTS are start, validate, sweeps, library, files, serving and recordings, which
 power, which measures the fuzzer against the mutants.
 
 Every case runs in a process of its own, with a fresh HOME. Growth is the time for a byte of the tenfold input
-over that for a byte of the large one, after the small input's time is taken off both: 1 is linear.
+over that for a byte of the large one, after the small input's time is taken off both: 1 is linear. A dash
+means that the times are too close to tell.
 
 For --peers, make a folder with a virtual environment called NAME-VERSION for any of these. The run then moves
 into a network namespace, for which it needs `unshare` and `ip`.

@@ -7,7 +7,8 @@ from benchmarks.measure import Used
 Row = Sequence[object]
 SIZES = ("small", "large", "tenfold")
 
-_NOISE_SECONDS = 0.05
+_NOISE_SECONDS = 0.02
+_NOISE_SHARE = 0.15
 
 
 def table(title: str, head: Row, rows: Iterable[Row]) -> Iterator[str]:
@@ -35,12 +36,14 @@ def cell(used: Used) -> str:
 def growth(points: Sequence[tuple[int, float]]) -> str:
     """Of three (bytes, seconds): what a byte costs in the third against the second, so 1 is linear.
 
-    The first is taken off both, or the time to start would hide a steep rise.
+    The first is taken off both, or the time to start would hide a steep rise. A dash means that the
+    second took too little longer than the first to tell.
     """
     if len(points) < len(SIZES):
         return "-"
     large, tenfold = ((size - points[0][0], seconds - points[0][1]) for size, seconds in points[1:])
-    if min(large[1], tenfold[1]) < _NOISE_SECONDS or min(large[0], tenfold[0]) <= 0:
+    noise = _NOISE_SECONDS + _NOISE_SHARE * points[0][1]
+    if min(large[1], tenfold[1]) < noise or min(large[0], tenfold[0]) <= 0:
         return "-"
     return f"{(tenfold[1] / tenfold[0]) / (large[1] / large[0]):.2f}"
 
