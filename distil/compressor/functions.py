@@ -18,6 +18,7 @@ from distil.wire import jsonspans
 from distil.wire.api import HISTORY_FIELD, Api
 
 Given = TypeVar("Given", bytes, dict[str, Any], list[Any])
+StoreOrPath = Store | str | os.PathLike[str] | None
 
 _DEFAULTS = Settings()
 _OWNER = Owner.of("", "")
@@ -33,7 +34,7 @@ class Compress:
         self,
         request: Given,
         *,
-        store: Store | None = None,
+        store: StoreOrPath = None,
         now: float | None = None,
         settings: Settings = _DEFAULTS,
         model: str = "",
@@ -41,6 +42,8 @@ class Compress:
         """`model` names the model where the request does not. Unreadable bytes come back as they are."""
         pipeline = pipeline_for(store, settings)
         now = time.time() if now is None else now
+        _require(isinstance(now, int | float), "now", "seconds since the epoch", now)
+        _require(isinstance(model, str), "model", "a string", model)
         if isinstance(request, bytes):
             return self._compress(request, pipeline, now, model)
         if isinstance(request, dict):
@@ -72,7 +75,7 @@ compress_responses_input = Compress(Api.RESPONSES)
 compress_generate_request = Compress(Api.GEMINI)
 
 
-def expand(handle: str, *, store: Store | None = None) -> str:
+def expand(handle: str, *, store: StoreOrPath = None) -> str:
     """The original behind a handle in what these functions returned. Raises KeyError where there is none."""
     pipeline = pipeline_for(store, _DEFAULTS)
     text = pipeline.transact(_OWNER, time.time(), lambda records: handles.original(handle, records))
@@ -86,10 +89,23 @@ def expand_tool(api: str) -> dict[str, Any]:
     return definition(Api(api))
 
 
-def pipeline_for(store: Store | None = None, settings: Settings = _DEFAULTS) -> Pipeline:
+def pipeline_for(store: StoreOrPath = None, settings: Settings = _DEFAULTS) -> Pipeline:
     """The pipeline that these functions use, for its `failures` and its `restart()`."""
-    chosen: Any = store or _shared_store(Path(default_location(os.environ)), os.getpid())
+    _require(isinstance(settings, Settings), "settings", "a Settings", settings)
+    chosen: Any = default_location(os.environ) if store is None else store
+    if isinstance(chosen, str | os.PathLike):
+        if store is not None and "://" in str(store):
+            raise ValueError("store must be a Store or the path of a SQLite file, not a URL")
+        chosen = _shared_store(Path(chosen).expanduser().absolute(), os.getpid())
+    is_store = not isinstance(chosen, type) and hasattr(chosen, "get") and hasattr(chosen, "commit")
+    _require(is_store, "store", "a Store or a path", store)
     return _pipeline(chosen, settings)
+
+
+def _require(holds: bool, name: str, wanted: str, value: object) -> None:
+    """The pipeline fails open, so a caller's mistake would pass as a request with nothing to compress."""
+    if not holds:
+        raise TypeError(f"{name} must be {wanted}, not {type(value).__name__}")
 
 
 @lru_cache(maxsize=8)
@@ -97,7 +113,7 @@ def _pipeline(store: Store, settings: Settings) -> Pipeline:
     return Pipeline(settings, store, answers=False)
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=8)
 def _shared_store(path: Path, _process: int) -> SqliteStore:
     """One for each process, because a connection must not cross a fork."""
     return SqliteStore(path)

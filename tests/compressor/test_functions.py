@@ -66,3 +66,19 @@ def test_bad_input_is_named():
 def test_importing_the_package_imports_nothing_else():
     code = "import sys, distil; print(sorted(m for m in sys.modules if m.startswith(('distil', 'msgspec'))))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "['distil']"
+
+
+def test_a_store_may_be_a_path(tmp_path):
+    agent = Agent(Api.ANTHROPIC)
+    agent.tool(log())
+    (handle,) = handles(distil.compress_messages(agent.request().body, store=str(tmp_path / "x.db")))
+    assert distil.expand(handle, store=tmp_path / "x.db") == log()
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [{"store": {}}, {"store": distil.SqliteStore}, {"settings": "lossless"}, {"now": "9"}, {"model": 4}],
+)
+def test_an_argument_of_the_wrong_type_is_refused(wrong):
+    with pytest.raises(TypeError, match=f"{min(wrong)} must be"):
+        distil.compress_messages([], **{"store": distil.SqliteStore(), **wrong})
