@@ -6,11 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from distil.contract.audit import client, proxy
+from distil.contract.audit.account import Account
 from distil.contract.audit.calls import Call, Reading
 from distil.contract.audit.client import Books, ClientAudit
 from distil.contract.engine.results import Report
 from distil.contract.prompt.reader import PromptReader
-from distil.contract.recordings import Format, Recording, open_recording
+from distil.contract.recordings import Format, NotARecording, Recording, open_recording
 from distil.wire.errors import InputError
 from distil.wire.text import counted
 
@@ -18,6 +19,7 @@ Progress = Callable[[Recording], None]
 
 _READER_BYTES = 24 << 20
 _A_REAL_DATE = 1e9
+_TOKENS_WORTH_A_NOTE = 4096
 _ROTATED = (Format.EXCHANGE_LOG, Format.BODIES, Format.HAR)
 
 
@@ -50,10 +52,24 @@ def audit(
         findings=books.findings.ranked(),
         seconds=time.monotonic() - began,
         clauses=client.CLAUSES | (proxy.CLAUSES if upstream else frozenset()),
-        notes=(*map(str, faults[1:]), *(front.notes | back.notes), *sorted(books.tally.notes)),
+        notes=(
+            *map(str, faults[1:]),
+            *(front.notes | back.notes),
+            *sorted(books.tally.notes),
+            *_unread(books.account),
+        ),
         unjudged=unjudged,
         account=books.account,
     )
+
+
+def _unread(account: Account) -> Iterator[str]:
+    modelled, reported = account.modelled_where_reported.read or 0, account.reported.read
+    if reported is not None and modelled - reported > max(reported, _TOKENS_WORTH_A_NOTE):
+        yield (
+            f"The provider reported {reported:,} tokens read from the cache, against {modelled:,} modelled. "
+            "The cause is not in these requests: look at a gateway, routing, or what fills in the usage."
+        )
 
 
 def _run(
@@ -90,7 +106,15 @@ def _calls(reading: Reading, files: Sequence[Path]) -> Iterator[Call]:
             with open_recording(path) as recording:
                 yield from reading.calls(recording)
         except InputError as error:
-            reading.faults.append(error)
+            reading.faults.append(_explained(error, path))
+
+
+def _explained(error: InputError, path: Path) -> InputError:
+    from distil.contract.engine.saved import is_saved  # An audit starts without the engine.
+
+    if isinstance(error, NotARecording) and is_saved(path):
+        return InputError(path, "it is a saved failure, not a recording: run it with `distil replay`", 1)
+    return error
 
 
 def _named(files: Sequence[Path]) -> str:

@@ -72,11 +72,13 @@ class Baseline:
         return replace(judged, stale=tuple(filter(None, (_stale(e, judged, fixed) for e in self.entries))))
 
     def additions(self, findings: Sequence[Finding], reason: str, max_usd: float | None) -> Iterator[Entry]:
-        """Entries for the findings that fail the run, bar those that an entry turns down for their price."""
+        """Entries for the findings that fail the run, bar those too dear for an entry or for `max_usd`."""
         from distil.contract.engine.triage import MOST_SHRINKS  # An audit starts without the engine.
 
         new: defaultdict[Cause, list[Finding]] = defaultdict(list)
         for found in findings:
+            if too_dear([found], max_usd):
+                continue
             if found.blocks and not any(e.describes(found) and not e.affords(found) for e in self.entries):
                 new[found.cause].append(found)
         for _, alike in sorted(new.items()):
@@ -94,6 +96,12 @@ class Baseline:
             return replace(finding, accepted=entry.reason, baseline_note="")
         nearest = max(close, key=lambda entry: entry.describes(finding), default=None)
         return replace(finding, baseline_note=f"{nearest.place} {objections[nearest]}" if nearest else "")
+
+
+def too_dear(findings: Sequence[Finding], max_usd: float | None) -> list[float]:
+    """The prices over `max_usd`, of the findings that fail the run."""
+    prices = (_price(found) for found in findings if found.blocks)
+    return [price for price in prices if max_usd is not None and price > max_usd]
 
 
 def _needs(finding: Finding) -> frozenset[str]:

@@ -1,8 +1,8 @@
 """Whether the model can still read the lines of tool output that report a failure."""
 
 import re
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache, partial
 
 from distil.contract.history.turn import Turn
 from distil.contract.prompt.model import Block, Kind
@@ -13,28 +13,48 @@ _LONGEST_LINE = 400
 
 
 def kept_and_sent(turns: Sequence[Turn]) -> tuple[int, int]:
-    """Each distinct line is looked for in the last request that holds it, when it is at its oldest."""
-    judged: set[str] = set()
+    """Each result's distinct lines are looked for in the last request that holds it, when it is oldest."""
     seen: set[Block] = set()
-    kept = 0
+    kept = sent = 0
     for turn in reversed(turns):
         if not (turn.sent and turn.forwarded):
             continue
-        results = {block for block in turn.sent.blocks if block.kind is Kind.RESULT} - seen
-        seen |= results
-        wanted = {
-            line for block in results for line in _failures(block) if len(line) < _LONGEST_LINE
-        } - judged
-        if wanted:
-            judged |= wanted
-            shown = {line for block in turn.forwarded.blocks for line in _failures(block)}
-            text = "\n".join(shown)
-            kept += sum(line in shown or line in text for line in wanted)
-    return kept, len(judged)
+        elsewhere = cache(partial(_shown, turn))
+        for index, block in enumerate(turn.sent.blocks):
+            if block.kind is not Kind.RESULT or block in seen:
+                continue
+            seen.add(block)
+            if not (lines := {line for line in _failures(block) if len(line) < _LONGEST_LINE}):
+                continue
+            form, wanted = turn.form_of(index), _kinds(lines)
+            lost = _missing(wanted, _kinds(_failures(form) if form else ()))
+            if lost:  # Elsewhere, a line with other numbers reports another failure.
+                lost -= _kinds(lines - _missing(lines, elsewhere(left_a_trace=form is not None)))
+            kept, sent = kept + len(wanted) - len(lost), sent + len(wanted)
+    return kept, sent
+
+
+def _shown(turn: Turn, *, left_a_trace: bool) -> set[str]:
+    """A stub may point to a twin. A result that is gone lives on only in what the target wrote itself."""
+    assert turn.sent and turn.forwarded
+    blocks = set(turn.forwarded.blocks)
+    if not left_a_trace:
+        blocks -= {turn.form_of(at) for at, each in enumerate(turn.sent.blocks) if each.kind is Kind.RESULT}
+    return {line for block in blocks for line in _failures(block)}
+
+
+def _missing(wanted: set[str], shown: set[str]) -> set[str]:
+    text = "\n".join(shown)
+    return {line for line in wanted - shown if line not in text}
+
+
+def _kinds(lines: Iterable[str]) -> set[str]:
+    """Lines that differ in their numbers alone are one."""
+    return {_NUMBER.sub("0", line) for line in lines}
 
 
 @lru_cache(maxsize=1024)
 def _failures(block: Block) -> frozenset[str]:
-    """Lines that differ in their numbers alone are one, and so are a line and its spelling inside JSON."""
+    """A line and its spelling inside JSON are one."""
     lines = filter(_FAILURE.search, block.text.replace("\\n", "\n").splitlines())
-    return frozenset(_NUMBER.sub("0", line).replace("\\", "").strip() for line in lines)
+    return frozenset(line.replace("\\", "").strip() for line in lines)

@@ -24,6 +24,8 @@ class Score:
     report: Report
     observed: Observed
     over_http: bool = False
+    unserved: str = ""
+    """Says so if an API that was asked for by name is not among its figures."""
 
     def clauses(self, verdict: Verdict) -> list[str]:
         return [clause for clause in sorted(self.report.clauses) if self.report.verdict(clause) is verdict]

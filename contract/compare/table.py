@@ -9,6 +9,7 @@ from typing import Any
 
 from distil.contract.compare.score import Score
 from distil.contract.engine.results import Verdict
+from distil.contract.reports.wording import gist
 from distil.wire.text import counted, printable
 
 VERSION = 1
@@ -77,9 +78,11 @@ def notes(scores: Sequence[Score]) -> list[str]:
 
 def _notes_on(score: Score, scores: Sequence[Score]) -> Iterator[str]:
     if score.unjudged:
-        yield f"{UNJUDGED.capitalize()}: {score.unjudged.splitlines()[0]}"
+        yield f"{UNJUDGED.capitalize()}: {gist(score.unjudged)}."
         return
-    if not score.report.tally.bill.changed:
+    if score.unserved:
+        yield f"No pass: {score.unserved}."
+    if not score.report.tally.bill.changed and not score.observed.unanswered:
         yield "Changed nothing in any request."
     if unanswered := score.observed.unanswered:
         yield (

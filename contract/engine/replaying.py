@@ -1,6 +1,6 @@
 """Saved failures and recordings through a target, as they are: nothing is shrunk."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,9 +20,13 @@ from distil.contract.prompt.reader import PromptReader
 from distil.contract.recordings import find_recordings, open_recording
 from distil.contract.targets.subject import Subject
 from distil.shapes.script import Act
+from distil.wire import jsonspans
 from distil.wire.api import api_of
 from distil.wire.errors import InputError
 from distil.wire.exchange import Exchange
+
+_ONE_REQUEST = "there is only one"
+_UNRELATED = "none continues another"
 
 
 @dataclass(frozen=True)
@@ -48,14 +52,23 @@ class Inputs:
         )
 
 
-def replay(subjects: Sequence[Subject], inputs: Inputs) -> Iterator[Event]:
-    with ExitStack() as stack:
-        rigs = [stack.enter_context(closing(Rig(subject))) for subject in subjects]
-        for path, each in inputs.saved.items():
-            for rig in rigs:
-                yield from _script(rig, path, each)
-        for path in inputs.recordings:
-            yield from recording(rigs[0], path)
+class Replay:
+    def __init__(self, inputs: Inputs) -> None:
+        self._inputs = inputs
+        self.unjudged = ""
+        """Why a run that came to its end is no pass."""
+
+    def through(self, subjects: Sequence[Subject]) -> Iterator[Event]:
+        continues = bool(self._inputs.saved)
+        with ExitStack() as stack:
+            rigs = [stack.enter_context(closing(Rig(subject))) for subject in subjects]
+            for path, each in self._inputs.saved.items():
+                for rig in rigs:
+                    yield from _script(rig, path, each)
+            for path in self._inputs.recordings:
+                continues |= yield from recording(rigs[0], path)
+        if not continues:
+            self.unjudged = "no request continues another, so there is no cached prefix to judge"
 
 
 def _script(rig: Rig, path: Path, each: saved.Saved) -> Iterator[Event]:
@@ -75,10 +88,11 @@ def _script(rig: Rig, path: Path, each: saved.Saved) -> Iterator[Event]:
         yield replace(finding, shrunk=True, file=str(path))
 
 
-def recording(rig: Rig, path: Path) -> Iterator[Event]:
+def recording(rig: Rig, path: Path) -> Generator[Event, None, bool]:
+    """Returns whether any of its requests continues another."""
     with open_recording(path) as opened:
         name, requests = opened.name, by_api(opened.name, opened.exchanges)
-    clauses = clauses_of(rig.subject)
+    clauses, continues = clauses_of(rig.subject), False
     for api, exchanges in requests.items():
         if api not in rig.subject.apis:
             yield Tally(notes={f"{name}: its {api} requests were left out."})
@@ -87,10 +101,35 @@ def recording(rig: Rig, path: Path) -> Iterator[Event]:
         history = rig.replay(moves_of(api, exchanges), clauses)
         judgement = judge(history, api, clauses)
         judgement.tally.notes.update(_refusals(name, history))
+        reason = "" if judgement.tally.checks["a", api] else _why_uncompared(history)
+        if reason:
+            judgement.tally.notes.add(f"{name}: (a) compared none of its {api} requests, because {reason}.")
+        continues |= reason not in (_ONE_REQUEST, _UNRELATED)
         judgement.tally.sample = sketch_of(history)
         yield judgement.tally
         for cause in judgement.violations:
             yield replace(judgement.finding(cause, rig.subject.strict_bytes), recording=name)
+    return continues
+
+
+def _why_uncompared(history: History) -> str:
+    turns = history.turns
+    if len(turns) == 1:
+        return _ONE_REQUEST
+    if any(turn.sent and _refers_back(turn.direct.request.body) for turn in turns):
+        return "the provider holds the earlier turns, which are not sent again"
+    if any(turn.direct.accepted and not turn.forwarded for turn in turns):
+        return "the target did not forward them all"
+    if any(link.shared for link in history.links):
+        return "nothing that was sent again was cached: it was too short, unmarked or expired"
+    if any(item.role == "assistant" for turn in turns[1:] if turn.sent for item in turn.sent.history):
+        return "no later turn starts with what the provider had accepted before"
+    return _UNRELATED
+
+
+def _refers_back(body: bytes) -> bool:
+    request = jsonspans.loads(body)
+    return any(request.get(key) for key in ("previous_response_id", "conversation", "cachedContent"))
 
 
 def _check_readable(name: str, exchanges: Iterable[Exchange], reader: PromptReader) -> None:

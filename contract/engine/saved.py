@@ -1,9 +1,12 @@
 """Saved failures: one shrunk script a file, in JSON."""
 
 import json
+import os
 import re
+import sys
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -16,6 +19,8 @@ from distil.wire.errors import InputError
 
 VERSION = 1
 _VERSION_KEY = "distil_script"
+_STDIN = Path("-")
+_OPENING_BYTES = 4096
 _MOST_BYTES = 4 << 20
 _MOST_REQUESTS = 5_000
 _MOST_TEXT = 32 << 20
@@ -42,18 +47,37 @@ def save(folder: Path, script: Script, clause: str, symptom: str) -> Path:
 def is_saved(path: Path) -> bool:
     """Whether the file sets out to be one, however damaged."""
     try:
-        with path.open("rb") as file:
-            start = file.read(4096).replace(b"\0", b"") if path.is_file() else b""
+        start = _opening(path).replace(b"\0", b"")
     except OSError:
         return False
     return bool(re.search(rb'(?<!\\)"(?:%b"|script"\s*:\s*\{)' % _VERSION_KEY.encode(), start))
 
 
+def _opening(path: Path) -> bytes:
+    """Without using up standard input or another pipe."""
+    if path != _STDIN:
+        return _read(path, _OPENING_BYTES) if path.is_file() else b""
+    stdin: Any = sys.stdin.buffer
+    if not stdin.seekable():
+        return bytes(stdin.peek(_OPENING_BYTES)[:_OPENING_BYTES])
+    start = _read(path, _OPENING_BYTES)
+    stdin.seek(-len(start), os.SEEK_CUR)
+    return start
+
+
+def _read(path: Path, most: int) -> bytes:
+    if path == _STDIN:
+        return sys.stdin.buffer.read(most)
+    with path.open("rb") as file:
+        return file.read(most)
+
+
 def load(path: Path) -> Saved:
+    """From standard input for `-`."""
     try:
-        if path.stat().st_size > _MOST_BYTES:
+        raw = _read(path, _MOST_BYTES + 1)
+        if len(raw) > _MOST_BYTES:
             raise InputError(path, f"a saved failure is at most {_MOST_BYTES >> 20} MiB", 1)
-        raw = path.read_bytes()
         document = json.loads(raw)
     except OSError as error:
         raise InputError(path, f"cannot be read: {error.strerror}") from None

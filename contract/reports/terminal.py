@@ -39,9 +39,9 @@ def _grid(report: Report) -> Iterator[str]:
 
 
 def _cell(case: Case) -> str:
-    # Without colour, the mark alone tells which API failed.
-    mark = "x " if case.outcome is Outcome.VIOLATED else ""
-    return _coloured(f"{mark}{case.checks:,}".rjust(11) if case.checks else f"{'-':>11}", case)
+    # A count beside a mark would read as so many violations.
+    count = f"{case.checks:,}" if case.checks else "-"
+    return _coloured(f"{case.outcome if case.outcome is Outcome.VIOLATED else count:>11}", case)
 
 
 def _coloured(text: str, case: Case) -> str:

@@ -205,8 +205,14 @@ def _against_direct(report: Report) -> list[str]:
             tokens = (
                 f"{abs(saved):,} of {each.direct_tokens:,} input tokens {'saved' if saved >= 0 else 'added'}"
             )
-            lines.append(f"  {api:<10} {each.ratio:.2f}  {tokens}")
+            lines.append(f"  {api:<10} bill {each.ratio:.2f} of direct, {tokens}")
     return lines
+
+
+def gist(reason: str) -> str:
+    """Its first line, less a sentence that only leads in to the other lines."""
+    first = reason.splitlines()[0]
+    return printable((first.endswith(":") and first.rpartition(". ")[0]) or first).rstrip(".:")
 
 
 def outcome(report: Report) -> str:
@@ -217,7 +223,7 @@ def outcome(report: Report) -> str:
         clauses = ", ".join(sorted({f"({found.clause})" for found in report.findings if found.blocks}))
         return f"VIOLATED: {clauses}. {extent}."
     if report.exit_code == 2:
-        return f"COULD NOT JUDGE: {printable(report.cannot_judge.splitlines()[0]).rstrip('.')}. {extent}."
+        return f"COULD NOT JUDGE: {gist(report.cannot_judge)}. {extent}."
     accepted = sum(bool(found.accepted) for found in report.findings)
     but = f", but for {counted(accepted, 'accepted finding')}" if accepted else ""
     return f"HELD{but}: {counted(tally.checks.total(), 'comparison')} over {extent}."

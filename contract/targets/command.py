@@ -19,6 +19,7 @@ from distil.wire.text import printable
 
 _INHERITED = ("PATH", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "VIRTUAL_ENV")
 _KEYS = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY")
+_FOREGROUND = ", but --cmd must stay in the foreground: no &, --daemon or --detach"
 _LINES_SHOWN = 20
 _LINE_WIDTH = 300
 _SHORTEST_SECRET = 8
@@ -99,7 +100,8 @@ class CommandProxy(Proxy):
         deadline = time.monotonic() + limit
         while not self._answers():
             if ending := self._group.ending(wait=0.01):
-                raise self.failure(f"did not start: it {ending}")
+                hint = _FOREGROUND if ending == "exited with status 0" else ""
+                raise self.failure(f"did not start: it {ending}{hint}")
             if time.monotonic() > deadline:
                 awaited = f"2xx from {self.settings.ready}" if self.settings.ready else "open port"
                 raise self.failure(f"did not start: no {awaited} within {limit:g} s (--start-timeout)")

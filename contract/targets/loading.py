@@ -19,6 +19,9 @@ from distil.wire.errors import TargetError
 _QUICK_IMPORT = 0.1
 """Seconds of processor time. A module that takes longer is not imported anew for every session."""
 
+_imported: set[str] = set()
+"""The users' modules that targets have brought in, which a later target may renew too."""
+
 
 def load(spec: str, timeout: float | None = None) -> object:
     """What `spec` names, for `subject_for`.
@@ -74,8 +77,8 @@ class _Code:
 
     def load(self) -> ModuleType:
         """The module, with every module of the user's that it brought in imported anew."""
-        for name in (*self._own, *([self._name] if self._file else [])):
-            sys.modules.pop(name, None)
+        stale = sys.modules.keys() & {*self._own, *([self._name] if self._file else [])}
+        previous = {name: sys.modules.pop(name) for name in stale}
         before = set(sys.modules)
         try:
             with virtual_clock.movable_monotonic():
@@ -83,10 +86,12 @@ class _Code:
         except TargetError:
             raise
         except Exception as error:
+            sys.modules.update(previous)
             raise TargetError(
                 f"cannot import {self._source}: {type(error).__name__}: {str(error)!a}"
             ) from error
-        self._own |= set(filter(self._is_users, sys.modules.keys() - before))
+        self._own |= set(filter(self._is_users, sys.modules.keys() - (before - _imported)))
+        _imported.update(self._own)
         return module
 
     def _import(self) -> ModuleType:

@@ -29,6 +29,8 @@ COMMANDS = {
 
 CONFIGURED = ("validate", "fuzz", "replay", "audit")
 """The commands that read `[tool.distil]`."""
+SETTINGS_FILE = "distil.settings_file"
+"""In click's `meta`: the file that they read it from."""
 
 
 def complain(message: str) -> None:

@@ -43,7 +43,7 @@ def command(reporting: Reporting, files: tuple[Path, ...], upstream: tuple[Path,
         raise click.UsageError(f"{min(same).name} is given for both sides of the proxy")
     with _progress_bar(front) as progress:
         report = audit(front, back, progress)
-    reporting.finish(report)
+    reporting.finish(reporting.settle(report))
 
 
 @contextmanager

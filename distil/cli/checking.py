@@ -13,6 +13,7 @@ from typing import Any
 import click
 
 from distil.cli.config import IMPORT_ROOT
+from distil.cli.outputs import stdout_to_stderr
 from distil.cli.progress import progress
 from distil.cli.reporting import Reporting
 from distil.cli.target_options import TargetChoice, open_subject, target_options
@@ -41,11 +42,25 @@ class Checking:
     import_root: Path = Path()
     """Where the target's or the transform's name is looked up."""
 
+    @property
+    def sources(self) -> list[Path]:
+        """Where the code of a Python target or transform may be."""
+        names = [spec.rpartition(":")[0] for spec in (self.target.target, self.transform) if spec]
+        files = (name if name.endswith(".py") else f"{name.replace('.', '/')}.py" for name in names)
+        return [self.import_root / file for file in files]
+
+    def unserved(self, subject: Subject) -> str:
+        """Why the run is no pass, if the target does not serve an API that was asked for by name."""
+        named = [api for api in subject.skipped if api in self.target.api]
+        return f"the target does not serve {', '.join(named)}, which was asked for" if named else ""
+
     @contextmanager
     def subjects(self) -> Iterator[list[Subject]]:
         if self.transform and (self.target.target or self.target.cmd or self.target.url):
             raise CannotJudge("--transform runs inside the reference compressor, so it takes no other target")
         with ExitStack() as stack:
+            if self.sources:
+                stack.enter_context(stdout_to_stderr())
             with chdir(self.import_root if self.target.target or self.transform else Path()):
                 chosen = stack.enter_context(open_subject(self.target))
                 subjects = [chosen] if chosen else self._reference()

@@ -8,7 +8,7 @@ import click
 from distil.cli import complain
 from distil.cli.checking import Checking, checking_options, warm_up
 from distil.cli.contenders import Contender, ManyTargets, contenders
-from distil.cli.outputs import FILE, STDOUT, check_writable
+from distil.cli.outputs import FILE, STDOUT, check_replaceable
 from distil.cli.progress import progress
 from distil.contract.compare import chart, table
 from distil.contract.compare.measuring import Sessions, measure
@@ -72,15 +72,16 @@ def command(
         raise CannotJudge("compare reads FILES once for each target, so they cannot be standard input")
     sessions = Sessions.in_files(files) if files else Sessions.generated(checking.target.apis, seed, random)
     for path in {path for path, _ in outputs} - {STDOUT}:
-        check_writable(path)
+        check_replaceable(path, [*files, *(file for each in entered for file in each.checking.sources)])
     warm_up()
     scores = list(_scores(entered, sessions))
     click.echo(for_a_log(table.as_text(scores)), nl=False, err=STDOUT in (json, markdown))
     for path, render in outputs:
         _write(path, render(scores))
-    sys.exit(
-        2 if any(score.unjudged for score in scores) else max(score.report.exit_code for score in scores)
-    )
+    if any(score.unjudged for score in scores):
+        sys.exit(2)
+    violated = any(score.report.exit_code for score in scores)
+    sys.exit(1 if violated else 2 if any(score.unserved for score in scores) else 0)
 
 
 def _outputs(
@@ -133,7 +134,7 @@ def _measured(name: str, checking: Checking, sessions: Sessions) -> tuple[Score,
         raise KeyboardInterrupt
     if report.unjudged:
         raise TargetError(report.unjudged)
-    return Score(name, report, observed, subject.remote), subject
+    return Score(name, report, observed, subject.remote, checking.unserved(subject)), subject
 
 
 def _unjudged(name: str, reason: str) -> Score:

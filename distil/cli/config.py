@@ -13,7 +13,7 @@ from typing import Any, Self
 import click
 from click.core import ParameterSource
 
-from distil.cli import COMMANDS, CONFIGURED
+from distil.cli import COMMANDS, CONFIGURED, SETTINGS_FILE
 from distil.cli.target_options import TargetChoice
 from distil.wire.errors import CannotJudge
 from distil.wire.toml import TomlFile
@@ -43,6 +43,7 @@ class Config:
     """Where relative paths start."""
     values: Mapping[str, Any] = field(default_factory=dict)
     """By the name of the option's parameter, as click would have parsed it."""
+    path: Path | None = None
 
     @classmethod
     def find(cls, start: Path, command: str) -> Self:
@@ -55,9 +56,10 @@ class Config:
     @classmethod
     def read(cls, path: Path, command: str) -> Self:
         file = TomlFile.read(path)
+        _refuse_near_misses(file)
         tool = file.document.get("tool")
         if not isinstance(tool, dict) or "distil" not in tool:
-            return cls()
+            return cls(path=path)
         keys = ("tool", "distil")
         shared = _table(file, keys, tool["distil"], _SHARING, CONFIGURED)
         own = {
@@ -66,7 +68,7 @@ class Config:
             if name in CONFIGURED
         }
         values = _overlaid(shared if command in _SHARING else {}, own.get(command, {}))
-        return cls(path.parent, {"failures": path.parent / ".distil/failures"} | values)
+        return cls(path.parent, {"failures": path.parent / ".distil/failures"} | values, path)
 
     def under(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The settings, with the `given` ones in their place."""
@@ -94,6 +96,7 @@ def configured(command: click.Command) -> click.Command:
         defaulted = [key for key in options if context.get_parameter_source(key) is ParameterSource.DEFAULT]
         values = found.under({key: value for key, value in options.items() if key not in defaulted})
         context.meta[IMPORT_ROOT] = found.import_root(values)
+        context.meta[SETTINGS_FILE] = found.path
         assert command.callback
         return command.callback(**{key: values.get(key, value) for key, value in options.items()})
 
@@ -109,6 +112,29 @@ def configured(command: click.Command) -> click.Command:
         click.Option(["--no-config"], is_flag=True, help="Read no settings."),
     ]
     return wrapped
+
+
+def _refuse_near_misses(file: TomlFile) -> None:
+    """Ignored, such a table would give a green run of the reference in place of the user's target."""
+    tables: dict[tuple[str, ...], object] = {(name,): table for name, table in file.document.items()}
+    for outer, inner in file.document.items():
+        if isinstance(inner, dict) and get_close_matches(outer.lower(), ["tool"]):
+            tables |= {(outer, name): table for name, table in inner.items()}
+    for keys, table in tables.items():
+        is_near = get_close_matches(keys[-1].lower(), ["distil", "distil-contract"], cutoff=0.82)
+        if is_near and keys != ("tool", "distil") and isinstance(table, dict):
+            ours = {*CONFIGURED, *_options_of(CONFIGURED)}
+            if any(key.replace("_", "-") in ours for key in table):
+                raise file.error(keys, f"[{'.'.join(keys)}] is not read; did you mean [tool.distil]?")
+
+
+def _options_of(commands: Collection[str]) -> dict[str, click.Option]:
+    return {
+        option.opts[0].removeprefix("--"): option
+        for command in COMMANDS.keys() & commands
+        for option in import_module(f"distil.cli.{command}").command.params
+        if isinstance(option, click.Option)
+    }
 
 
 def _overlaid(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
@@ -142,12 +168,7 @@ def _table(
 
 def parsed(key: str, value: object, commands: Collection[str], folder: Path) -> tuple[str, Any]:
     """The parameter that `key` names among the options of `commands`, and its value."""
-    options = {
-        option.opts[0].removeprefix("--"): option
-        for command in COMMANDS.keys() & commands
-        for option in import_module(f"distil.cli.{command}").command.params
-        if isinstance(option, click.Option)
-    }
+    options = _options_of(commands)
     name = key.replace("_", "-")
     if name in _BY_HAND_ONLY:
         raise CannotJudge(f"{key} is for the command line alone: as a setting it would accept every finding")

@@ -31,4 +31,5 @@ def command(checking: Checking, search: Search, reporting: Reporting, seconds: f
             subjects[:1], lambda plan: partial(plan.fuzz, seconds=seconds), reporting, seconds
         )
         report = collector.report("fuzz", seed=search.seed, whole=not collector.interrupted)
-        reporting.finish(report, () if collector.interrupted else subjects)
+        report = reporting.settle(report, () if collector.interrupted else subjects)
+    reporting.finish(report, checking.unserved(subjects[0]))

@@ -17,15 +17,17 @@ from distil.contract.engine.collect import Collector
 def command(checking: Checking, reporting: Reporting, files: tuple[Path, ...]) -> None:
     """Run saved failures or recorded requests through a target.
 
-    FILES are saved failures, recordings in any format that `audit` reads, or folders of them.
-    With no target they go through the reference compressor.
+    FILES are saved failures, recordings in any format that `audit` reads, folders of them, or - for
+    standard input. With no target they go through the reference compressor.
     """
     inputs = replaying.Inputs.of(files)
+    run = replaying.Replay(inputs)
     with checking.subjects() as chosen:
         subjects = [replace(subject, promises=subject.promises | inputs.promises) for subject in chosen]
         collector = Collector(subjects if inputs.saved else subjects[:1])
         with progress(collector) as show:
-            collector.take(replaying.replay(subjects, inputs), show)
-    report = collector.report("replay", whole=bool(inputs.recordings))
+            collector.take(run.through(subjects), show)
+    report = collector.report("replay", whole=bool(inputs.recordings) and not run.unjudged)
     report = replace(report, required=frozenset())
-    reporting.finish(replace(report, unjudged="the run was interrupted") if collector.interrupted else report)
+    report = replace(report, unjudged="the run was interrupted") if collector.interrupted else report
+    reporting.finish(reporting.settle(report), checking.unserved(subjects[0]) or run.unjudged)

@@ -12,14 +12,15 @@ from typing import Any, NoReturn
 
 import click
 
-from distil.cli import complain
-from distil.cli.outputs import FILE, STDOUT, check_writable
-from distil.contract.baseline import Baseline, Entry, file
+from distil.cli import SETTINGS_FILE, complain
+from distil.cli.outputs import FILE, STDOUT, check_replaceable, check_writable
+from distil.contract.baseline import Baseline, Entry, file, too_dear
 from distil.contract.engine.results import Finding, Report
 from distil.contract.reports import as_json, junit, page, summary, terminal
 from distil.contract.targets.subject import Subject
 from distil.wire.errors import CannotJudge, InputError, TargetError
 from distil.wire.files import writing
+from distil.wire.text import counted, dollars
 
 _FORMATS: dict[str, tuple[Callable[[Report], str], str]] = {
     "json": (as_json.render, "Write the report as JSON; - is standard output."),
@@ -52,7 +53,7 @@ class Reporting:
         new = (found for found in findings if found.fails and not self.baseline.tolerates(found))
         return list(new) if self.acceptance else []
 
-    def finish(self, report: Report, subjects: Sequence[Subject] = (), thorough: bool = False) -> NoReturn:
+    def settle(self, report: Report, subjects: Sequence[Subject] = (), thorough: bool = False) -> Report:
         """The baseline's sessions are tried on `subjects`. Only a `thorough` run calls an entry stale."""
         subjects = () if report.unjudged else subjects
         try:
@@ -60,8 +61,11 @@ class Reporting:
         except TargetError as error:
             report, subjects, fixed = replace(report, unjudged=str(error)), (), frozenset()
         report = self.baseline.apply(report, fixed=fixed, thorough=thorough)
-        if self.acceptance:
-            report = self._accept(report, self.acceptance, subjects, fixed)
+        return self._accept(report, self.acceptance, subjects, fixed) if self.acceptance else report
+
+    def finish(self, report: Report, unjudged: str = "") -> NoReturn:
+        """Of a settled report. `unjudged` says why a run that came to its end is still no pass."""
+        report = replace(report, unjudged=report.unjudged or unjudged)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         click.echo(terminal.render(report), err=STDOUT in self.files.values())
@@ -86,7 +90,13 @@ class Reporting:
         with writing(wish.path):
             file.append(wish.path, entries)
         note = f"{len(entries):,} new {'entry' if len(entries) == 1 else 'entries'} in {wish.path}."
-        return file.load(wish.path).apply(replace(report, notes=(*report.notes, note)), fixed=fixed)
+        report = file.load(wish.path).apply(report, fixed=fixed)
+        if prices := too_dear(report.findings, wish.max_usd):
+            note += (
+                f" No entry was written for {counted(len(prices), 'finding')} dearer than --up-to: "
+                f"the dearest costs {dollars(max(prices))}."
+            )
+        return replace(report, notes=(*report.notes, note))
 
     def _write(self, report: Report) -> bool:
         """One file that fails does not cost the others."""
@@ -125,14 +135,22 @@ def reporting_options(command: Callable[..., Any]) -> Callable[..., Any]:
             raise CannotJudge("--json, --junit, --html and --baseline each need a file of their own")
         acceptance = _acceptance(baseline, accept, up_to)
         known = _baseline(baseline, may_be_new=acceptance is not None)
-        for path in {*files.values(), *([acceptance.path] if acceptance else [])} - {STDOUT}:
-            check_writable(path)
+        for path in set(files.values()) - {STDOUT}:
+            check_replaceable(path, _inputs(options))
+        if acceptance:
+            check_writable(acceptance.path)
         step_summary = None if no_step_summary else _step_summary()
         return command(reporting=Reporting(files, step_summary, known, acceptance), **options)
 
     for name, (_, explanation) in reversed(_FORMATS.items()):
         click.option(f"--{name}", type=FILE, help=explanation)(gathered)
     return gathered
+
+
+def _inputs(options: Mapping[str, Any]) -> list[Path]:
+    settings = click.get_current_context().meta.get(SETTINGS_FILE)
+    sources = options["checking"].sources if "checking" in options else ()
+    return [*options.get("files", ()), *options.get("upstream", ()), *sources, *filter(None, [settings])]
 
 
 def _acceptance(path: Path | None, reason: str | None, max_usd: float | None) -> Acceptance | None:

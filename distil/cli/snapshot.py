@@ -50,7 +50,7 @@ def command(checking: Checking, words: tuple[str, ...], folder: Path) -> None:
     stored = store.read(sample.name for sample in chosen)
     if action == "check" and not stored:
         raise CannotJudge(f"{folder} holds no snapshots yet: record them with `distil snapshot update`")
-    snapshots, found = _survey(checking, chosen, stored, folder)
+    snapshots, found, unserved = _survey(checking, chosen, stored, folder)
     digested = sum(snapshot.digested for snapshot in snapshots)
     if not digested and (action != "check" or not any(each.status is Status.CHANGED for each in found)):
         raise CannotJudge(_NOTHING)
@@ -59,12 +59,14 @@ def command(checking: Checking, words: tuple[str, ...], folder: Path) -> None:
         _say(f"Not checked: {counted(others, 'snapshot')} of other samples.")
     _say(f"The target digested {digested} of {counted(len(chosen), 'sample')}.")
     _say(_outcome(found, left))
+    if unserved and not left:
+        raise CannotJudge(unserved)
     sys.exit(1 if left else 0)
 
 
 def _survey(
     checking: Checking, chosen: Sequence[samples.Sample], stored: dict[str, Entry], folder: Path
-) -> tuple[list[Snapshot], list[Change]]:
+) -> tuple[list[Snapshot], list[Change], str]:
     def is_gone(entry: Entry) -> bool:
         if entry.source:
             return not os.path.exists(folder / entry.source)
@@ -73,15 +75,15 @@ def _survey(
     with checking.subjects() as (subject, *_):
         if checking.target.real_time:  # It would sleep for over an hour in each session.
             subject = replace(subject, sees_clock=False)
-        for api, reason in subject.skipped.items():
-            _say(f"{api} was skipped: {reason}")
-        if not subject.sees_clock:
-            _say("The target cannot see idle gaps, so what it does after one is not recorded.")
         snapshots = take(subject, chosen)
         found = list(changes(stored, _entries(snapshots), is_gone))
         if any(change.after for change in found):
             found = confirmed(found, _entries(take(subject, chosen)))
-    return snapshots, found
+    for api, reason in subject.skipped.items():
+        _say(f"{api} was skipped: {reason}")
+    if not subject.sees_clock:
+        _say("The target cannot see idle gaps, so what it does after one is not recorded.")
+    return snapshots, found, checking.unserved(subject)
 
 
 def _entries(snapshots: Iterable[Snapshot]) -> dict[str, Entry]:

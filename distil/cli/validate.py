@@ -37,4 +37,5 @@ def command(checking: Checking, search: Search, reporting: Reporting, sessions: 
         whole = search.shard[1] == 1
         report = collector.report("validate", seed=search.seed, whole=whole)
         report = replace(report, unjudged="the run was interrupted") if collector.interrupted else report
-        reporting.finish(report, subjects, thorough=whole)
+        report = reporting.settle(report, subjects, thorough=whole)
+    reporting.finish(report, checking.unserved(subjects[0]))

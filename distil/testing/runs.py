@@ -65,6 +65,8 @@ class Runs:
         try:
             with self._subjects() as subjects:
                 if reason := subjects[0].skipped.get(api):
+                    if api in self.checking.target.api:
+                        raise CannotJudge(f"the target does not serve {api}, which was asked for: {reason}")
                     return Unserved(reason)
                 return self._validate([replace(each, apis=frozenset([api]), skipped={}) for each in subjects])
         except CannotJudge as error:

@@ -13,5 +13,9 @@ def sliding(messages):
     return blind(messages[:-2]) + messages[-2:]
 
 
+def window(messages):
+    return messages[-20:]
+
+
 def broken(messages):
     raise RuntimeError("out of order")

@@ -20,7 +20,7 @@ FAILURES = ["ERROR disk 1 is full", "ERROR disk 2 is full", "FAILED test_total",
 
 @pytest.fixture(autouse=True)
 def recording(tmp_path, monkeypatch):
-    """Five requests, whose results hold three distinct failure lines."""
+    """Five requests, whose results hold four failure lines."""
     monkeypatch.chdir(tmp_path)
     messages, rows = (
         [{"role": "system", "content": "Be careful. " * 600}, {"role": "user", "content": "Go"}],
@@ -55,13 +55,19 @@ def test_each_figure_tells_the_targets_apart():
     reference, relay, blind, sliding = found.values()
     assert (result.exit_code, list(found)) == (1, ["reference", "relay", "blind", "sliding"])
     assert [each["requests"] for each in found.values()] == [5] * 4
-    assert [each["failure_lines"]["kept"] for each in found.values()] == [3, 3, 0, 1]
+    assert [each["failure_lines"]["kept"] for each in found.values()] == [4, 4, 0, 1]
     assert [each["cache_breaks"] for each in found.values()] == [0, 0, 0, 3]
     assert blind["bill_ratio"] < reference["bill_ratio"] < relay["bill_ratio"] == 1
     assert (relay["clauses"]["a"]["verdict"], sliding["clauses"]["a"]["verdict"]) == ("held", "violated")
     assert reference["clauses"].keys() == relay["clauses"].keys()
     assert 0 < reference["added_ms"]["median"] <= reference["added_ms"]["worst"]
     assert "relay: Changed nothing" in result.stderr
+
+
+def test_a_dropped_result_is_not_excused_by_a_like_line_in_another():
+    result = run(*target("window"), "--no-reference", "--api=chat", "--sessions=0", "--json=-")
+    lines = figures(result)["window"]["failure_lines"]
+    assert 0 < lines["kept"] < lines["sent"]
 
 
 def test_generated_sessions_are_the_same_for_all():
@@ -86,6 +92,7 @@ def test_a_target_that_answers_nothing_does_not_look_cheap():
     result = run("log.jsonl", *target("broken"), "--json=-")
     assert result.exit_code
     assert figures(result)["broken"].get("bill_ratio") is None
+    assert "broken: Changed nothing" not in result.stderr
 
 
 def test_options_bind_the_target_before_them_or_all():
@@ -103,7 +110,7 @@ def test_a_name_stays_text_in_every_format():
     result = run("log.jsonl", *target("relay")[:3], name, "--chart=out.svg", "--markdown=out.md")
     assert (result.exit_code, "\x1b" in result.output) == (0, False)
     texts = [each.text for each in ElementTree.parse("out.svg").iter("{http://www.w3.org/2000/svg}text")]
-    assert {r"<script>|[a](b)\x1b[2J", "reference", "1.00", "100%", "3 of 3"} <= set(texts)
+    assert {r"<script>|[a](b)\x1b[2J", "reference", "1.00", "100%", "4 of 4"} <= set(texts)
     assert r"| \<script\>\|\[a\](b)\\x1b\[2J | 5 |" in Path("out.md").read_text()
 
 

@@ -132,3 +132,11 @@ def test_check_passes_a_relay(session):
 def test_check_fails_a_broken_factory_or_target(target):
     with pytest.raises(AssertionError, match=r"\(a\) prefix stability: VIOLATED.*\n  turn 3"):
         check(script("chat", Act.TOOL, Act.TOOL), target)
+
+
+def test_an_api_that_is_not_served_fails_only_if_it_is_named(suite, pytestconfig):
+    proxy = pytestconfig.rootpath / "tests/targets/small_proxy.py"
+    target = f"cmd='{sys.executable} {proxy} {{port}} {{upstream}} translate'"
+    only = ("-k", "anthropic-a-")
+    suite(target, *only).assert_outcomes(skipped=1)
+    suite(f"{target}, api=['chat', 'anthropic']", *only).assert_outcomes(failed=1)

@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 from distil.cli import complain
 from distil.contract.reports import as_json, junit, page, summary, terminal
 from distil.contract.reports.diff import Line, diff
+from distil.contract.reports.wording import gist
 from tests.reports import hostile
 
 
@@ -128,3 +129,7 @@ def test_the_diff_marks_each_change_and_leaves_the_rest_out():
         Line("-", "", "", "line 30\\n"),
         Line("", "7 equal lines"),
     ]
+
+
+def test_the_last_line_does_not_lead_in_to_output_that_it_leaves_out():
+    assert gist("the target died: it exited. Its last output:\n  | bye") == "the target died: it exited"
