@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from msgspec import structs
 
 from distil.contract.clauses.violation import Blame, Level
-from distil.contract.engine.judging import Judgement, judge
+from distil.contract.engine.judging import Judgement, fails, judge
 from distil.contract.engine.pricing import stretched, typical_cost
 from distil.contract.engine.results import Cause, Finding
 from distil.contract.engine.rig import Rig
@@ -27,6 +27,7 @@ _SECONDS_A_SHRINK = 20
 @dataclass(frozen=True)
 class _Hit:
     script: Script
+    turns: int
     needs: frozenset[str]
     finding: Finding
     tolerated: bool
@@ -49,12 +50,15 @@ class Triage:
             # Hits of an accepted fault must not crowd out those of a new one with the same symptom.
             is_full = len(hits) >= _MOST_WAITING and not hits[-1].tolerated
             is_full = is_full and hits[-1].finding.turn <= violations[0].turn.number
-            if cause[3] is not Blame.TARGET or self._shrinks[cause] >= MOST_SHRINKS or is_full:
+            if cause[3] is not Blame.TARGET or self._spent(cause) or is_full:
                 continue
             cut = _up_to(script, judgement, cause)
             if not self._explained(cause, features(cut)):
                 finding = replace(judgement.finding(cause, self._rig.subject.strict_bytes), script=script)
-                hits.append(_Hit(cut, features(cut), finding, self._tolerated(replace(finding, script=cut))))
+                turns = _requests_of(cut, judgement)
+                hits.append(
+                    _Hit(cut, turns, features(cut), finding, self._tolerated(replace(finding, script=cut)))
+                )
                 hits.sort(key=lambda hit: (hit.tolerated, hit.finding.turn, len(hit.needs)))
                 del hits[_MOST_WAITING:]
 
@@ -68,16 +72,20 @@ class Triage:
             self._found[finding.cause].append(finding.script or hit.script)
         self._waiting[cause].remove(hit)
         for each, hits in self._waiting.items():
-            hits[:] = [
-                hit
-                for hit in hits
-                if not self._explained(each, hit.needs) and self._shrinks[each] < MOST_SHRINKS
-            ]
+            hits[:] = [hit for hit in hits if not self._explained(each, hit.needs) and not self._spent(each)]
         return findings
 
     def leftovers(self) -> Iterator[Finding]:
-        """As they were seen: the causes that there was no time to shrink."""
-        return (finding for finding in self.waiting if not self._found[finding.cause])
+        """The causes that there was no time to shrink, each in its session as far as it first shows."""
+        return (
+            replace(hits[0].finding, script=hits[0].script, turns=hits[0].turns)
+            for cause, hits in self._waiting.items()
+            if hits and not self._found[cause]
+        )
+
+    def _spent(self, cause: Cause) -> bool:
+        """One example is enough of what does not fail the run."""
+        return self._shrinks[cause] >= (MOST_SHRINKS if fails(cause, self._rig.subject.strict_bytes) else 1)
 
     def _familiarity(self, cause: Cause) -> tuple[object, ...]:
         finding = self._waiting[cause][0].finding
@@ -140,6 +148,16 @@ def findings_in(rig: Rig, script: Script, judgement: Judgement, causes: Sequence
 
 def _same_bug(one: Cause, other: Cause) -> bool:
     return (one[0], *one[2:]) == (other[0], *other[2:])
+
+
+def _requests_of(cut: Script, judgement: Judgement) -> int:
+    """How many of the session's requests `_up_to` kept."""
+    steps = [turn.step for turn in judgement.history.turns]
+    last = len(cut.steps)
+    of_last = steps.count(last)
+    if cut.steps and cut.steps[-1].act not in EVENTS and cut.steps[-1].repeat < of_last - 1:
+        of_last = cut.steps[-1].repeat + 1
+    return sum(step < last for step in steps) + of_last
 
 
 def _up_to(script: Script, judgement: Judgement, cause: Cause) -> Script:

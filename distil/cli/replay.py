@@ -27,7 +27,8 @@ def command(checking: Checking, reporting: Reporting, files: tuple[Path, ...]) -
         collector = Collector(subjects if inputs.saved else subjects[:1])
         with progress(collector) as show:
             collector.take(run.through(subjects), show)
-    report = collector.report("replay", whole=bool(inputs.recordings) and not run.unjudged)
+    # A recording may hold nothing to compress, so not even the reference is held to (q) unasked.
+    report = collector.report("replay", whole="q" in checking.promises and not run.unjudged)
     report = replace(report, required=frozenset())
     report = replace(report, unjudged="the run was interrupted") if collector.interrupted else report
     reporting.finish(reporting.settle(report), checking.unserved(subjects[0]) or run.unjudged)

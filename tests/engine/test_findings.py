@@ -121,6 +121,10 @@ def test_what_was_found_survives_a_sudden_end(ending, exit_code, tmp_path):
     collector = collected(subject("sliding-window"), scripts(), tmp_path)
     assert collector.report("fuzz").exit_code == exit_code
     assert len(list(tmp_path.glob("*.json"))) == 1
+    finding = collector.findings[0]
+    again = judged(subject("sliding-window"), finding.script)
+    assert (finding.shrunk, finding.turns) == (False, len(again.history.turns))
+    assert finding.cause in again.violations
 
 
 def test_a_target_that_dies_is_never_a_pass():
