@@ -33,7 +33,7 @@ def run(command: Command, environment: Mapping[str, str] | None = None, ok: Coll
     words = list(map(str, command))
     with TemporaryDirectory(prefix="distil-bench-") as home:
         result = Path(home, ".used")
-        clean = {"PATH": os.environ["PATH"], "HOME": home, "PYTHONPATH": str(_HERE.parent)}
+        clean = {"PATH": os.environ["PATH"], "HOME": home}
         done = subprocess.run(
             [sys.executable, "-IS", _HERE / "launcher.py", result, *words],
             cwd=home,

@@ -138,7 +138,8 @@ def sweeps(bench: Bench) -> Iterator[str]:
 
 
 def _call(call: str, file: Path) -> Used:
-    used = run([sys.executable, "-m", "benchmarks.library", call, file])
+    checkout = str(Path(__file__).resolve().parents[1])
+    used = run([sys.executable, "-m", "benchmarks.library", call, file], {"PYTHONPATH": checkout})
     seconds, cpu_seconds = map(float, used.output.split())
     return replace(used, seconds=seconds, cpu_seconds=cpu_seconds)
 
