@@ -21,7 +21,15 @@ class Pick(Protocol):
 GAPS = (70, 200, 280, 320, 700, 1_700, 1_900, 3_500, 3_700, 5_000, 42_000, 45_000, 90_000)
 """Either side of each lifetime: 5 and 30 minutes, 1, 12 and 24 hours."""
 
-_COMMON = {Act.TOOL: 14, Act.QUESTION: 5, Act.READ: 3, Act.REREAD: 2, Act.EDIT: 4, Act.IDLE: 3, Act.REVISE: 2}
+# Weighted so that the rarest mutants of `python -m benchmarks power` come up.
+_COMMON = {
+    Act.TOOL: 16,
+    **dict.fromkeys((Act.QUESTION, Act.IDLE), 5),
+    Act.EDIT: 4,
+    **dict.fromkeys((Act.READ, Act.ESSAY, Act.IMAGE, Act.OVERLAP), 3),
+    **dict.fromkeys((Act.REREAD, Act.REVISE, Act.PASTE, Act.DOCUMENT), 2),
+}
+_REPEATS: dict[Act, Sequence[int]] = {Act.QUESTION: (0, 0, 8)}
 _ACTS = [act for act in Act for _ in range(_COMMON.get(act, 1))]
 _VARIANTS: dict[Act, Sequence[int]] = {
     Act.TOOL: (0,) * 10 + (1, 1, 2, 24),
@@ -38,15 +46,17 @@ _VARIANTS: dict[Act, Sequence[int]] = {
     Act.CROWD: (0, 0, 1, 1, 4, 9),
     Act.OVERLAP: (0, 0, 700, 5_000),
     Act.IDLE: GAPS,
-    Act.IMAGE: (0, 0, 1, 1, 2, 7),
+    Act.IMAGE: (0, 1, 2, 7, 7),
     **dict.fromkeys((Act.READ, Act.REREAD, Act.FORK, Act.CREDENTIAL), (0, 1)),
 }
 _WITHOUT_PAYLOAD = {Act.IDLE, Act.RESTART, Act.RETRY, Act.REWIND, Act.UPSTREAM_ERROR}
 _SIZES = (0, 40, 300, 900, 900) + (2_500,) * 14 + (4_000,) * 8 + (9_000, 9_000, 20_000)
-_SPICES = (Spice.NONE,) * 16 + tuple(Spice)
+_SPICES = (Spice.NONE,) * 16 + tuple(Spice) + (Spice.PROTOCOL,) * 3
+_PLACEMENTS = (*Placement, Placement.NESTED, Placement.NESTED, Placement.NONE, Placement.TWO_MOVING)
 _REWRITES: tuple[tuple[Rewrite, ...], ...] = (
     *[()] * 10,
     *((rewrite,) for rewrite in Rewrite),
+    *[(Rewrite.NONCE,)] * 3,
     (Rewrite.INDEX, Rewrite.KEY_ORDER),
     (Rewrite.STRING_BLOCK, Rewrite.NULLS, Rewrite.ESCAPING),
 )
@@ -58,7 +68,9 @@ def pick_step(pick: Pick) -> Step:
     n = pick(_VARIANTS.get(act, (0,)))
     if act in _WITHOUT_PAYLOAD:
         return Step(act, n)
-    return Step(act, n, Payload(pick(tuple(PayloadKind)), pick(_SIZES), pick(range(24)), pick(_SPICES)))
+    size = pick((*_SIZES, *(140_000,) * 3) if act is Act.ESSAY else _SIZES)
+    payload = Payload(pick(tuple(PayloadKind)), size, pick(range(24)), pick(_SPICES))
+    return Step(act, n, payload, pick(_REPEATS.get(act, (0,))))
 
 
 def pick_script(pick: Pick, apis: Sequence[Api], steps: tuple[Step, ...]) -> Script:
@@ -75,7 +87,7 @@ def pick_script(pick: Pick, apis: Sequence[Api], steps: tuple[Step, ...]) -> Scr
         steps=steps,
         profile=profile,
         thinking=pick(model.thinking),
-        markers=own_markers(api, profile) if is_agent or not model.breakpoints else pick(tuple(Placement)),
+        markers=own_markers(api, profile) if is_agent or not model.breakpoints else pick(_PLACEMENTS),
         lifetime=pick((Lifetime.SHORT, *Lifetime)),
         rewrites=rewrites,
         streamed=is_agent or pick((False, False, True)),

@@ -27,7 +27,9 @@ def check(history: History) -> Comparisons:
                 yield (
                     None
                     if after == long
-                    else Violation(turn, "shortened a lifetime", message, path, long, after)
+                    else Violation(
+                        turn, "shortened a lifetime", message, path, long, after, misses_later=True
+                    )
                 )
 
 
@@ -53,7 +55,13 @@ def _uncovered(turn: Turn, sent: Prompt, forwarded: Prompt, marker: Marker) -> V
     else:
         return None
     return Violation(
-        turn, symptom, message, str(sent.places[marker.block]), _listed(sent), _listed(forwarded)
+        turn,
+        symptom,
+        message,
+        str(sent.places[marker.block]),
+        _listed(sent),
+        _listed(forwarded),
+        misses_later=True,
     )
 
 

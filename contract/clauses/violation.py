@@ -33,6 +33,8 @@ class Violation:
     after: object = None
     level: Level = Level.CACHE
     blame: Blame = Blame.TARGET
+    misses_later: bool = False
+    """It costs the next request its read, while the prompt itself is as it should be."""
     lost_tokens: int | None = None
     """Cached tokens that had to be sent at full price, where the clause knows that better than the bill."""
 

@@ -75,9 +75,11 @@ def _typical_loss(turn: Turn, tokens: int, at: int) -> float:
 def _missed_by(history: History, violations: Sequence[Violation]) -> dict[Turn, int]:
     """A rewritten block misses at once; a damaged marker or key shows in the bill a turn later."""
     broken = {link.turn for link in history.links if link.broken}
-    turns = {found.turn.number + (found.turn not in broken) for found in violations}
-    turns |= {found.turn.number for found in violations}
-    return {turn: tokens for turn, tokens in _missed(history).items() if turn.number in turns}
+    turns = {found.turn.number + later for found in violations for later in {0, found.turn not in broken}}
+    others = broken if violations[0].misses_later else ()
+    return {
+        turn: lost for turn, lost in _missed(history).items() if turn.number in turns and turn not in others
+    }
 
 
 def _missed(history: History) -> dict[Turn, int]:

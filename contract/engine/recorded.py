@@ -23,6 +23,9 @@ from distil.wire.http import Request, credential_of
 from distil.wire.transport import OF_CONNECTION
 from distil.wire.usage import Usage
 
+MOST_BYTES = 2 << 30
+"""A history holds both sides of every request."""
+
 _KEY = "sk-distil-dummy-1"
 _CREDENTIALS = {Api.ANTHROPIC: {"x-api-key": _KEY}, Api.GEMINI: {"x-goog-api-key": _KEY}}
 _NOT_SENT_AGAIN = OF_CONNECTION | {"accept-encoding"}
@@ -32,13 +35,20 @@ _ADDED_BY_CLIENTS = {"cache_control", "prompt_cache_breakpoint", "index"}
 def by_api(name: str, exchanges: Iterable[Exchange]) -> dict[Api, list[Exchange]]:
     """The requests that ask a model for a reply, or for a compaction, in the order that they began."""
     found = defaultdict(list)
-    for exchange in sorted(exchanges, key=lambda exchange: exchange.t):
+    size = 0
+    for exchange in exchanges:
         request = exchange.request
         if request.method == "POST" and (api := api_of(request.path.removesuffix("/compact"))):
             found[api].append(exchange)
+            size += len(request.body)
+        if size > MOST_BYTES:
+            cause = (
+                f"it has over {MOST_BYTES >> 30} GiB of requests, too many to replay; `distil audit` streams"
+            )
+            raise InputError(name, cause, exchange.line)
     if not found:
         raise InputError(name, "it holds no request to any of the four APIs, so there is nothing to judge", 1)
-    return found
+    return {api: sorted(each, key=lambda exchange: exchange.t) for api, each in found.items()}
 
 
 def moves_of(api: Api, exchanges: list[Exchange]) -> Iterator[Move]:

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from distil.contract.clauses import CLAUSES
+from distil.contract.engine.recorded import MOST_BYTES
 from distil.shapes.models import MODELS
 from distil.shapes.profiles import CLIENTS
 from distil.shapes.script import Script
@@ -118,6 +119,9 @@ def check(saved: Saved) -> None:
         raise ValueError(
             f"over {_MOST_REQUESTS:,} rounds or {_MOST_TEXT >> 20} MiB of text - at `$.script.steps`"
         )
+    rounds = sum(step.repeat + 1 for step in script.steps)
+    if rounds * text // 2 > MOST_BYTES:
+        raise ValueError(f"its requests would come to over {MOST_BYTES >> 30} GiB - at `$.script.steps`")
 
 
 def _line_of(raw: bytes, message: str) -> int:

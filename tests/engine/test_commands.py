@@ -143,6 +143,10 @@ _LOG = (json.dumps(EXCHANGE) + "\n").encode()
         ),
         (_pretty(model="gpt-0"), "bad:5: not a saved failure: scripts for chat name no such model"),
         (_pretty(steps=[{"act": "tool", "repeat": 9_999}]), "bad:6: not a saved failure: over 5,000 rounds"),
+        (
+            _pretty(steps=[{"act": "tool", "repeat": 2_999, "payload": {"size": 9_000}}]),
+            "would come to over 2 GiB",
+        ),
         (_pretty().replace(b": 1,", b": 2,"), "bad:1: it has format version 2"),
         (_LOG + _LOG[:40], "bad:2: the file is truncated"),
         (gzip.compress(_LOG * 3)[:-12], "the file is truncated"),
