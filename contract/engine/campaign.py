@@ -43,6 +43,8 @@ class Pace:
     """How long to go on sweeping for a target that has already failed."""
     shrinking: float = math.inf
     """How long to shrink once the sweep is over."""
+    ends_at: float = math.inf
+    """When all is to be over. Until then, time that no shrinking needs goes to optional sessions."""
     hopeless: "Pace | None" = None
     """The pace for a target that fails most sessions, where more of them would only show the same."""
     shrink_share: float = 0.0
@@ -67,7 +69,7 @@ class Campaign:
         try:
             for stage in stages:
                 yield from self._sweep(stage)
-            deadline = time.monotonic() + self._pace_now().shrinking
+            deadline = min(time.monotonic() + self._pace_now().shrinking, self._began + self._pace.ends_at)
             for _, triage in self._benches.values():
                 while triage.waiting and time.monotonic() < deadline:
                     yield from triage.work(deadline)
@@ -87,6 +89,10 @@ class Campaign:
     def _pace_now(self) -> Pace:
         return self._pace.hopeless or self._pace if 2 * self._failed > self._sessions else self._pace
 
+    def _sweep_until(self, triage: Triage) -> float:
+        pace = self._pace
+        return pace.optional_until if triage.waiting or pace.ends_at == math.inf else pace.ends_at
+
     def _sweep(self, stage: Stage) -> Iterator[Event]:
         subject = stage.subject
         if subject.name not in self._benches:
@@ -99,13 +105,13 @@ class Campaign:
             if elapsed > self._pace_now().patience and self._blocking(triage):
                 yield Tally(notes={_STOPPED_EARLY})
                 return
-            if stage.optional and elapsed > pace.optional_until:
+            if stage.optional and elapsed > self._sweep_until(triage):
                 yield Tally(notes=set() if stage.observe else {_OUT_OF_TIME})
                 return
             yield self._session(stage, script, rig, triage)
             if triage.waiting and self._shrinking < pace.shrink_share * elapsed:
                 began = time.monotonic()
-                yield from triage.work(self._began + pace.optional_until + pace.shrinking)
+                yield from triage.work(self._began + pace.ends_at)
                 self._shrinking += time.monotonic() - began
 
     def _session(self, stage: Stage, script: Script, rig: Rig, triage: Triage) -> Tally:
@@ -113,7 +119,7 @@ class Campaign:
             steps = tuple(step for step in script.steps if step.act is not Act.RESTART)
             script = structs.replace(script, steps=steps)
         clauses = clauses_of(stage.subject)
-        until = self._began + self._pace.optional_until if stage.optional else math.inf
+        until = self._began + self._sweep_until(triage) if stage.optional else math.inf
         judgement = judge(rig.run(script, clauses, thrifty=True, until=until), script.api, clauses)
         triage.add(script, judgement)
         self._sessions += 1

@@ -54,7 +54,7 @@ class Plan:
         openers = self._own(covering(self.apis))[share.worker :: self.jobs]
         explorer = Explorer(f"{self.seed}/{self.shard[0]}/{share.worker}", self.apis, openers)
         ending = min(seconds * _SHRINKING_AT_THE_END, _VALIDATE.shrinking)
-        pace = Pace(optional_until=seconds - ending, shrinking=ending, shrink_share=0.4)
+        pace = Pace(optional_until=seconds - ending, shrinking=ending, ends_at=seconds, shrink_share=0.4)
         return Campaign(pace).run(
             [Stage(self.subjects[0], explorer, optional=True, observe=explorer.observe)]
         )
