@@ -81,7 +81,7 @@ def test_a_clock_in_the_system_text_is_caught(distil_traffic, sdk):
 
 def test_a_sliding_window_is_caught(distil_traffic):
     converse(claude(NOWHERE, False), window=5, turns=5)
-    with pytest.raises(AssertionError, match=r"request 4 \(anthropic\) dropped user text"):
+    with pytest.raises(AssertionError, match=r"request 4 \(anthropic\) dropped part of the history"):
         distil_traffic.assert_prefix_stable()
 
 
