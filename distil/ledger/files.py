@@ -1,5 +1,6 @@
 """The ledger on disk: a folder with one JSON Lines file for each day, which many processes may add to."""
 
+import heapq
 import os
 import threading
 import time
@@ -15,6 +16,7 @@ from distil.wire.errors import InputError
 from distil.wire.exchange_log import Source
 
 _MOST_CATALOGS = 4096
+_MOST_OVERTAKEN = 1_000
 _LINE_START = b'{"kind":'
 _LINE: msgspec.json.Decoder[Entry | Catalog] = msgspec.json.Decoder(Entry | Catalog)
 _ANY_VERSION = msgspec.json.Decoder(msgspec.defstruct("Versioned", [(VERSION_KEY, int)]))
@@ -67,7 +69,16 @@ class Reader:
         self._since = since
 
     def __iter__(self) -> Iterator[Entry]:
-        """Raises InputError where there is no entry at all."""
+        """In the order that they began. Raises InputError where there is no entry at all."""
+        # A request is booked after its reply has ended, by when the next may have been booked too.
+        waiting: list[tuple[float, int, Entry]] = []
+        for position, entry in enumerate(self._as_written()):
+            heapq.heappush(waiting, (entry.t, position, entry))
+            if len(waiting) > _MOST_OVERTAKEN:
+                yield heapq.heappop(waiting)[2]
+        yield from (entry for _, _, entry in sorted(waiting))
+
+    def _as_written(self) -> Iterator[Entry]:
         found = False
         for file in sorted(self.path.glob("*.jsonl*")) if self.path.is_dir() else [self.path]:
             for line in self._lines(file):

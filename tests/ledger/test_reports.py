@@ -88,6 +88,13 @@ def test_dissect_takes_the_latest_session_unless_told(traffic):
     assert CliRunner().invoke(main, ["dissect", "zz", "--ledger", str(folder)]).exit_code == 2
 
 
+def test_requests_that_were_booked_out_of_order_give_the_same_breaks(traffic, tmp_path):
+    (file,) = traffic[0].glob("*.jsonl")
+    *earlier, first, second, last = file.read_text().splitlines(keepends=True)
+    (tmp_path / file.name).write_text("".join([*earlier, last, second, first]))
+    assert run(tmp_path, "cache", "--json")["breaks"] == run(traffic[0], "cache", "--json")["breaks"]
+
+
 def test_cache_prices_the_bill_and_names_each_break(traffic):
     folder, _, bill = traffic
     found = run(folder, "cache", "--json")
