@@ -63,9 +63,7 @@ class ColdPoint:
             self.is_bound = True
             return warmth.revision
         idle = now - warmth.used
-        if idle > LIVE_SECONDS:
-            # A process that was killed never says that its replies have ended.
-            warmth.in_flight = 0
+        # A killed process never ends its flights, and no age proves one over, so nothing is evicted.
         expired = idle > warmth.lifetime + MARGIN_SECONDS and not warmth.in_flight
         self.is_cold = expired and self.may_evict and not self.binds
         warmth.revision += self.is_cold

@@ -72,6 +72,12 @@ def test_nor_is_one_on_a_side_request(side):
     assert "h" not in violated(judged(subject("query-salience"), script(tools(3), idle(200), side, ASK)))
 
 
+def test_the_reference_evicts_nothing_in_flight_however_long_the_gap():
+    judgement = judged(REFERENCE, script(tools(3), step(Act.OVERLAP), idle(200_000), tools(1, 3)))
+    assert judgement.history.turns[-1].in_flight
+    assert not judgement.violations
+
+
 def test_a_rewrite_that_rescues_a_quote_is_excused():
     session = script(tools(1), tools(1, 1), step(Act.EDIT, list(Quote).index(Quote.TOOL_OUTPUT)), ASK)
     judgement = judged(REFERENCE, session)
