@@ -25,7 +25,7 @@ def check(history: History) -> Comparisons:
 
 
 def respelled_by_client(link: Link) -> list[Pair]:
-    return [pair for pair in respelled_pairs(link) if pair.client_respelled and pair.canonically_equal]
+    return [pair for pair in respelled_pairs(link) if pair.client_respelled]
 
 
 def _not_replayed(link: Link, pairs: list[Pair]) -> Violation | None:

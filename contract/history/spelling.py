@@ -1,7 +1,9 @@
 """Wire bytes, compared item by item with the markers left out."""
 
+import json
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -9,13 +11,12 @@ from distil.contract.history.links import Link
 from distil.contract.prompt.canonical import fingerprint
 from distil.contract.prompt.memo import Memo
 from distil.contract.prompt.model import Prompt
-from distil.wire.jsonspans import loads
 
 _MARKER = rb'"(?:cache_control|prompt_cache_breakpoint)"\s*:\s*\{[^{}]*\}'
 _MARKER_AND_COMMA = re.compile(rb",\s*%b|%b\s*,\s*" % (_MARKER, _MARKER))
 _SIGNS = {
-    "index stamps": re.compile(rb'"index"\s*:\s*\d+'),
-    "null fields": re.compile(rb'(?<=":)\s*null'),
+    "index stamps": re.compile(rb'"index"\s*:\s*(\d+)'),
+    "null fields": re.compile(rb'(?<=":)\s*(null)'),
     "string and block": re.compile(rb'"type"'),
     "spacing and escapes": re.compile(rb'\\u|": '),
 }
@@ -73,9 +74,14 @@ def unmarked(raw: bytes) -> bytes:
 
 
 def respelled_pairs(link: Link) -> list[Pair]:
-    """Of the whole items that were re-sent and kept, those whose bytes differ on either side."""
+    """Of the whole items that were re-sent and kept, those whose bytes differ on either side.
+
+    They end where the client did more than respell: a target may take all from there on for new.
+    """
     if link not in _PAIRS:
-        _PAIRS[link] = list(_pairs(link))
+        _PAIRS[link] = list(
+            takewhile(lambda pair: not pair.client_respelled or pair.canonically_equal, _pairs(link))
+        )
     return _PAIRS[link]
 
 
@@ -99,9 +105,11 @@ def _differ(before: bytes, after: bytes) -> bool:
 
 
 def _canonical(raw: bytes) -> int:
-    return _FINGERPRINTS.get(raw) or _FINGERPRINTS.put(
-        raw, fingerprint(_plain(loads(raw)), sort_keys=True), len(raw)
-    )
+    if known := _FINGERPRINTS.get(raw):
+        return known
+    # A tool's payload is compared exactly, so 1e-07 is no respelling of 1e-7.
+    value = json.loads(raw, parse_float=lambda spelled: {"number": spelled})
+    return _FINGERPRINTS.put(raw, fingerprint(_plain(value), sort_keys=True), len(raw))
 
 
 def _plain(value: object) -> object:

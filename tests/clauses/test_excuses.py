@@ -6,7 +6,7 @@ from distil import reference
 from distil.contract.clauses.violation import Blame, Level
 from distil.contract.mutants.kit.history import results
 from distil.contract.mutants.kit.proxy import Turn
-from distil.shapes.payload import PayloadKind
+from distil.shapes.payload import PayloadKind, Spice
 from distil.shapes.script import Act, Lifetime, Placement, Quote, Revision, Rewrite, Step
 from distil.wire.api import Api
 from tests.engine.support import ASK, checks, judged, script, step, subject, tools, violated
@@ -132,6 +132,14 @@ def test_a_relay_exercises_no_digest_and_breaks_a_promise_of_replay():
     assert checks(judgement, "c") == 0
     assert judgement.tally.bill.changed == 0
     assert judgement.tally.bill.ratio == 1
+
+
+def test_another_spelling_of_a_number_in_a_call_need_not_be_replayed():
+    session = script(tools(4, kind=PayloadKind.JSON, spice=Spice.NUMBERS), rewrites=(Rewrite.ESCAPING,))
+    judgement = judged(REFERENCE, session)
+    bodies = b"".join(turn.direct.request.body for turn in judgement.history.turns)
+    assert b"1e-07" in bodies and b"1e-7" in bodies
+    assert not judgement.violations
 
 
 def test_replay_is_not_credited_where_the_bytes_hold_still_without_it():
