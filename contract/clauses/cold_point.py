@@ -10,8 +10,6 @@ from distil.contract.clauses.violation import Comparisons, Violation
 from distil.contract.history import Disturbance, History
 from distil.contract.history.links import Link
 
-_IDLE_SECONDS = 60
-
 
 def check(history: History) -> Comparisons:
     for link in history.links:
@@ -22,7 +20,7 @@ def check(history: History) -> Comparisons:
                 if undone
                 else None
             )
-        if link.idle >= _IDLE_SECONDS and link.once_held:
+        if link.after_a_gap and link.once_held:
             if not (too_early(link) and history.controls.blames(Disturbance.IDLE, link.turn)):
                 yield None
             elif link.warm_change:
@@ -36,7 +34,7 @@ def check(history: History) -> Comparisons:
 def too_early(link: Link) -> bool:
     """Messages changed after an idle gap that did not make it free."""
     in_flight = link.cold_change and link.turn.in_flight and not link.rescue
-    return link.idle >= _IDLE_SECONDS and link.kept >= link.old.forwarded.head and (link.broken or in_flight)
+    return link.after_a_gap and link.kept >= link.old.forwarded.head and (link.broken or in_flight)
 
 
 def _violation(link: Link, symptom: str, circumstance: str) -> Violation:

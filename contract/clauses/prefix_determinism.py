@@ -9,8 +9,6 @@ from distil.contract.history.spelling import respelled_pairs
 from distil.contract.history.turn import Turn
 from distil.wire.api import Api
 
-_IDLE_SECONDS = 60
-
 
 def check(history: History) -> Comparisons:
     for link in history.links:
@@ -55,4 +53,4 @@ def _wholly_cached(turn: Turn) -> bool:
 
 def _gives_cause_to_remember(link: Link) -> bool:
     repaired = any(pair.client_respelled and not pair.sent_with_marker for pair in respelled_pairs(link))
-    return link.idle >= _IDLE_SECONDS or link.rescue or repaired
+    return link.after_a_gap or link.rescue or repaired

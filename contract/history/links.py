@@ -13,6 +13,8 @@ from distil.contract.provider.outcome import Outcome
 from distil.shapes.moves import FORK, MAIN
 from distil.wire.http import credential_of
 
+_SHORTEST_GAP = 60
+
 
 @dataclass(frozen=True, eq=False)
 class Side:
@@ -51,6 +53,10 @@ class Link:
     @property
     def idle(self) -> float:
         return self.new.turn.time - self.old.turn.time
+
+    @property
+    def after_a_gap(self) -> bool:
+        return self.idle >= _SHORTEST_GAP
 
     @property
     def changed(self) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from distil.contract.history.links import Link
-from distil.contract.prompt.canonical import fingerprint
+from distil.contract.prompt.canonical import UNREAD, fingerprint
 from distil.contract.prompt.memo import Memo
 from distil.contract.prompt.model import Prompt
 
@@ -20,7 +20,6 @@ _SIGNS = {
     "string and block": re.compile(rb'"type"'),
     "spacing and escapes": re.compile(rb'\\u|": '),
 }
-_UNSPELLED = ("cache_control", "prompt_cache_breakpoint", "index")
 _FINGERPRINTS: Memo[bytes, int] = Memo(16 << 20)
 
 
@@ -115,9 +114,7 @@ def _canonical(raw: bytes) -> int:
 def _plain(value: object) -> object:
     """Less markers, `index` stamps and nulls, with one text block as a string."""
     if isinstance(value, dict):
-        return {
-            key: _plain(each) for key, each in value.items() if each is not None and key not in _UNSPELLED
-        }
+        return {key: _plain(each) for key, each in value.items() if each is not None and key not in UNREAD}
     if not isinstance(value, list):
         return value
     match items := [_plain(each) for each in value]:

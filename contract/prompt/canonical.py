@@ -19,7 +19,7 @@ PAYLOADS = frozenset(
     }
 )
 DEEPEST = 200
-_UNREAD = frozenset({"cache_control", "prompt_cache_breakpoint", "index"})
+UNREAD = frozenset({"cache_control", "prompt_cache_breakpoint", "index"})
 _CONTAINERS = (dict, list)
 _UNDERSCORED = re.compile(r"_([a-z])")
 _STANDARD_BASE64 = str.maketrans("-_", "+/", "=")
@@ -79,7 +79,7 @@ class Envelope:
         form = {}
         for key in sorted(value):
             each = value[key]
-            if each is None or key in _UNREAD:
+            if each is None or key in UNREAD:
                 continue
             if isinstance(each, str):
                 if each and ("ignature" in key or "encrypted" in key):
