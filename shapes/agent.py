@@ -1,8 +1,10 @@
 """The tool calls that a step asks of the model, and what each tool then prints."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from distil.shapes import prose
 from distil.shapes.payload import Payload, PayloadKind, Spice
@@ -18,7 +20,7 @@ class Corpus(NamedTuple):
     topics: Sequence[str]
 
 
-class Action(NamedTuple):
+class Action(Struct, frozen=True):
     invocation: Invocation
     output: str
     failed: bool = False
@@ -38,8 +40,7 @@ _ODD_ARGUMENTS: dict[Spice, dict[str, object]] = {
 }
 
 
-@dataclass(slots=True)
-class Agent:
+class Agent(Struct):
     """Remembers the last file and the last output, for a later step to re-read or quote."""
 
     toolkit: Toolkit
@@ -60,12 +61,11 @@ class Agent:
             case Act.TOOL:
                 payload = step.payload
                 # Only the first few of a wide round are bulky.
-                return [
-                    self._run(
-                        replace(payload, seed=payload.seed + 1_000 * i, size=payload.size if i < 3 else 80)
-                    )
-                    for i in range(step.n + 1)
-                ]
+                others = (
+                    replace(payload, seed=payload.seed + 1_000 * i, size=payload.size if i < 3 else 80)
+                    for i in range(1, step.n + 1)
+                )
+                return [self._run(payload), *map(self._run, others)]
             case Act.FAILING_TOOL | Act.SYSTEM | Act.INTERRUPT:
                 return [self._run(step.payload, failed=step.act is Act.FAILING_TOOL)]
             case Act.READ | Act.REREAD:

@@ -1,14 +1,14 @@
 """One conversation as its client holds it, and the bytes of its next request."""
 
 from collections.abc import Sequence
-from copy import copy
-from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Self
 
+from msgspec import Struct, structs
+
 from distil.shapes.agent import Action, Agent
 from distil.shapes.dialects import DIALECTS
-from distil.shapes.dialects.base import Result, Setup
+from distil.shapes.dialects.base import Dialect, Result, Setup
 from distil.shapes.markers import Marks, place
 from distil.shapes.profiles import CLIENTS
 from distil.shapes.replies import calls_of, items_of
@@ -24,8 +24,7 @@ _COUNTED = ("model", "system", "tools", "messages", "thinking")
 _HISTORY_SLOT = "<the history goes here>"
 
 
-@dataclass(slots=True, eq=False)
-class Item:
+class Item(Struct, eq=False):
     """One element of the history array."""
 
     value: Json
@@ -35,26 +34,26 @@ class Item:
     question: str = ""
     results: tuple[str, ...] = ()
     """The tools' outputs, on the first item of a round's results."""
-    spellings: dict[tuple[_Rewrites, int], bytes] = field(default_factory=dict)
+    spellings: dict[tuple[_Rewrites, int], bytes] = {}
 
 
-class Conversation:
-    def __init__(self, script: Script, setup: Setup, agent: Agent) -> None:
-        self.script = script
-        self.dialect = DIALECTS[script.api]
-        self.setup = setup
-        self.agent = agent
-        self.items: list[Item] = []
-        self.turn = 0
-        self.planned: Sequence[Action] = ()
-        self.calls: Sequence[Call] = ()
-        self.stored: tuple[str, int] | None = None
-        """The response that the server holds the history in, and how many items that is."""
+class Conversation(Struct, eq=False):
+    script: Script
+    setup: Setup
+    agent: Agent
+    items: list[Item] = []
+    turn: int = 0
+    planned: Sequence[Action] = ()
+    calls: Sequence[Call] = ()
+    stored: tuple[str, int] | None = None
+    """The response that the server holds the history in, and how many items that is."""
+
+    @property
+    def dialect(self) -> Dialect:
+        return DIALECTS[self.script.api]
 
     def copy(self) -> Self:
-        twin = copy(self)
-        twin.items, twin.agent = list(self.items), copy(self.agent)
-        return twin
+        return structs.replace(self, items=self.items.copy(), agent=structs.replace(self.agent))
 
     def item(self, value: Json, ours: bool = True, question: str = "", results: tuple[str, ...] = ()) -> Item:
         return Item(value, ours, self.dialect.markable(value), question, results)
@@ -116,11 +115,14 @@ class Conversation:
         marks = self._marks()
         head_marks = Marks(marks.tools, marks.system, top_level=marks.top_level)
         before, after = _frame(script.api, setup, head_marks, rewrites, nonce, previous)
-        items = [self._spell(index, rewrites, marks) for index in range(start, len(self.items))]
+        items = [
+            (index not in marks.items and item.spellings.get((rewrites, index)))
+            or self._spell(index, rewrites, marks)
+            for index, item in enumerate(self.items[start:], start)
+        ]
         separator = b", " if Rewrite.ESCAPING in rewrites else b","
-        return Request(
-            "POST", self.dialect.path(setup), self.headers(), before + separator.join(items) + after
-        )
+        body = b"".join((before, separator.join(items), after))
+        return Request("POST", self.dialect.path(setup), self.headers(), body)
 
     def token_count(self) -> Request | None:
         """The request that counts the next one's tokens, on Anthropic."""
@@ -133,13 +135,7 @@ class Conversation:
         )
 
     def headers(self) -> dict[str, str]:
-        client = CLIENTS[self.setup.profile]
-        headers = {"content-type": "application/json", "user-agent": client.user_agent}
-        return (
-            headers
-            | self.dialect.headers(self.setup)
-            | dict.fromkeys(client.session_headers, self.setup.session)
-        )
+        return _headers(self.script.api, self.setup).copy()
 
     def _marks(self) -> Marks:
         placement = self.script.markers if self.setup.model.breakpoints else Placement.NONE
@@ -150,8 +146,6 @@ class Conversation:
     def _spell(self, index: int, rewrites: _Rewrites, marks: Marks) -> bytes:
         item = self.items[index]
         marked = index in marks.items
-        if not marked and (spelled := item.spellings.get((rewrites, index))):
-            return spelled
         value = self.dialect.flip(item.value) if Rewrite.STRING_BLOCK in rewrites else item.value
         if marked:
             value = self.dialect.mark(value, self.setup, marks.nested)
@@ -161,6 +155,13 @@ class Conversation:
         if not marked:
             item.spellings[rewrites, index] = spelled
         return spelled
+
+
+@lru_cache(maxsize=32)
+def _headers(api: Api, setup: Setup) -> dict[str, str]:
+    client = CLIENTS[setup.profile]
+    headers = {"content-type": "application/json", "user-agent": client.user_agent}
+    return headers | DIALECTS[api].headers(setup) | dict.fromkeys(client.session_headers, setup.session)
 
 
 @lru_cache(maxsize=32)

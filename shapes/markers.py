@@ -1,13 +1,13 @@
 """Where each placement puts its markers in one request."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from distil.shapes.script import Placement
 
 
-@dataclass(frozen=True, slots=True)
-class Marks:
+class Marks(Struct, frozen=True):
     tools: bool = False
     system: bool = False
     items: tuple[int, ...] = ()

@@ -1,6 +1,6 @@
 """The models that scripts name, and what a client has to know of each to write a valid request."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from distil.shapes.script import ThinkingMode
 from distil.wire.api import Api
@@ -8,8 +8,7 @@ from distil.wire.api import Api
 _OFF, _BUDGETED, _ADAPTIVE = ThinkingMode
 
 
-@dataclass(frozen=True, slots=True)
-class Model:
+class Model(Struct, frozen=True):
     name: str
     apis: tuple[Api, ...]
     thinking: tuple[ThinkingMode, ...]

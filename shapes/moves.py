@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from msgspec import Struct
+
 from distil.shapes.reply import Reply
 from distil.shapes.respell import Json
 from distil.wire.http import Request
@@ -10,8 +12,7 @@ from distil.wire.http import Request
 MAIN, FORK, SIBLING, STRANGER, OTHER_KEY = "main", "fork", "sibling", "stranger", "other key"
 
 
-@dataclass(frozen=True, slots=True)
-class Send:
+class Send(Struct, frozen=True):
     request: Request
     reply: Reply | None = None
     """What the model says. None leaves it to the provider."""

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
+
+from msgspec import structs
 
 from distil.shapes.conversation import Conversation
 from distil.shapes.models import models_of
@@ -34,9 +35,9 @@ def revise(conversation: Conversation, revision: Revision) -> None:
     """Edit the oldest place that `revision` applies to, if there is one."""
     setup = conversation.setup
     if revision is Revision.SYSTEM:
-        conversation.setup = replace(setup, system=setup.system.replace("Monday", "Tuesday"))
+        conversation.setup = structs.replace(setup, system=setup.system.replace("Monday", "Tuesday"))
     elif revision is Revision.TOOLS:
-        conversation.setup = replace(
+        conversation.setup = structs.replace(
             setup, tools=(*(tool for tool in setup.tools if tool is not ADDED), ADDED)
         )
     else:
@@ -83,13 +84,13 @@ def change_parameters(conversation: Conversation, which: int) -> None:
     setup = conversation.setup
     match which % 5:
         case 0:
-            conversation.setup = replace(setup, max_tokens=setup.max_tokens + 1_000)
+            conversation.setup = structs.replace(setup, max_tokens=setup.max_tokens + 1_000)
         case 1:
-            conversation.setup = replace(setup, tools_forbidden=True)
+            conversation.setup = structs.replace(setup, tools_forbidden=True)
         case 2:
-            conversation.setup = replace(setup, more_effort=not setup.more_effort)
+            conversation.setup = structs.replace(setup, more_effort=not setup.more_effort)
         case 4:
-            conversation.setup = replace(setup, streamed=not setup.streamed)
+            conversation.setup = structs.replace(setup, streamed=not setup.streamed)
         case _:
             alike = [
                 model
@@ -100,7 +101,7 @@ def change_parameters(conversation: Conversation, which: int) -> None:
                 == (setup.model.breakpoints, setup.model.system_messages)
             ]
             if alike:
-                conversation.setup = replace(setup, model=alike[0])
+                conversation.setup = structs.replace(setup, model=alike[0])
                 drop_thinking(conversation)
 
 

@@ -48,7 +48,7 @@ def play(script: Script, corpus: Corpus, stamp: str, model_name: str | None = No
 class _Session:
     def __init__(self, script: Script, corpus: Corpus, stamp: str, model_name: str | None) -> None:
         self.script, self.corpus, self.stamp = script, corpus, stamp
-        self.model = replace(MODELS[script.model], name=model_name or script.model)
+        self.model = structs.replace(MODELS[script.model], name=model_name or script.model)
         self.step = 0
         self.upcoming = _NOTHING
         """The next step that adds to the main conversation. The reply before it has to lead into it."""
@@ -63,7 +63,7 @@ class _Session:
 
     def moves(self) -> Iterator[Move]:
         steps = [
-            (number, structs.replace(step, payload=replace(step.payload, seed=step.payload.seed + again)))
+            (number, _repeated(step, again) if again else step)
             for number, step in enumerate(self.script.steps, 1)
             for again in range(step.repeat + 1)
         ]
@@ -109,7 +109,9 @@ class _Session:
         """Add to the main conversation what `step` has the client add."""
         main = self.main
         self.heard = main.copy()
-        main.setup = replace(main.setup, tools_forbidden=False) if main.setup.tools_forbidden else main.setup
+        main.setup = (
+            structs.replace(main.setup, tools_forbidden=False) if main.setup.tools_forbidden else main.setup
+        )
         answered = main.answer_calls()
         if step.act is Act.REVISE:
             revisions.revise(main, list(Revision)[step.n % len(Revision)])
@@ -153,7 +155,7 @@ class _Session:
                     yield self._send(self._stranger(step, _KEY), STRANGER)
             case Act.OVERLAP:
                 side = self.sent[-1].copy() if step.n else self._fork(step)
-                yield replace(self._send(side, FORK), lingers=True)
+                yield structs.replace(self._send(side, FORK), lingers=True)
                 yield Idle(step.n)
             case Act.IDLE:
                 yield Idle(step.n)
@@ -187,10 +189,14 @@ class _Session:
             if request := self.sent[-1].token_count():
                 yield Send(request, step=self.step, conversation=SIBLING, stamp=self.stamp)
         elif step.n % 3 == 0:
-            side.setup = replace(main, system="Give this conversation a short title.", tools=main.tools[:1])
+            side.setup = structs.replace(
+                main, system="Give this conversation a short title.", tools=main.tools[:1]
+            )
             yield self._send(side, SIBLING)
         else:
-            side.setup = replace(main, system=f"You are a subagent. {main.system}", tools=main.tools[1:])
+            side.setup = structs.replace(
+                main, system=f"You are a subagent. {main.system}", tools=main.tools[1:]
+            )
             side.items = []
             side.ask(self._question(self.step))
             yield from self._exchange(side, SIBLING, Step(Act.TOOL, payload=step.payload))
@@ -209,9 +215,9 @@ class _Session:
     def _other_credential(self, step: Step) -> Send:
         # Signatures and stored responses belong to the key that they were issued to.
         if step.n % 2 or self.model.binds or self.script.server_history:
-            return replace(self._send(self._stranger(step, _STRANGERS_KEY), OTHER_KEY), expand=0)
+            return structs.replace(self._send(self._stranger(step, _STRANGERS_KEY), OTHER_KEY), expand=0)
         side = self.sent[-1].copy()
-        side.setup = replace(side.setup, key=_SECOND_KEY)
+        side.setup = structs.replace(side.setup, key=_SECOND_KEY)
         return self._send(side, OTHER_KEY)
 
     def _compact(self) -> Send:
@@ -233,10 +239,10 @@ class _Session:
     def _exchange(self, conversation: Conversation, name: str, upcoming: Step) -> Iterator[Move]:
         """Send until answered, for a conversation that goes on."""
         turn = conversation.turn
-        send = replace(self._send(conversation, name, upcoming), hear=conversation.hear)
+        send = structs.replace(self._send(conversation, name, upcoming), hear=conversation.hear)
         if failure := self.failure:
             self.failure = 0
-            yield replace(send, failure=failure)
+            yield structs.replace(send, failure=failure)
         if conversation.turn == turn:
             yield send
         if conversation.turn == turn:
@@ -293,6 +299,10 @@ class _Session:
 
     def _question(self, n: int) -> str:
         return prose.question(self._topic(n))
+
+
+def _repeated(step: Step, again: int) -> Step:
+    return structs.replace(step, payload=replace(step.payload, seed=step.payload.seed + again))
 
 
 def _compacts_in_reply(step: Step) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from distil.shapes.dialects.base import Tool
@@ -59,6 +59,7 @@ CATALOGUE = tuple(
 """The longest name has 64 characters, which is the most that every provider takes."""
 
 
+@lru_cache(maxsize=32)
 def private_tool(stamp: str) -> Tool:
     """A tool that one conversation alone has, so that it shows when another inherits it."""
     return _tool(f"mcp__notes_{stamp}__find", "Find a note of this project.", "words")

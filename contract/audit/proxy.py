@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from msgspec import structs
+
 from distil.contract.audit.account import Reason
 from distil.contract.audit.advice import PROXY
 from distil.contract.audit.cache import Cache, visit_of
@@ -97,9 +99,9 @@ class ProxyAudit:
             refusal = _fault(forwarded) or Refusal(400, "as recorded", said, signature="signature" in said)
         hop = _hop(self._behind, forwarded, now, refusal)
         if forwarded.refused and _same(call.prompt, forwarded.prompt):
-            direct = replace(direct, outcome=hop.outcome)
+            direct = structs.replace(direct, outcome=hop.outcome)
         if call.answer is not None:
-            hop = replace(hop, answer=forwarded.answer)
+            hop = structs.replace(hop, answer=forwarded.answer)
         received = Received(exchange.status or 200, answer=call.answer or (None if refusal else {}))
         return Turn(self._paired, now, direct, (hop,), hop, received, step=exchange.line)
 

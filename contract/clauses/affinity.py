@@ -1,67 +1,85 @@
 """(n) Cache keys and beta headers do not drift or vanish."""
 
 import re
+from collections.abc import Mapping
+from functools import cache
 from hashlib import sha256
 
 from distil.contract.clauses.violation import Comparisons, Violation
 from distil.contract.history import History
-from distil.contract.history.turn import Hop
+from distil.contract.history.links import Link
+from distil.contract.history.turn import Hop, Turn
 from distil.contract.prompt.parameters import setting
 from distil.wire.http import credential_of
 
 _KEY = "prompt_cache_key"
 _BETA_HEADERS = ("anthropic-beta", "openai-beta")
 _VERSION = "anthropic-version"
+_REQUIRED = sorted((_KEY, _VERSION, *_BETA_HEADERS))
 _ROUTING_HEADER = re.compile(f"session|conversation|thread|affinity|{_VERSION}")
 _SECRET_HEADER = re.compile("token|key|secret|auth")
 # Routers pin a conversation to one cache by these.
 _ROUTING_FIELDS = (_KEY, "user", "metadata.user_id")
 
 
+_Routing = Mapping[str, frozenset[str]]
+
+
 def check(history: History) -> Comparisons:
+    by_headers = cache(_by_headers)
+
+    @cache
+    def routings(turn: Turn) -> tuple[_Routing, _Routing]:
+        """As the client sent it, and as it was forwarded."""
+        sent, forwarded = (
+            by_headers(credential_of(hop.request), *hop.request.headers.items()) | _by_fields(hop)
+            for hop in (turn.direct, turn.hop or turn.direct)
+        )
+        return sent, forwarded
+
     for turn in history.turns:
-        if turn.hop and turn.sent and turn.forwarded and turn.sent.api is turn.forwarded.api:
-            sent, forwarded = _routing(turn.direct), _routing(turn.hop)
-            for name in sorted(sent.keys() & {_KEY, _VERSION, *_BETA_HEADERS}):
-                # A gateway may namespace a key or pin a version, as long as it does so steadily.
-                gone = name not in forwarded or (name in _BETA_HEADERS and sent[name] - forwarded[name])
-                before, after = (sorted(each.get(name, ())) for each in (sent, forwarded))
-                yield (
-                    Violation(turn, f"dropped {name}", f"dropped the client's {name}", name, before, after)
-                    if gone
-                    else None
-                )
+        if turn.sent and turn.forwarded and turn.sent.api is turn.forwarded.api:
+            yield from _kept(turn, *routings(turn))
     for link in history.links:
-        old, new = link.old.turn, link.turn
-        if (
-            old.hop
-            and new.hop
-            and link.shared > link.old.sent.head
-            and _routing(old.direct) == _routing(new.direct)
-        ):
-            was, now = _routing(old.hop), _routing(new.hop)
-            for name in sorted(was.keys() | now.keys()):
-                message = f"changed {name} since turn {old.number}; the client did not"
-                before, after = (sorted(each.get(name, ())) for each in (was, now))
-                yield (
-                    Violation(new, f"changed {name}", message, name, before, after)
-                    if before != after
-                    else None
-                )
+        (asked_before, was), (asked, now) = routings(link.old.turn), routings(link.turn)
+        if link.shared > link.old.sent.head and asked_before == asked:
+            yield from _steady(link, was, now)
 
 
-def _routing(hop: Hop) -> dict[str, set[str]]:
-    headers = hop.request.headers
-    found = {name: {_shown(name, value)} for name, value in headers.items() if _ROUTING_HEADER.search(name)}
-    for name in _BETA_HEADERS:
-        if headers.get(name):
-            found[name] = {beta.strip() for beta in headers[name].split(",")}
+def _kept(turn: Turn, sent: _Routing, forwarded: _Routing) -> Comparisons:
+    for name in filter(sent.__contains__, _REQUIRED):
+        # A gateway may namespace a key or pin a version, as long as it does so steadily.
+        if name in forwarded and (name not in _BETA_HEADERS or sent[name] <= forwarded[name]):
+            yield None
+        else:
+            before, after = sorted(sent[name]), sorted(forwarded.get(name, ()))
+            yield Violation(turn, f"dropped {name}", f"dropped the client's {name}", name, before, after)
+
+
+def _steady(link: Link, was: _Routing, now: _Routing) -> Comparisons:
+    for name in sorted(was.keys() | now.keys()):
+        if was.get(name) == now.get(name):
+            yield None
+        else:
+            message = f"changed {name} since turn {link.old.turn.number}; the client did not"
+            before, after = sorted(was.get(name, ())), sorted(now.get(name, ()))
+            yield Violation(link.turn, f"changed {name}", message, name, before, after)
+
+
+def _by_headers(credential: str, *headers: tuple[str, str]) -> dict[str, frozenset[str]]:
     # Each key has a cache of its own.
-    found["the credential"] = {_hidden(credential_of(hop.request))}
-    for path in _ROUTING_FIELDS:
-        if hop.prompt and (value := setting(hop.prompt.fields, path)):
-            found[path] = {str(value)}
+    found = {"the credential": frozenset([_hidden(credential)])}
+    for name, value in headers:
+        if name in _BETA_HEADERS and value:
+            found[name] = frozenset(beta.strip() for beta in value.split(","))
+        elif _ROUTING_HEADER.search(name):
+            found[name] = frozenset([_shown(name, value)])
     return found
+
+
+def _by_fields(hop: Hop) -> dict[str, frozenset[str]]:
+    fields = hop.prompt.fields if hop.prompt else {}
+    return {path: frozenset([str(value)]) for path in _ROUTING_FIELDS if (value := setting(fields, path))}
 
 
 def _shown(name: str, value: str) -> str:

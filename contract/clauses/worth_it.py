@@ -76,5 +76,5 @@ def _added_tools_usd(turn: Turn) -> float:
 
 
 def _tool_tokens(prompt: Prompt) -> int:
-    ends = [0, *block_tokens(prompt)[: prompt.head]]
-    return sum(ends[at + 1] - ends[at] for at in range(prompt.head) if prompt.blocks[at].kind is Kind.TOOL)
+    ends, tool = [0, *block_tokens(prompt)[: prompt.head]], Kind.TOOL
+    return sum([ends[at + 1] - ends[at] for at in range(prompt.head) if prompt.blocks[at].kind is tool])

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from distil.contract.prompt.model import Block, Kind, Prompt
 
@@ -15,7 +16,7 @@ def align(sent: Prompt, forwarded: Prompt) -> list[int | None]:
     """Within the messages the result only rises, so a block that was moved counts as dropped."""
     if sent.keys[-1:] == forwarded.keys[-1:]:
         return list(range(len(sent.blocks)))
-    head = _align_head(sent.blocks[: sent.head], forwarded.blocks[: forwarded.head])
+    head = _align_head(tuple(sent.blocks[: sent.head]), tuple(forwarded.blocks[: forwarded.head]))
     return head + _in_order(sent.blocks[sent.head :], forwarded.blocks[forwarded.head :], forwarded.head)
 
 
@@ -37,6 +38,7 @@ def anchor(block: Block) -> Hashable:
     return block.kind, block.call_id or block.seal or block.text or block.signed_identity
 
 
+@lru_cache(maxsize=16)
 def _align_head(sent: Sequence[Block], forwarded: Sequence[Block]) -> list[int | None]:
     # By name, since sorting the tools is no fault.
     named = {(block.kind, block.name or block.text): at for at, block in enumerate(forwarded)}
@@ -50,7 +52,7 @@ def _align_head(sent: Sequence[Block], forwarded: Sequence[Block]) -> list[int |
 
 
 def _in_order(sent: Sequence[Block], forwarded: Sequence[Block], offset: int) -> list[int | None]:
-    if len(sent) == len(forwarded) and all(map(_same_place, sent, forwarded)):
+    if len(sent) == len(forwarded) and _same_places(sent, forwarded):
         return list(range(offset, offset + len(sent)))
     found: list[int | None] = [None] * len(sent)
     for start, end, at, stop in _runs(list(map(anchor, sent)), list(map(anchor, forwarded))):
@@ -111,8 +113,14 @@ def _rising(pairs: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
     return found[::-1]
 
 
-def _same_place(block: Block, form: Block) -> bool:
-    return block is form or (_alike(block, form) and (block.call_id, block.seal) == (form.call_id, form.seal))
+def _same_places(sent: Sequence[Block], forwarded: Sequence[Block]) -> bool:
+    for block, form in zip(sent, forwarded, strict=True):
+        if block is not form and (
+            block.kind is not form.kind
+            or (block.role, block.call_id, block.seal) != (form.role, form.call_id, form.seal)
+        ):
+            return False
+    return True
 
 
 def _alike(block: Block, form: Block) -> bool:

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from msgspec import Struct
+
 from distil.contract.history.alignment import common_prefix
 from distil.contract.history.quotes import quotes_in, shown
 from distil.contract.history.turn import Turn
@@ -16,8 +18,7 @@ from distil.wire.http import credential_of
 _SHORTEST_GAP = 60
 
 
-@dataclass(frozen=True, eq=False)
-class Side:
+class Side(Struct, frozen=True, eq=False):
     """A turn that reached the provider."""
 
     turn: Turn
@@ -25,8 +26,7 @@ class Side:
     forwarded: Prompt
 
 
-@dataclass(frozen=True, eq=False)
-class Link:
+class Link(Struct, frozen=True, eq=False, dict=True, weakref=True):
     """The counts are of leading blocks: `shared` of the client's, the others of `old.forwarded`."""
 
     old: Side
@@ -133,7 +133,9 @@ def link(turns: Sequence[Turn]) -> Iterator[Link]:
             continue
         new = Side(turn, turn.sent, turn.forwarded)
         keys = new.sent.keys
-        shared = next((count for count in range(len(keys), 0, -1) if keys[count - 1] in scope.latest), 0)
+        shared = len(keys)
+        while shared and keys[shared - 1] not in scope.latest:
+            shared -= 1
         if shared:
             old = scope.latest[keys[shared - 1]]
             inherited = evicted.get(old.turn, frozenset())

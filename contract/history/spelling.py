@@ -4,8 +4,9 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import takewhile
-from typing import NamedTuple
 from weakref import WeakKeyDictionary
+
+from msgspec import Struct
 
 from distil.contract.history.links import Link
 from distil.contract.prompt.canonical import UNREAD, fingerprint
@@ -23,7 +24,7 @@ _SIGNS = {
 _FINGERPRINTS: Memo[bytes, int] = Memo(16 << 20)
 
 
-class Pair(NamedTuple):
+class Pair(Struct, frozen=True):
     """One item that the client sent twice with the same meaning, as it was spelled each time."""
 
     at: int

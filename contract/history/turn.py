@@ -1,8 +1,9 @@
 """One client request and everything that it caused."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+
+from msgspec import Struct
 
 from distil.contract.history.alignment import align
 from distil.contract.prompt.model import Block, Kind, Prompt
@@ -10,8 +11,7 @@ from distil.contract.provider.outcome import Outcome, Refusal
 from distil.wire.http import Request
 
 
-@dataclass(frozen=True, slots=True)
-class Hop:
+class Hop(Struct, frozen=True):
     """A request, and what the provider made of it."""
 
     request: Request
@@ -36,8 +36,7 @@ class Hop:
         return self.outcome.cost_usd if self.outcome else 0.0
 
 
-@dataclass(frozen=True, slots=True)
-class Received:
+class Received(Struct, frozen=True):
     """The reply as the client got it."""
 
     status: int
@@ -48,8 +47,7 @@ class Received:
     """Why there is no answer."""
 
 
-@dataclass(frozen=True, slots=True)
-class Expansion:
+class Expansion(Struct, frozen=True):
     """The model called the target's own tool to get the original behind a stub."""
 
     tool: str
@@ -60,8 +58,7 @@ class Expansion:
     """The index in `Turn.upstream` of the request that was answered with that call."""
 
 
-@dataclass(frozen=True, eq=False)
-class Turn:
+class Turn(Struct, frozen=True, eq=False, dict=True):
     number: int
     """From 1."""
     time: float
@@ -82,11 +79,11 @@ class Turn:
     """The reply to an earlier request was still passing through the target."""
     expansion: Expansion | None = None
 
-    @property
+    @cached_property
     def sent(self) -> Prompt | None:
         return self.direct.prompt
 
-    @property
+    @cached_property
     def forwarded(self) -> Prompt | None:
         return self.hop.prompt if self.hop else None
 
@@ -121,5 +118,6 @@ class Turn:
         sent, forwarded = self.sent, self.forwarded
         if not sent or not forwarded:
             return False
-        marked = [[marker[:2] for marker in prompt.markers] for prompt in (sent, forwarded)]
-        return sent.keys[-1:] != forwarded.keys[-1:] or marked[0] != marked[1]
+        if sent.keys[-1:] != forwarded.keys[-1:]:
+            return True
+        return [marker[:2] for marker in sent.markers] != [marker[:2] for marker in forwarded.markers]

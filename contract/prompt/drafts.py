@@ -1,8 +1,9 @@
 """The steps from JSON to blocks that the four APIs share."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from distil.contract.prompt.canonical import Envelope, an_array, an_object, fingerprint, string_at
 from distil.contract.prompt.model import Block, Item, Kind
@@ -13,8 +14,7 @@ _REPLY_NOTES = ("annotations", "logprobs", "parsed", "parsed_output")
 _FREE_OF_PAYLOADS = (Kind.TEXT, Kind.THINKING)
 
 
-@dataclass(slots=True)
-class Draft:
+class Draft(Struct):
     """A block that does not know its message yet."""
 
     kind: Kind

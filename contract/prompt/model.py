@@ -1,9 +1,10 @@
 """The rendered prompt: a request's blocks in the order that the provider reads them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from distil.wire.api import HISTORY_FIELD, Api
 
@@ -25,8 +26,7 @@ class Kind(StrEnum):
     """Images, server-side tools, compactions and unknown kinds."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Block:
+class Block(Struct, frozen=True, eq=False):
     """One content block or part. It knows no position, so requests that repeat it share one object."""
 
     kind: Kind
@@ -54,8 +54,7 @@ class Block:
     """The images, files and other parts in it that are not text."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Item:
+class Item(Struct, frozen=True, eq=False):
     """A message, an input item or a tool: one element of a top-level array."""
 
     role: str
@@ -92,8 +91,7 @@ class Marker(NamedTuple):
     top_level: bool = False
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Prompt:
+class Prompt(Struct, frozen=True, eq=False):
     api: Api
     model: str
     blocks: list[Block]
@@ -111,9 +109,9 @@ class Prompt:
     spelling: Mapping[str, list[bytes]]
     """For each `Place.field`, the wire bytes of each item (of the whole field, where it is no array)."""
     streamed: bool
-    items: Mapping[str, Sequence[Item]] = field(default_factory=dict)
+    items: Mapping[str, Sequence[Item]] = {}
     """What `spelling` spells, rendered or not. Gemini's fields go by their camelCase names."""
-    derived: dict[object, Any] = field(default_factory=dict, repr=False)
+    derived: dict[object, Any] = {}
     """Room to keep pure functions of this prompt, so that two providers work each out once."""
 
     @property

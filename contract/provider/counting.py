@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from itertools import accumulate
+from operator import attrgetter
 from typing import Any
 
 from distil.contract.prompt.drafts import as_text
@@ -21,6 +21,7 @@ _FORMATS = ("output_config.format", "response_format", "text.format")
 _DESCRIPTION = re.compile(r'"description":"((?:[^"\\]++|\\.)*+)"')
 _DATA_URL = re.compile(r"data:[^,\s]{1,100};base64,")
 _DATED_TYPE = re.compile(r'"type":"([a-z_]+)_20\d{6}"')
+_IS_RENDERED = attrgetter("rendered")
 
 _sizes: dict[Calibration, dict[int, int]] = {}
 
@@ -33,13 +34,11 @@ def block_tokens(prompt: Prompt, calibration: Calibration | None = None) -> list
         known = _sizes.setdefault(calibration, {})
         if len(known) > _MOST_KEPT:
             known.clear()
-        sizes = [
-            known.get(block.identity) or known.setdefault(block.identity, _size(block, calibration))
-            for block in prompt.blocks
-        ]
-        found = prompt.derived[calibration] = list(accumulate(sizes, initial=_preamble(prompt, calibration)))[
-            1:
-        ]
+        found, tokens = [], _preamble(prompt, calibration)
+        for block in prompt.blocks:
+            tokens += known.get(block.identity) or known.setdefault(block.identity, _size(block, calibration))
+            found.append(tokens)
+        prompt.derived[calibration] = found
     return found
 
 
@@ -49,7 +48,7 @@ def _preamble(prompt: Prompt, calibration: Calibration) -> int:
     tokens = calibration.opening
     if tools := prompt.items.get("tools"):
         tokens += calibration.tools + (calibration.chat_tools if prompt.api is Api.CHAT else 0)
-        tokens += 0 if all(tool.rendered for tool in tools) else calibration.deferred
+        tokens += 0 if all(map(_IS_RENDERED, tools)) else calibration.deferred
     if parameters.get("tool_choice.type") in ("any", "tool"):
         tokens += calibration.forced
     if "thinking.budget_tokens" in parameters:

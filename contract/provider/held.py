@@ -5,7 +5,8 @@ An id that this provider did not issue is adopted, and stands for history that i
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from distil.contract.prompt.memo import Memo
 from distil.contract.prompt.model import Item, Kind, Prompt
@@ -17,14 +18,14 @@ _BYTES_PER_TOKEN = 4
 _NEED_REASONING = (Kind.TEXT, Kind.CALL)
 
 
-class Earlier(NamedTuple):
+class Earlier(Struct, frozen=True):
     """The turns that a request continues."""
 
     items: Sequence[Item] = ()
     whole: bool = True
 
 
-class _Issued(NamedTuple):
+class _Issued(Struct, frozen=True):
     stored: bool
     reasoning: str = ""
     """The id of the reasoning item that it came after."""
@@ -64,7 +65,7 @@ class Responses:
         for at, item in enumerate(history):
             if item.role != "assistant" or not (issued := self._items.get(_id(item))):
                 continue
-            block, name = item.blocks[0], f"Item '{_id(item)}' of type '{item.value.get('type', 'message')}'"
+            block = item.blocks[0]
             if not issued.stored and not block.seal and block.type in ("reasoning", "item_reference"):
                 message = (
                     f"Item with id '{_id(item)}' not found. "
@@ -74,11 +75,16 @@ class Responses:
                     self._settings.unstored_item_status, "unstored_item", message, f"input[{at}]", True
                 )
             elif issued.reasoning and not (at and _stands_for(history[at - 1], issued.reasoning)):
-                message = f"{name} was provided without its required 'reasoning' item: '{issued.reasoning}'."
+                message = _without(item, f"'reasoning' item: '{issued.reasoning}'")
                 yield Refusal(400, "reasoning_dropped", message, f"input[{at}]", signature=True)
-            elif _is_reasoning(item) and issued.followed and not _is_assistant(history[at + 1 : at + 2]):
-                message = f"{name} was provided without its required following item."
+            elif issued.followed and _is_reasoning(item) and not _is_assistant(history[at + 1 : at + 2]):
+                message = _without(item, "following item")
                 yield Refusal(400, "follower_dropped", message, f"input[{at}]", signature=True)
+
+
+def _without(item: Item, required: str) -> str:
+    kind = item.value.get("type", "message")
+    return f"Item '{_id(item)}' of type '{kind}' was provided without its required {required}."
 
 
 def _conversation(prompt: Prompt) -> str:

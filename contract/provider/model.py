@@ -1,8 +1,9 @@
 """The provider: it judges a request, uses its cache, bills, and answers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
+
+from msgspec import structs
 
 from distil.contract.prompt.memo import Memo
 from distil.contract.prompt.model import Prompt
@@ -19,7 +20,7 @@ from distil.contract.provider.limits import far_too_long, too_large, too_long, t
 from distil.contract.provider.outcome import Outcome, Refusal, Served
 from distil.contract.provider.rules import first_fault
 from distil.contract.provider.rules.anthropic import dotted
-from distil.contract.provider.said import output_tokens, said, thinking_tokens
+from distil.contract.provider.said import said, thinking_tokens
 from distil.contract.provider.settings import Settings
 from distil.contract.provider.signatures import Signatures
 from distil.contract.provider.view import view_of
@@ -65,7 +66,7 @@ class Provider:
             self._unscripted += 1
             reply = Reply((Text("Done."),), f"unscripted-{self._unscripted}")
         if _only_warms(prompt):
-            reply = replace(reply, parts=())
+            reply = structs.replace(reply, parts=())
         outcome = self.take(request, prompt, now, reply, hidden=hidden)
         if outcome.refusal:
             return Served(refusal_response(api, outcome.refusal), prompt, outcome)
@@ -119,7 +120,7 @@ class Provider:
         if prompt.api is Api.RESPONSES:
             self._responses.record(full, earlier.whole, total, heard.id, heard.items)
 
-        usage = Usage(total, use.read + explicit, use.written, use.written_long, output_tokens(reply))
+        usage = Usage(total, use.read + explicit, use.written, use.written_long, heard.tokens)
         rates = facts.rates(total)
         if prompt.api is Api.GEMINI:
             rates = rates._replace(input=rates.input * self.settings.gemini_write_multiplier)

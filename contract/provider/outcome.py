@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec import Struct
+
 from distil.contract.prompt.model import Prompt
 from distil.wire.http import Response
 from distil.wire.usage import Usage
@@ -22,8 +24,7 @@ class Refusal:
     """The provider's own error code, where it has one."""
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     refusal: Refusal | None
     usage: Usage
     cost_usd: float
@@ -42,8 +43,7 @@ class Outcome:
         return cls(refusal, Usage(), 0.0, 0, {}, bound)
 
 
-@dataclass(frozen=True, slots=True)
-class Served:
+class Served(Struct, frozen=True):
     response: Response
     prompt: Prompt | None = None
     """None where the path generates nothing, or the body could not be read."""

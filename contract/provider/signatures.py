@@ -6,6 +6,8 @@ A seal that this provider did not issue is adopted as it is first seen.
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from distil.contract.prompt.memo import Memo
 from distil.contract.prompt.model import Block, Item, Kind, Prompt
 from distil.contract.prompt.parameters import setting
@@ -29,13 +31,13 @@ _Found = tuple[list[tuple[int, _Origin | None]], _Origin]
 """Where the opaque blocks are, each bound one with its origin, and the origin of what comes next."""
 
 
-class _Sealed(NamedTuple):
+class _Sealed(Struct, frozen=True):
     block: Block
     origins: set[_Origin]
     """A retry can be given the same reply after another prompt. Empty where the issuer binds nothing."""
 
 
-class Checked(NamedTuple):
+class Checked(Struct, frozen=True):
     refusal: Refusal | None = None
     dropped: Sequence[int] = ()
     """Thinking that no longer fits, where the request asks for that to be dropped."""
@@ -76,6 +78,8 @@ class Signatures:
 
     def record(self, checked: Checked, reply: Sequence[Item], facts: Facts) -> None:
         """Adopt what an accepted request brought, and remember what its reply carries."""
+        if not (reply or checked.unknown):
+            return
         blocks = [block for item in reply for block in item.blocks]
         issued, _ = self._sealed(blocks, checked.end, facts)
         for block, origin in (*checked.unknown, *((blocks[at], origin) for at, origin in issued)):

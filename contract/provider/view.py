@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Sequence
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.contract.prompt.parameters import setting
@@ -12,7 +13,7 @@ from distil.contract.provider.settings import Settings
 from distil.wire.api import Api
 
 
-class View(NamedTuple):
+class View(Struct, frozen=True):
     """Indexed as the prompt's blocks are. A block that is left out repeats the key and size before it."""
 
     keys: Sequence[int]
@@ -88,6 +89,8 @@ def _without(prompt: Prompt, tokens: list[int], left_out: set[int]) -> tuple[lis
 def _with_media_rules(prompt: Prompt, keys: list[int], settings: Settings) -> list[int]:
     """An image anywhere changes how all messages render, and citations change the system text too."""
     media = [part for block in prompt.blocks if block.media for part in block.media]
+    if not media:
+        return keys
     images = sum(part.get("type") == "image" for part in media)
     images = {"presence": min(images, 1), "count": images, "never": 0}[settings.images_invalidate]
     if images:

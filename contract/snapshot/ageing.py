@@ -1,9 +1,10 @@
 """A short session in which one tool result grows old, since many targets leave a new one alone."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from hashlib import sha256
 from typing import NamedTuple
+
+from msgspec import structs
 
 from distil.contract.engine.rig import CORPUS
 from distil.contract.snapshot.samples import Sample
@@ -66,7 +67,7 @@ class _Session:
         self._stamp = stamp = sha256(f"{sample.name} {lane.name}".encode()).hexdigest()[:8]
         setup = Setup(
             profile=Profile.SDK,
-            model=replace(MODELS[lane.model], name=model or lane.model),
+            model=structs.replace(MODELS[lane.model], name=model or lane.model),
             system=f"Project {stamp}{salt}. {_SYSTEM}",
             tools=_TOOLS,
             thinking=ThinkingMode.OFF,

@@ -20,7 +20,6 @@ _ARRAY = msgspec.json.Decoder(list[msgspec.Raw])
 _AS_GIVEN = msgspec.json.Encoder().encode
 _SORTED = msgspec.json.Encoder(order="sorted").encode
 _PACKED = msgspec.msgpack.Encoder().encode
-_NO_FLOAT = (str, int)
 _FLOAT_TAG = 0xCB
 _PACKED_INFINITY = re.compile(rb"\xcb[\x7f\xff]\xf0\x00{6}")
 _BEFORE_ELEMENT = re.compile(rb"\s*[\[,]\s*")
@@ -44,8 +43,9 @@ def loads(raw: bytes) -> Any:
 def dumps(value: object, *, sort_keys: bool = False) -> bytes:
     """Compact UTF-8, with lone surrogates escaped, and 1e400 for the infinity that Python reads it as."""
     try:
-        if isinstance(value, _NO_FLOAT) or not _holds_infinity(value):
-            return _SORTED(value) if sort_keys else _AS_GIVEN(value)
+        spelled = _SORTED(value) if sort_keys else _AS_GIVEN(value)
+        if b"null" not in spelled or not _holds_infinity(value):
+            return spelled
     except (UnicodeEncodeError, OverflowError):
         pass
     return _piece_by_piece(value, sort_keys)

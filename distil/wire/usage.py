@@ -50,20 +50,26 @@ _PATHS = {
 }
 
 
+_STEPS = {
+    api: [(field, path.split(".")) for field, paths in enumerate(fields) for path in paths.split()]
+    for api, fields in _PATHS.items()
+}
+
+
 def usage_of(api: Api, reported: dict[str, Any], *, strict: bool = False) -> Usage:
     """What cannot be a count is missing; with `strict`, what is not a number is a ValueError."""
+    parts = [reported]
     # Anthropic's top-level counts leave out what its compaction used.
-    iterations = reported.get("iterations") if api is Api.ANTHROPIC else None
-    steps = [step for step in iterations if isinstance(step, dict)] if isinstance(iterations, list) else []
-    steps = [reported, *(step for step in steps if step.get("type") == "compaction")]
-
-    def summed(paths: str) -> int | None:
-        return total(*[_count(step, path, strict) for path in paths.split() for step in steps])
-
-    prompt, read, written, written_long, output = map(summed, _PATHS[api])
-    if api is Api.ANTHROPIC and prompt is not None:
-        prompt = total(prompt, read, written)
-    return Usage(prompt, read, written, written_long, output)
+    if api is Api.ANTHROPIC and isinstance(iterations := reported.get("iterations"), list):
+        parts += [each for each in iterations if isinstance(each, dict) and each.get("type") == "compaction"]
+    counts: list[int | None] = [None] * len(Usage.__struct_fields__)
+    for part in parts:
+        for field, path in _STEPS[api]:
+            if (count := _count(part, path, strict)) is not None:
+                counts[field] = (counts[field] or 0) + count
+    if api is Api.ANTHROPIC and counts[0] is not None:
+        counts[0] = total(*counts[:3])
+    return Usage(*counts)
 
 
 def total(*counts: int | None) -> int | None:
@@ -72,11 +78,11 @@ def total(*counts: int | None) -> int | None:
     return sum(known) if known else None
 
 
-def _count(value: Any, path: str, strict: bool) -> int | None:
-    for name in path.split("."):
+def _count(value: Any, path: list[str], strict: bool) -> int | None:
+    for name in path:
         value = value.get(name) if isinstance(value, dict) else None
     if not strict:
         return value if type(value) is int and 0 <= value < 2**40 else None
-    if value is not None and not isinstance(value, int | float):
+    if value is not None and not isinstance(value, (int, float)):
         raise ValueError(f"the reply's {name} is not a number")
     return None if value is None or value % 1 else int(value)

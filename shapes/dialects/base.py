@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from msgspec import Struct
+
 from distil.shapes.markers import Marks
 from distil.shapes.models import Model
 from distil.shapes.reply import Call
@@ -20,8 +22,7 @@ class Tool:
     deferred: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Result:
+class Result(Struct, frozen=True):
     call: Call
     text: str
     failed: bool = False
@@ -31,8 +32,7 @@ class Result:
     """The deferred tool that it loads, in place of any text."""
 
 
-@dataclass(frozen=True, slots=True)
-class Setup:
+class Setup(Struct, frozen=True, cache_hash=True):
     """Everything in a request but its history."""
 
     profile: Profile

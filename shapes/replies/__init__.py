@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import Protocol
 
-from msgspec.structs import astuple
-
 from distil.shapes.replies import anthropic, chat, gemini, responses
 from distil.shapes.replies.pieces import Json, Mint, document
 from distil.shapes.reply import Call, Part, Reply
@@ -76,7 +74,7 @@ def usage_of(api: Api, answer: Json) -> Usage:
     reported = answer.get("usageMetadata" if api is Api.GEMINI else "usage") or {}
     if not isinstance(reported, dict):
         raise ValueError("the reply's usage is not an object")
-    return Usage(*astuple(counts_in(api, reported, strict=True)))
+    return counts_in(api, reported, strict=True)
 
 
 def calls_of(api: Api, answer: Json) -> list[Call]:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from distil.contract.prompt.lifetimes import lifetime
 from distil.contract.prompt.model import Kind, Prompt
 from distil.contract.prompt.parameters import setting
-from distil.contract.prompt.reader import lifetime
 from distil.contract.provider.caches.entries import Entries, Entry, Use
 from distil.contract.provider.facts import Facts
 from distil.contract.provider.settings import Settings

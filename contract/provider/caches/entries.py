@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from msgspec import Struct
+
 
 class Entry(NamedTuple):
     expires: float
@@ -10,7 +12,7 @@ class Entry(NamedTuple):
     """The lifetime that it was written with."""
 
 
-class Use(NamedTuple):
+class Use(Struct, frozen=True):
     read_blocks: int
     read: int
     written: int | None

@@ -35,7 +35,7 @@ def use(prompt: Prompt, view: View, held: Entries, now: float, facts: Facts, set
     if hit >= 0:
         paid_for = held[keys[hit]].seconds
         for at in range(hit + 1) if settings.hit_renews_shorter else {hit, *marked}:
-            entry = held.live(keys[at], now)
+            entry = held.live(keys[at], now) if keys[at] in held else None
             if at <= hit and (entry or at in marked):
                 # A read renews an entry for its own lifetime, whatever the marker now asks for.
                 seconds = entry.seconds if entry else min(marked[at], paid_for)

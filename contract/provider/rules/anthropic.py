@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
 from distil.contract.prompt.anthropic import MARKER
+from distil.contract.prompt.lifetimes import LIFETIMES
 from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.contract.prompt.parameters import BETA_HEADER, setting
-from distil.contract.prompt.reader import LIFETIMES
 from distil.contract.provider.facts import Facts
 from distil.contract.provider.outcome import Refusal
 
@@ -137,9 +137,8 @@ def _marks(prompt: Prompt) -> Iterator[tuple[str, Block | None, Mapping[str, obj
 
 def _texts(prompt: Prompt) -> Iterator[Refusal]:
     for at, block in enumerate(prompt.blocks):
-        if block.kind is Kind.TEXT and (
-            not block.text or (block.text.isspace() and not _among_text(prompt, at))
-        ):
+        is_blank = not block.text or block.text.isspace()
+        if is_blank and block.kind is Kind.TEXT and not (block.text and _among_text(prompt, at)):
             needed = "contain non-whitespace text" if block.text else "be non-empty"
             yield refusal("blank_text", prompt.places[at], f"text content blocks must {needed}")
 

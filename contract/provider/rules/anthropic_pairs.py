@@ -19,7 +19,8 @@ def _client_tools(prompt: Prompt, whole: bool) -> Iterator[Refusal]:
     blocks, places = prompt.blocks, prompt.places
     waiting: dict[str, int] = {}
     running: set[str] = set()
-    for role, turn in groupby(range(prompt.head, len(blocks)), lambda at: blocks[at].role):
+    roles = [block.role for block in blocks]
+    for role, turn in groupby(range(prompt.head, len(blocks)), roles.__getitem__):
         unanswered, waiting = waiting, {}
         answered: set[str] = set()
         for at in turn:
@@ -47,7 +48,7 @@ def _client_tools(prompt: Prompt, whole: bool) -> Iterator[Refusal]:
 def _server_tools(prompt: Prompt) -> Iterator[Refusal]:
     called: set[str] = set()
     for at, block in enumerate(prompt.blocks):
-        if block.kind is Kind.OTHER and block.call_id:
+        if block.call_id and block.kind is Kind.OTHER:
             if block.type.endswith("_tool_use"):
                 called.add(block.call_id)
             elif block.call_id not in called:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from distil.contract.prompt.lifetimes import LIFETIMES
 from distil.contract.prompt.model import Kind, Prompt
 from distil.contract.prompt.parameters import setting
-from distil.contract.prompt.reader import LIFETIMES
 from distil.contract.provider.outcome import Refusal
 from distil.wire.api import Api
 

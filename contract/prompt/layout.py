@@ -1,0 +1,129 @@
+"""Lays items out as the provider reads them, with a cache key for each block."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from msgspec import Struct
+
+from distil.contract.prompt.anthropic import MARKER
+from distil.contract.prompt.canonical import an_object, fingerprint
+from distil.contract.prompt.lifetimes import lifetime
+from distil.contract.prompt.model import Block, Item, Kind, Marker, Place, Prompt, Zone
+from distil.wire.api import HISTORY_FIELD, Api
+
+
+class Field(Struct, frozen=True):
+    """The items of one top-level field."""
+
+    name: str
+    """As it was sent."""
+    spelling: list[bytes] = []
+    items: list[Item] = []
+    blocks: list[Block] = []
+    places: list[Place] = []
+    marks: list[tuple[int, Mapping[str, Any]]] = []
+
+    def extended(self, spelling: list[bytes], items: list[Item], *, is_array: bool = True) -> "Field":
+        blocks, places, marks = self.blocks.copy(), self.places.copy(), self.marks.copy()
+        for at, item in enumerate(items, len(self.items)):
+            if item.rendered:
+                for offset, mark in item.marks:
+                    marks.append((len(blocks) + offset, mark))
+                blocks += item.blocks
+                places += _places(self.name, at if is_array else None, item.inners)
+        return Field(self.name, self.spelling + spelling, self.items + items, blocks, places, marks)
+
+
+class Settings(Struct, frozen=True):
+    """What the fields that are not rendered come to."""
+
+    model: str
+    fields: Mapping[str, Any]
+    parameters: Mapping[str, Any]
+    salts: Mapping[Zone, int]
+
+
+def settings_of(
+    api: Api, model: str, fields: Mapping[str, Any], in_force: Sequence[tuple[Zone, str, object]]
+) -> Settings:
+    salts = {zone: fingerprint([api, model, [row for row in in_force if row[0] is zone]]) for zone in Zone}
+    return Settings(model, fields, {path: value for _, path, value in in_force}, salts)
+
+
+class Frame:
+    """A request less its history. Most requests of a conversation have the same one."""
+
+    def __init__(self, api: Api, settings: Settings, streamed: bool, head: Mapping[str, Field]) -> None:
+        self.api, self.settings, self._streamed = api, settings, streamed
+        self._spelling = {field.name: field.spelling for field in head.values()}
+        self._items: dict[str, Sequence[Item]] = {name: field.items for name, field in head.items()}
+        self._blocks: list[Block] = []
+        self._places: list[Place] = []
+        self._markers: list[Marker] = []
+        for field in head.values():
+            self._markers += self._markers_in(field)
+            self._blocks += field.blocks
+            self._places += field.places
+
+    def around(self, history: Field | None) -> Prompt:
+        api, settings, spelling, items = self.api, self.settings, self._spelling, self._items
+        blocks, places, markers, head = self._blocks, self._places, self._markers, len(self._blocks)
+        if history:
+            blocks, places = blocks + history.blocks, places + history.places
+            markers = markers + self._markers_in(history) if history.marks else markers
+            spelling = {**spelling, history.name: history.spelling}
+            items = {**items, HISTORY_FIELD[api]: history.items}
+        if api is Api.ANTHROPIC:
+            markers = sorted(markers + _top_level_marker(blocks, settings), key=lambda marker: marker.block)
+        else:
+            while head < len(blocks) and blocks[head].role in ("system", ""):
+                head += 1
+        return Prompt(
+            api=api,
+            model=settings.model,
+            blocks=blocks,
+            places=places,
+            keys=_keys(blocks, head, settings.salts),
+            head=head,
+            markers=markers,
+            parameters=settings.parameters,
+            fields=settings.fields,
+            spelling=spelling,
+            streamed=self._streamed,
+            items=items,
+        )
+
+    def _markers_in(self, field: Field) -> list[Marker]:
+        start, fields = len(self._blocks), self.settings.fields
+        return [Marker(start + at, lifetime(self.api, mark, fields)) for at, mark in field.marks]
+
+
+@lru_cache(maxsize=8192)
+def _places(name: str, index: int | None, inners: tuple[str, ...]) -> tuple[Place, ...]:
+    return tuple(Place(name, index, inner) for inner in inners)
+
+
+def _keys(blocks: Sequence[Block], head: int, salts: Mapping[Zone, int]) -> list[int]:
+    tools, tool = 0, Kind.TOOL
+    while tools < head and blocks[tools].kind is tool:
+        tools += 1
+    keys, key = [], 0
+    for salt, run in zip(salts.values(), (blocks[:tools], blocks[tools:head], blocks[head:]), strict=True):
+        # A tuple of ints hashes alike in every process.
+        key = hash((key, salt))
+        for block in run:
+            keys.append(key := hash((key, block.identity)))
+    return keys
+
+
+def _top_level_marker(blocks: Sequence[Block], settings: Settings) -> list[Marker]:
+    mark = settings.fields.get(MARKER)
+    if mark is None:
+        return []
+    seconds = lifetime(Api.ANTHROPIC, an_object(mark, "`cache_control`"), settings.fields)
+    for at in reversed(range(len(blocks))):
+        block = blocks[at]
+        if block.kind is not Kind.THINKING and (block.text or block.kind is not Kind.TEXT):
+            return [Marker(at, seconds, top_level=True)]
+    return []
