@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from distil.wire.api import Api
+from distil.wire.packages import package_folder
 from distil.wire.usage import Usage
 
 PRICED_ON = datetime(2027, 1, 2, tzinfo=UTC)
@@ -61,10 +62,11 @@ def prices_for(api: Api, model: str) -> Prices:
 @cache
 def _extract() -> dict[str, Any]:
     """Importing genai-prices outlasts many an audit, so its usual answers are kept in a file."""
-    from importlib.metadata import version
-
     extract: dict[str, Any] = json.loads(EXTRACT.read_bytes())
-    return extract if extract["genai-prices"] == version("genai-prices") else {}
+    same_release = package_folder("genai_prices").with_name(
+        f"genai_prices-{extract['genai-prices']}.dist-info"
+    )
+    return extract if same_release.exists() else {}
 
 
 def looked_up(api: Api, model: str) -> Prices:

@@ -2,7 +2,7 @@ import json
 
 import genai_prices
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from distil.wire import tokens
@@ -32,6 +32,14 @@ PIECES = [
 @given(st.lists(st.lists(st.sampled_from(PIECES)).map("".join), min_size=20, max_size=20))
 def test_counting_by_line_equals_counting_at_once(texts):
     assert [tokens.count(text) for text in texts] == [len(tokens._encoder()(text)) for text in texts]
+
+
+@given(st.lists(st.sampled_from([*PIECES[2:], " ", "\xa0", "\u0301"]), min_size=1).map("".join), st.randoms())
+@settings(max_examples=30, deadline=None, derandomize=True)
+def test_counting_a_long_line_by_word_equals_counting_at_once(text, random):
+    words = [text[random.randrange(len(text)) :][:8] for _ in range(20)]
+    line = " ".join(words * 500)
+    assert tokens.count(line) == len(tokens._encoder()(line))
 
 
 def test_known_counts():
