@@ -10,6 +10,7 @@ from itertools import takewhile
 from typing import Any
 
 from distil.contract.engine.relay import read_or_none
+from distil.contract.prompt.canonical import UNREAD
 from distil.contract.prompt.model import Item, Kind, Prompt
 from distil.contract.prompt.reader import PromptReader
 from distil.shapes.moves import Idle, Move, Send
@@ -29,7 +30,6 @@ MOST_BYTES = 2 << 30
 _KEY = "sk-distil-dummy-1"
 _CREDENTIALS = {Api.ANTHROPIC: {"x-api-key": _KEY}, Api.GEMINI: {"x-goog-api-key": _KEY}}
 _NOT_SENT_AGAIN = OF_CONNECTION | {"accept-encoding"}
-_ADDED_BY_CLIENTS = {"cache_control", "prompt_cache_breakpoint", "index"}
 
 
 def by_api(name: str, exchanges: Iterable[Exchange]) -> dict[Api, list[Exchange]]:
@@ -120,7 +120,7 @@ def _spoken(api: Api, item: Item) -> list[dict[str, Any]]:
 
 
 def _bare(value: dict[str, Any]) -> dict[str, Any]:
-    return {name: each for name, each in value.items() if each is not None and name not in _ADDED_BY_CLIENTS}
+    return {name: each for name, each in value.items() if each is not None and name not in UNREAD}
 
 
 def _streams_intact(api: Api, reply: Reply, model: str) -> bool:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 from distil.contract.recordings.encodings import decoded, from_base64, plain
@@ -98,6 +97,8 @@ def _body(message: Json) -> bytes | None:
 
 def _time(interaction: Json) -> float | None:
     """When it was recorded, or else the date on the provider's answer."""
+    from email.utils import mktime_tz, parsedate_tz  # Slow to import, and other formats need none of it.
+
     stamp = interaction.get("recorded_at") or header_of(interaction["response"].get("headers"), "date")
     try:
         date = parsedate_tz(str(stamp))

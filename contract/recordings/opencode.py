@@ -1,12 +1,11 @@
 """OpenCode's storage: its SQLite database, a dump of that database's rows, or `opencode export`."""
 
 import heapq
-import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from distil.contract.recordings import opencode_session
 from distil.contract.recordings.opencode_session import Stored
@@ -16,6 +15,9 @@ from distil.wire import jsonspans
 from distil.wire.errors import InputError
 from distil.wire.exchange import Exchange, seconds_of
 from distil.wire.exchange_log import Record
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection
 
 _NOTE = "Request parameters, and the requests for titles and compactions, are not in it."
 
@@ -78,6 +80,8 @@ def read_database(path: Path) -> Contents:
 
 
 def _from_database(path: Path, name: str) -> Iterator[Exchange]:
+    import sqlite3
+
     # With no write-ahead log to read, `immutable` keeps SQLite from making files beside the database.
     mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
     try:
@@ -100,7 +104,7 @@ def _from_database(path: Path, name: str) -> Iterator[Exchange]:
 
 
 def _session(
-    database: sqlite3.Connection, name: str, session: str, start: object
+    database: "Connection", name: str, session: str, start: object
 ) -> Iterator[tuple[float, Exchange | None]]:
     rows = _Rows()
     with expecting(name, f"session {session!r:.40}"):

@@ -1,6 +1,5 @@
 """Calls a user's Python code, sync or async, so that it can neither hang the run nor end it."""
 
-import asyncio
 import atexit
 import contextvars
 import inspect
@@ -8,12 +7,14 @@ import os
 import signal
 import threading
 from collections.abc import Awaitable, Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from distil.wire.errors import TargetError
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
 
 
 class _Overdue(KeyboardInterrupt):
@@ -51,6 +52,9 @@ def _alarm(seconds: float | None) -> Iterator[None]:
 
 
 def _awaited(result: Awaitable[Any]) -> Any:
+    import asyncio  # Slow to import, and most targets are not async.
+    from concurrent.futures import ThreadPoolExecutor
+
     finish = _loop(os.getpid()).run_until_complete
     try:
         asyncio.get_running_loop()
@@ -63,8 +67,10 @@ def _awaited(result: Awaitable[Any]) -> Any:
 
 
 @cache
-def _loop(process_id: int) -> asyncio.AbstractEventLoop:
+def _loop(process_id: int) -> "AbstractEventLoop":
     """One for each process, because locks and clients stay bound to the loop that first used them."""
+    import asyncio
+
     loop = asyncio.new_event_loop()
     atexit.register(lambda: loop.close() if os.getpid() == process_id else None)
     return loop

@@ -11,11 +11,13 @@ from hashlib import sha256
 from itertools import accumulate
 from typing import Any
 
+from distil.contract.prompt import anthropic, openai
+from distil.contract.prompt.canonical import UNREAD
 from distil.contract.targets.forms import spelled
 from distil.wire.api import HISTORY_FIELD, Api
 from distil.wire.jsonspans import Span, dumps, elements, loads, members, splice
 
-_MARKERS = ("cache_control", "prompt_cache_breakpoint")
+_MARKERS = (anthropic.MARKER, openai.MARKER)
 _BLOCK_LISTS = ("content", "parts", "output")
 _TEXT_TYPES = ("text", "input_text", "output_text")
 _REQUESTS_KEPT = 2048
@@ -133,8 +135,7 @@ def _identity(raw: bytes) -> bytes:
 def _essence(item: Any) -> Any:
     if not isinstance(item, dict):
         return item
-    ignored = (*_MARKERS, "index")
-    essence = {name: value for name, value in item.items() if name not in ignored and value is not None}
+    essence = {name: value for name, value in item.items() if name not in UNREAD and value is not None}
     if essence.get("type") in _TEXT_TYPES and essence.keys() == {"type", "text"}:
         return essence["text"]
     for name in (*_BLOCK_LISTS, "tool_calls"):

@@ -1,5 +1,6 @@
 """The `distil` command. A command's module is imported only when it runs, so `--help` stays quick."""
 
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -29,13 +30,25 @@ COMMANDS = {
 
 CONFIGURED = ("validate", "fuzz", "replay", "audit")
 """The commands that read `[tool.distil]`."""
+IMPORT_ROOT = "distil.import_root"
+"""In click's `meta`: the folder that the configured target is imported from."""
 SETTINGS_FILE = "distil.settings_file"
-"""In click's `meta`: the file that they read it from."""
+"""In click's `meta`: the file that the settings came from."""
 
 
 def complain(message: str) -> None:
     """The message may quote a target or a file."""
     click.echo(for_a_log(printable_lines(f"distil: {message}")), err=True)
+
+
+def _command(name: str) -> click.Command:
+    """Importing makes many objects and no garbage, so the collector would walk them in vain."""
+    gc.disable()
+    try:
+        command: click.Command = import_module(f"distil.cli.{name}").command
+    finally:
+        gc.enable()
+    return command
 
 
 class _LazyGroup(click.Group):
@@ -45,7 +58,7 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"distil.cli.{cmd_name}").command
+        command = _command(cmd_name)
         if cmd_name not in CONFIGURED:
             return command
         from distil.cli.config import configured

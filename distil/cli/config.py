@@ -13,13 +13,10 @@ from typing import Any, Self
 import click
 from click.core import ParameterSource
 
-from distil.cli import COMMANDS, CONFIGURED, SETTINGS_FILE
+from distil.cli import COMMANDS, CONFIGURED, IMPORT_ROOT, SETTINGS_FILE
 from distil.cli.target_options import TargetChoice
 from distil.wire.errors import CannotJudge
 from distil.wire.toml import TomlFile
-
-IMPORT_ROOT = "distil.import_root"
-"""In click's `meta`: the folder that the configured target is imported from."""
 
 _SHARING = ("validate", "fuzz", "replay")
 """The keys of `[tool.distil]` itself are these commands' options."""

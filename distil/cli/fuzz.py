@@ -3,8 +3,9 @@ from functools import partial
 
 import click
 
-from distil.cli.checking import Checking, Search, checking_options, search_options
+from distil.cli.checking import Checking, checking_options
 from distil.cli.reporting import Reporting, reporting_options
+from distil.cli.search import Search, search_options
 
 
 @click.command("fuzz")

@@ -3,14 +3,12 @@
 import os
 import re
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
 import click
 
-from distil.contract.recordings import NotARecording, open_recording
 from distil.wire.errors import InputError
 from distil.wire.files import writing
 
@@ -41,6 +39,8 @@ def _is_same(one: Path, other: Path) -> bool:
 
 
 def _kind_of(path: Path) -> str:
+    from distil.contract.recordings import NotARecording, open_recording
+
     with writing(path), path.open("rb") as file:
         opening = file.read(_OPENING_BYTES).replace(b"\0", b"")
     if opening.startswith((b"<", b"| Target")):  # A report of ours, which may quote any of these.
@@ -58,6 +58,8 @@ def _kind_of(path: Path) -> str:
 
 def check_writable(path: Path) -> None:
     """Before the run, and without touching what the file holds."""
+    import tempfile
+
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         if not path.exists():

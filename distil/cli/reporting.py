@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import wraps
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -14,18 +15,19 @@ import click
 
 from distil.cli import SETTINGS_FILE, complain
 from distil.cli.outputs import FILE, STDOUT, check_replaceable, check_writable
-from distil.contract.baseline import Baseline, Entry, file, too_dear
+from distil.contract.baseline import Baseline, Entry, too_dear
 from distil.contract.engine.results import Finding, Report
-from distil.contract.reports import as_json, junit, page, summary, terminal
+from distil.contract.reports import terminal
 from distil.contract.targets.subject import Subject
 from distil.wire.errors import CannotJudge, InputError, TargetError
 from distil.wire.files import writing
 from distil.wire.text import counted, dollars
 
-_FORMATS: dict[str, tuple[Callable[[Report], str], str]] = {
-    "json": (as_json.render, "Write the report as JSON; - is standard output."),
-    "junit": (junit.render, "Write JUnit XML: a case for each clause and API."),
-    "html": (page.render, "Write one self-contained page, with pictures."),
+# By option: the module in `reports` that renders it, and its help.
+_FORMATS = {
+    "json": ("as_json", "Write the report as JSON; - is standard output."),
+    "junit": ("junit", "Write JUnit XML: a case for each clause and API."),
+    "html": ("page", "Write one self-contained page, with pictures."),
 }
 
 
@@ -82,7 +84,7 @@ class Reporting:
     def _accept(
         self, report: Report, wish: Acceptance, subjects: Sequence[Subject], fixed: frozenset[Entry]
     ) -> Report:
-        from distil.contract.baseline import nearby
+        from distil.contract.baseline import file, nearby
 
         entries = nearby.loosened(
             self.baseline.additions(report.findings, wish.reason, wish.max_usd), subjects
@@ -101,9 +103,10 @@ class Reporting:
     def _write(self, report: Report) -> bool:
         """One file that fails does not cost the others."""
         outputs = [(path, "w", _FORMATS[name][0]) for name, path in self.files.items()]
-        outputs += [(self.step_summary, "a", summary.render)] if self.step_summary else []
+        outputs += [(self.step_summary, "a", "summary")] if self.step_summary else []
         all_written = True
-        for path, mode, render in outputs:
+        for path, mode, module in outputs:
+            render = import_module(f"distil.contract.reports.{module}").render
             if path == STDOUT:
                 click.echo(render(report).encode(), nl=False)
                 continue
@@ -170,6 +173,8 @@ def _baseline(path: Path | None, may_be_new: bool) -> Baseline:
         return Baseline()
     if not os.path.exists(path):
         raise InputError(path, "no such file; add --accept REASON to write a first baseline from this run")
+    from distil.contract.baseline import file
+
     return file.load(path)
 
 
