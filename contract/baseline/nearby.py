@@ -14,7 +14,8 @@ from msgspec import structs
 
 from distil.contract.baseline import Entry
 from distil.contract.baseline.rerun import shows
-from distil.contract.engine.campaign import Campaign, Event, Pace, Stage
+from distil.contract.engine.campaign import Campaign, Event, Stage
+from distil.contract.engine.pace import GatePace
 from distil.contract.engine.results import Finding
 from distil.contract.engine.rig import Rig
 from distil.contract.engine.workers import Share
@@ -26,7 +27,7 @@ from distil.strategies.choices import own_markers
 from distil.strategies.shrinking import features
 from distil.wire.errors import TargetError
 
-_PACE = Pace(optional_until=60, shrinking=60)
+_SECONDS_TO_LOOK = 60
 _ROUND = Step(Act.TOOL, payload=Payload(size=4_000, seed=60))
 _SECONDS = {Act.IDLE: (200, 600), Act.OVERLAP: (200,)}
 _STEPS = [Step(act, n, _ROUND.payload) for act in Act for n in _SECONDS.get(act, (0,))]
@@ -35,12 +36,14 @@ _STEPS = [Step(act, n, _ROUND.payload) for act in Act for n in _SECONDS.get(act,
 def explore(share: Share, subject: Subject, findings: Sequence[Finding]) -> Iterator[Event]:
     scripts = dict.fromkeys(found.script for found in findings if found.script)
     in_turn = filter(None, chain.from_iterable(zip_longest(*map(_around, scripts))))
-    return Campaign(_PACE).run([Stage(subject, share.of(dict.fromkeys(in_turn)), optional=True)])
+    return Campaign(GatePace(_SECONDS_TO_LOOK)).run(
+        [Stage(subject, share.of(dict.fromkeys(in_turn)), optional=True)]
+    )
 
 
 def loosened(entries: Iterable[Entry], subjects: Sequence[Subject]) -> list[Entry]:
     """Each less the needs that something else can stand in for, and only those that no other then covers."""
-    deadline, kept = time.monotonic() + _PACE.optional_until, list[Entry]()
+    deadline, kept = time.monotonic() + _SECONDS_TO_LOOK, list[Entry]()
     with ExitStack() as stack:
         rigs = [stack.enter_context(closing(Rig(subject))) for subject in subjects[:1]]
         for entry in sorted(entries, key=lambda each: len(each.needs)):

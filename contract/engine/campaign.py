@@ -9,6 +9,7 @@ from msgspec import structs
 
 from distil.contract.clauses import binding
 from distil.contract.engine.judging import judge
+from distil.contract.engine.pace import Pace
 from distil.contract.engine.results import Cause, Finding, Tally
 from distil.contract.engine.rig import Rig
 from distil.contract.engine.sketch import interest_of, sketch_of
@@ -34,23 +35,6 @@ class Stage:
     observe: Callable[[Script, History], None] | None = None
 
 
-@dataclass(frozen=True)
-class Pace:
-    """In seconds from the start of the run."""
-
-    optional_until: float = math.inf
-    patience: float = math.inf
-    """How long to go on sweeping for a target that has already failed."""
-    shrinking: float = math.inf
-    """How long to shrink once the sweep is over."""
-    ends_at: float = math.inf
-    """When all is to be over. Until then, time that no shrinking needs goes to optional sessions."""
-    hopeless: "Pace | None" = None
-    """The pace for a target that fails most sessions, where more of them would only show the same."""
-    shrink_share: float = 0.0
-    """The part of the sweep's time that may go to shrinking as findings come."""
-
-
 def clauses_of(subject: Subject) -> frozenset[str]:
     return frozenset(clause.letter for clause in binding(subject.promises))
 
@@ -69,7 +53,7 @@ class Campaign:
         try:
             for stage in stages:
                 yield from self._sweep(stage)
-            deadline = min(time.monotonic() + self._pace_now().shrinking, self._began + self._pace.ends_at)
+            deadline = self._began + self._pace.shrink_until(self._elapsed, self._hopeless)
             for _, triage in self._benches.values():
                 while triage.waiting and time.monotonic() < deadline:
                     yield from triage.work(deadline)
@@ -86,12 +70,13 @@ class Campaign:
         for _, triage in self._benches.values():
             yield from triage.leftovers()
 
-    def _pace_now(self) -> Pace:
-        return self._pace.hopeless or self._pace if 2 * self._failed > self._sessions else self._pace
+    @property
+    def _elapsed(self) -> float:
+        return time.monotonic() - self._began
 
-    def _sweep_until(self, triage: Triage) -> float:
-        pace = self._pace
-        return pace.optional_until if triage.waiting or pace.ends_at == math.inf else pace.ends_at
+    @property
+    def _hopeless(self) -> bool:
+        return 2 * self._failed > self._sessions
 
     def _sweep(self, stage: Stage) -> Iterator[Event]:
         subject = stage.subject
@@ -101,25 +86,24 @@ class Campaign:
         rig, triage = self._benches[subject.name]
         pace = self._pace
         for script in stage.scripts:
-            elapsed = time.monotonic() - self._began
-            if elapsed > self._pace_now().patience and self._blocking(triage):
+            if self._elapsed > pace.patience(self._hopeless) and self._blocking(triage):
                 yield Tally(notes={_STOPPED_EARLY})
                 return
-            if stage.optional and elapsed > self._sweep_until(triage):
+            until = pace.optional_until(bool(triage.waiting)) if stage.optional else math.inf
+            if self._elapsed > until:
                 yield Tally(notes=set() if stage.observe else {_OUT_OF_TIME})
                 return
-            yield self._session(stage, script, rig, triage)
-            if triage.waiting and self._shrinking < pace.shrink_share * elapsed:
-                began = time.monotonic()
-                yield from triage.work(self._began + pace.ends_at)
-                self._shrinking += time.monotonic() - began
+            yield self._session(stage, script, rig, triage, self._began + until)
+            now = self._elapsed
+            if triage.waiting and (until := pace.shrink_meanwhile_until(now, self._shrinking)) > now:
+                yield from triage.work(self._began + until)
+                self._shrinking += self._elapsed - now
 
-    def _session(self, stage: Stage, script: Script, rig: Rig, triage: Triage) -> Tally:
+    def _session(self, stage: Stage, script: Script, rig: Rig, triage: Triage, until: float) -> Tally:
         if stage.optional and not rig.can_afford_a_start:
             steps = tuple(step for step in script.steps if step.act is not Act.RESTART)
             script = structs.replace(script, steps=steps)
         clauses = clauses_of(stage.subject)
-        until = self._began + self._sweep_until(triage) if stage.optional else math.inf
         judgement = judge(rig.run(script, clauses, thrifty=True, until=until), script.api, clauses)
         triage.add(script, judgement)
         self._sessions += 1

@@ -1,11 +1,12 @@
 """What `validate` and `fuzz` each run."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
-from distil.contract.engine.campaign import Campaign, Event, Pace, Stage
+from distil.contract.engine.campaign import Campaign, Event, Stage
 from distil.contract.engine.explore import Explorer
+from distil.contract.engine.pace import GatePace, SearchPace
 from distil.contract.engine.results import Finding
 from distil.contract.engine.workers import Share
 from distil.contract.targets.subject import Subject
@@ -17,8 +18,7 @@ from distil.wire.api import Api
 SWEEP_SESSIONS = 100
 
 _ALWAYS_DRAWN = 10
-_VALIDATE = Pace(optional_until=20, patience=90, shrinking=45, hopeless=Pace(patience=7, shrinking=13))
-_SHRINKING_AT_THE_END = 0.15
+_SECONDS_FOR_A_PROXY, _SECONDS_IN_PROCESS = 20, 90
 
 
 @dataclass(frozen=True)
@@ -47,15 +47,13 @@ class Plan:
             *(Stage(other, share.of(self._own(covering(self.apis, essential=True)))) for other in others),
             Stage(first, share.of(drawn[_ALWAYS_DRAWN:]), optional=True),
         ]
-        pace = _VALIDATE if first.remote else replace(_VALIDATE, optional_until=90)
+        pace = GatePace(_SECONDS_FOR_A_PROXY if first.remote else _SECONDS_IN_PROCESS)
         return Campaign(pace, self.tolerated).run(stages)
 
     def fuzz(self, share: Share, seconds: float) -> Iterator[Event]:
         openers = self._own(covering(self.apis))[share.worker :: self.jobs]
         explorer = Explorer(f"{self.seed}/{self.shard[0]}/{share.worker}", self.apis, openers)
-        ending = min(seconds * _SHRINKING_AT_THE_END, _VALIDATE.shrinking)
-        pace = Pace(optional_until=seconds - ending, shrinking=ending, ends_at=seconds, shrink_share=0.4)
-        return Campaign(pace).run(
+        return Campaign(SearchPace(seconds)).run(
             [Stage(self.subjects[0], explorer, optional=True, observe=explorer.observe)]
         )
 
