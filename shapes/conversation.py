@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from operator import attrgetter
 from typing import Self
 
 from msgspec import Struct, structs
@@ -20,6 +21,7 @@ from distil.wire.http import Request
 from distil.wire.jsonspans import dumps, loads
 
 _Rewrites = tuple[Rewrite, ...]
+_PLAIN = attrgetter("plain")
 _COUNTED = ("model", "system", "tools", "messages", "thinking")
 _HISTORY_SLOT = "<the history goes here>"
 
@@ -31,6 +33,8 @@ class Item(Struct, eq=False):
     ours: bool
     """The client wrote it, not the model."""
     markable: bool
+    plain: bytes
+    """Its spelling with no marker and no rewrite."""
     question: str = ""
     results: tuple[str, ...] = ()
     """The tools' outputs, on the first item of a round's results."""
@@ -56,7 +60,7 @@ class Conversation(Struct, eq=False):
         return structs.replace(self, items=self.items.copy(), agent=structs.replace(self.agent))
 
     def item(self, value: Json, ours: bool = True, question: str = "", results: tuple[str, ...] = ()) -> Item:
-        return Item(value, ours, self.dialect.markable(value), question, results)
+        return Item(value, ours, self.dialect.markable(value), dumps(value), question, results)
 
     def ask(self, text: str, image: str = "") -> None:
         self.items.append(self.item(self.dialect.question(text, image), question=text))
@@ -115,13 +119,11 @@ class Conversation(Struct, eq=False):
         marks = self._marks()
         head_marks = Marks(marks.tools, marks.system, top_level=marks.top_level)
         before, after = _frame(script.api, setup, head_marks, rewrites, nonce, previous)
-        items = [
-            (index not in marks.items and item.spellings.get((rewrites, index)))
-            or self._spell(index, rewrites, marks)
-            for index, item in enumerate(self.items[start:], start)
-        ]
+        items = list(map(_PLAIN, self.items))
+        for index in range(start, len(items)) if rewrites else marks.items:
+            items[index] = self._spell(index, rewrites, marks)
         separator = b", " if Rewrite.ESCAPING in rewrites else b","
-        body = b"".join((before, separator.join(items), after))
+        body = b"".join((before, separator.join(items[start:]), after))
         return Request("POST", self.dialect.path(setup), self.headers(), body)
 
     def token_count(self) -> Request | None:
@@ -138,7 +140,9 @@ class Conversation(Struct, eq=False):
         return _headers(self.script.api, self.setup).copy()
 
     def _marks(self) -> Marks:
-        placement = self.script.markers if self.setup.model.breakpoints else Placement.NONE
+        placement = self.script.markers
+        if placement is Placement.NONE or not self.setup.model.breakpoints:
+            return Marks()
         ours = [index for index, item in enumerate(self.items) if item.markable and item.ours]
         models = [index for index, item in enumerate(self.items) if item.markable and not item.ours]
         return place(placement, self.turn, ours, models)
@@ -146,6 +150,8 @@ class Conversation(Struct, eq=False):
     def _spell(self, index: int, rewrites: _Rewrites, marks: Marks) -> bytes:
         item = self.items[index]
         marked = index in marks.items
+        if not marked and (spelled := item.spellings.get((rewrites, index))):
+            return spelled
         value = self.dialect.flip(item.value) if Rewrite.STRING_BLOCK in rewrites else item.value
         if marked:
             value = self.dialect.mark(value, self.setup, marks.nested)

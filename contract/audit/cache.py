@@ -1,8 +1,9 @@
 """The provider model's cache alone. Whether a request was accepted is for the recording to say."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec import structs
 
 from distil.contract.prompt.model import Prompt
 from distil.contract.provider.caches.entries import Entries, Entry, Use
@@ -27,7 +28,7 @@ class Visit(NamedTuple):
 
     def with_lifetime(self, seconds: float) -> "Visit":
         markers = [marker._replace(seconds=seconds) for marker in self.prompt.markers]
-        return self._replace(prompt=replace(self.prompt, markers=markers))
+        return self._replace(prompt=structs.replace(self.prompt, markers=markers))
 
     def usage(self, use: Use) -> Usage:
         return Usage(self.view.total, use.read, use.written, use.written_long)

@@ -5,7 +5,7 @@ from distil.contract.clauses.difference import noun_for
 from distil.contract.clauses.violation import Comparisons, Violation
 from distil.contract.history import History
 from distil.contract.history.turn import Turn
-from distil.contract.prompt.model import Kind, Prompt
+from distil.contract.prompt.model import Block, Kind, Prompt, is_sealed, is_thinking
 from distil.contract.prompt.parameters import setting
 from distil.wire.api import Api
 
@@ -23,7 +23,7 @@ def check(history: History) -> Comparisons:
             yield touched(turn, history.turns[: history.turns.index(turn)])
         if not (sent and forwarded and sent.api is forwarded.api):
             continue
-        sealed = _sealed_blocks(sent, thoughts and sent.api is Api.GEMINI)
+        sealed = sent.where(_is_sealed_or_a_thought if thoughts and sent.api is Api.GEMINI else is_sealed)
         if unphased := _unphased(turn, sent, forwarded):
             yield unphased
         elif sealed or any(sent.fields.get(field) for field in _ANCHORS):
@@ -32,19 +32,13 @@ def check(history: History) -> Comparisons:
             )
 
 
-def _sealed_blocks(prompt: Prompt, thoughts: bool) -> list[int]:
-    return [
-        index
-        for index, block in enumerate(prompt.blocks)
-        if block.opaque is not None or (thoughts and block.kind is Kind.THINKING)
-    ]
+def _is_sealed_or_a_thought(block: Block) -> bool:
+    return is_sealed(block) or is_thinking(block)
 
 
 def _altered(turn: Turn, sent: Prompt, forwarded: Prompt, sealed: list[int]) -> Violation | None:
-    for index in sealed:
+    for index in sorted(set(turn.replaced).intersection(sealed)):
         block, form = sent.blocks[index], turn.form_of(index)
-        if form is block:
-            continue
         if form is None:
             verb = "moved" if any(each.seal == block.seal != "" for each in forwarded.blocks) else "dropped"
         elif (
@@ -92,7 +86,8 @@ def _unphased(turn: Turn, sent: Prompt, forwarded: Prompt) -> Violation | None:
     """OpenAI asks for each assistant message's `phase` back."""
     if sent.api is not Api.RESPONSES or sent is forwarded:
         return None
-    for index, at in enumerate(turn.aligned):
+    for index in turn.replaced:
+        at = turn.aligned[index]
         if at is not None and (before := _phase(sent, index)) and before != (after := _phase(forwarded, at)):
             message = "changed the phase that the model gave its message"
             return Violation(

@@ -12,7 +12,7 @@ from distil.contract.prompt.model import Kind
 
 def check(history: History) -> Comparisons:
     for link in history.links:
-        if link.held and quotes_in(link.new.sent.blocks[link.shared :]):
+        if link.held and quotes_in(link.new.sent, link.shared):
             yield _in_vain(link) if link.broken and _widened(link) else None
 
 

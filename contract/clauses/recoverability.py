@@ -99,7 +99,7 @@ def _strings(value: object) -> list[str]:
 
 
 def _quoted(turn: Turn, sent: Prompt, forwarded: Prompt, sightings: Sightings) -> Comparisons:
-    if not (quotes := quotes_in(sent.blocks)):
+    if not (quotes := quotes_in(sent)):
         return
     in_view, reads = set(forwarded.blocks), None
     sightings.add(in_view.union(sent.blocks))

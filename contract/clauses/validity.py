@@ -48,18 +48,21 @@ def _corrupted(turn: Turn, sent: Prompt) -> Violation | None:
     forwarded = turn.forwarded
     if not forwarded or forwarded is sent:
         return None
-    for at, block in enumerate(forwarded.blocks):
-        if block.text.isascii() or not (damage := _damage_in(block)):
-            continue
+    for at in forwarded.where(_is_damaged):
+        block = forwarded.blocks[at]
         # A turn that the target hid from the client and puts back is the provider's own text.
         if block in sent.blocks or (block.role == "assistant" and at not in turn.aligned):
             continue
-        if added := sorted(damage - _sent_damage(sent)):
+        if added := sorted(_damage_in(block) - _sent_damage(sent)):
             what = "U+FFFD" if added[0] == "\ufffd" else "a lone surrogate"
             source = sent.blocks[turn.aligned.index(at)].value if at in turn.aligned else None
             message = f"was given {what} that the client did not send"
             return Violation(turn, f"added {what}", message, str(forwarded.places[at]), source, block.value)
     return None
+
+
+def _is_damaged(block: Block) -> bool:
+    return not block.text.isascii() and bool(_damage_in(block))
 
 
 @lru_cache(maxsize=4096)

@@ -5,9 +5,12 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
+from itertools import compress
+from operator import attrgetter, is_not
 
 from distil.contract.prompt.model import Block, Kind, Prompt
 
+_PLACE = attrgetter("kind", "role", "call_id", "seal")
 _MOST_MATCHED = 128 * 128
 """Pairs of blocks. difflib takes cubic time where text repeats, so longer runs are split first."""
 
@@ -114,13 +117,8 @@ def _rising(pairs: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
 
 
 def _same_places(sent: Sequence[Block], forwarded: Sequence[Block]) -> bool:
-    for block, form in zip(sent, forwarded, strict=True):
-        if block is not form and (
-            block.kind is not form.kind
-            or (block.role, block.call_id, block.seal) != (form.role, form.call_id, form.seal)
-        ):
-            return False
-    return True
+    changed = list(map(is_not, sent, forwarded))
+    return list(map(_PLACE, compress(sent, changed))) == list(map(_PLACE, compress(forwarded, changed)))
 
 
 def _alike(block: Block, form: Block) -> bool:

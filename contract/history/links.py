@@ -84,7 +84,7 @@ class Link(Struct, frozen=True, eq=False, dict=True, weakref=True):
         untouched = [*self.old.forwarded.blocks[: self.resent], *filter(None, fresh)]
         rescued, lost = [], []
         differing = set(untouched).symmetric_difference(new.blocks)
-        for quote in quotes_in(self.new.sent.blocks):
+        for quote in quotes_in(self.new.sent):
             if not shown(quote, differing):
                 continue
             before, after = shown(quote, untouched), shown(quote, new.blocks)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from distil.contract.prompt.model import Block, Kind
+from distil.contract.prompt.model import Block, Kind, Prompt
 
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 _OLD_TEXT = re.compile(rf'"old_?(?:[sS]tr(?:ing)?|[tT]ext)"\s*:\s*({_STRING})')
@@ -16,8 +16,13 @@ _LINE_NUMBER = re.compile(r"^ *\d+(?:\t|: ?|→)", re.MULTILINE)
 _EMBEDDED_OUTPUT = re.compile(rf'"output"\s*:\s*({_STRING})')
 
 
-def quotes_in(blocks: Iterable[Block]) -> list[str]:
-    return [quote for block in blocks if block.kind is Kind.CALL for quote in quotes_of(block)]
+def quotes_in(prompt: Prompt, start: int = 0) -> list[str]:
+    """Those in the blocks from `start` on."""
+    return [quote for at in prompt.where(_quotes) if at >= start for quote in quotes_of(prompt.blocks[at])]
+
+
+def _quotes(block: Block) -> bool:
+    return block.kind is Kind.CALL and bool(quotes_of(block))
 
 
 @lru_cache(maxsize=4096)

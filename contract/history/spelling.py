@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import compress, count, takewhile
+from operator import is_not, or_
 from weakref import WeakKeyDictionary
 
 from msgspec import Struct
@@ -90,9 +91,11 @@ def _pairs(link: Link) -> Iterator[Pair]:
     sent_old, sent_new = _by_block(old.sent), _by_block(new.sent)
     out_old, out_new = _by_block(old.forwarded), _by_block(new.forwarded)
     limit = _whole_items(min(link.resent, link.kept), old.forwarded, new.forwarded)
-    last = None
-    for index, at in enumerate(old.turn.aligned[: _whole_items(link.shared, old.sent, new.sent)]):
-        if at is None or at >= limit or (sent_old[index] is sent_new[index] and out_old[at] is out_new[at]):
+    aligned, last = old.turn.aligned[: _whole_items(link.shared, old.sent, new.sent)], None
+    forwarded_anew = set(compress(count(), map(is_not, out_old, out_new)))
+    anew = map(or_, map(is_not, sent_old, sent_new), map(forwarded_anew.__contains__, aligned))
+    for index in compress(count(), anew):
+        if (at := aligned[index]) is None or at >= limit:
             continue
         if out_old[at] is not last:
             last = out_old[at]
@@ -132,16 +135,16 @@ def _by_block(prompt: Prompt) -> list[bytes]:
     """For each block, the bytes of the item around it."""
     found: list[bytes] | None = prompt.derived.get(_by_block)
     if found is None:
-        spelling = prompt.spelling
-        found = prompt.derived[_by_block] = [spelling[field][item or 0] for field, item, _ in prompt.places]
+        found = prompt.derived[_by_block] = prompt.inherit(_by_block)
+        found += [prompt.spelling[field][item or 0] for field, item, _ in prompt.places[len(found) :]]
     return found
 
 
-def _whole_items(count: int, *prompts: Prompt) -> int:
-    """`count`, less the blocks of an item that goes on past it."""
-    while count and any(
-        count < len(prompt.places) and prompt.places[count][:2] == prompt.places[count - 1][:2]
+def _whole_items(blocks: int, *prompts: Prompt) -> int:
+    """`blocks`, less those of an item that goes on past them."""
+    while blocks and any(
+        blocks < len(prompt.places) and prompt.places[blocks][:2] == prompt.places[blocks - 1][:2]
         for prompt in prompts
     ):
-        count -= 1
-    return count
+        blocks -= 1
+    return blocks

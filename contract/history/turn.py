@@ -1,6 +1,8 @@
 """One client request and everything that it caused."""
 
 from functools import cached_property
+from itertools import compress, count
+from operator import is_not
 from typing import Any
 
 from msgspec import Struct
@@ -9,6 +11,8 @@ from distil.contract.history.alignment import align
 from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.contract.provider.outcome import Outcome, Refusal
 from distil.wire.http import Request
+
+_DIGESTIBLE = (Kind.RESULT, Kind.TEXT)
 
 
 class Hop(Struct, frozen=True):
@@ -98,18 +102,26 @@ class Turn(Struct, frozen=True, eq=False, dict=True):
         return self.forwarded.blocks[at] if self.forwarded and at is not None else None
 
     @cached_property
+    def replaced(self) -> list[int]:
+        """The indices of the client's blocks that did not go out in an item of the very same bytes."""
+        if not self.sent or not self.forwarded or self.sent is self.forwarded:
+            return []
+        forms: dict[int | None, Block] = dict(enumerate(self.forwarded.blocks))
+        return list(compress(count(), map(is_not, self.sent.blocks, map(forms.get, self.aligned))))
+
+    @cached_property
     def digests(self) -> dict[int, Block]:
         """The forms of the client's messages and results whose text the target changed, by index."""
-        if not self.sent or not self.forwarded or self.sent is self.forwarded:
+        if not self.sent or not self.forwarded:
             return {}
-        sent, forwarded = self.sent.blocks, self.forwarded.blocks
+        sent, forwarded, aligned, head = self.sent.blocks, self.forwarded.blocks, self.aligned, self.sent.head
         return {
             index: forwarded[at]
-            for index, at in enumerate(self.aligned)
-            if at is not None
+            for index in self.replaced
+            if (at := aligned[index]) is not None
             and forwarded[at].text != sent[index].text
-            and index >= self.sent.head
-            and sent[index].kind in (Kind.RESULT, Kind.TEXT)
+            and index >= head
+            and sent[index].kind in _DIGESTIBLE
         }
 
     @property

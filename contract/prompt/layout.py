@@ -9,8 +9,10 @@ from msgspec import Struct
 from distil.contract.prompt.anthropic import MARKER
 from distil.contract.prompt.canonical import an_object, fingerprint
 from distil.contract.prompt.lifetimes import lifetime
-from distil.contract.prompt.model import Block, Item, Kind, Marker, Place, Prompt, Zone
+from distil.contract.prompt.model import Block, Inheritance, Item, Kind, Marker, Place, Prompt, Zone
 from distil.wire.api import HISTORY_FIELD, Api
+
+_NOTHING = Inheritance()
 
 
 class Field(Struct, frozen=True):
@@ -66,7 +68,8 @@ class Frame:
             self._blocks += field.blocks
             self._places += field.places
 
-    def around(self, history: Field | None) -> Prompt:
+    def around(self, history: Field | None, earlier: Prompt | None = None, shared: int = 0) -> Prompt:
+        """The first `shared` blocks of `history` are those that begin the history of `earlier`."""
         api, settings, spelling, items = self.api, self.settings, self._spelling, self._items
         blocks, places, markers, head = self._blocks, self._places, self._markers, len(self._blocks)
         if history:
@@ -79,12 +82,18 @@ class Frame:
         else:
             while head < len(blocks) and blocks[head].role in ("system", ""):
                 head += 1
+        shared += len(self._blocks)
+        if earlier and shared > head and self._reads_like(earlier.derived[Frame]):
+            inherited = Inheritance(shared, earlier.derived)
+            keys = _chained(earlier.keys[:shared], earlier.keys[shared - 1], blocks[shared:])
+        else:
+            inherited, keys = _NOTHING, _keys(blocks, head, settings.salts)
         return Prompt(
             api=api,
             model=settings.model,
             blocks=blocks,
             places=places,
-            keys=_keys(blocks, head, settings.salts),
+            keys=keys,
             head=head,
             markers=markers,
             parameters=settings.parameters,
@@ -92,6 +101,15 @@ class Frame:
             spelling=spelling,
             streamed=self._streamed,
             items=items,
+            derived={Frame: self},
+            inherited=inherited,
+        )
+
+    def _reads_like(self, other: "Frame") -> bool:
+        return self is other or (
+            self.settings.salts == other.settings.salts
+            and self._blocks == other._blocks
+            and self._items.get("tools") == other._items.get("tools")
         )
 
     def _markers_in(self, field: Field) -> list[Marker]:
@@ -108,12 +126,18 @@ def _keys(blocks: Sequence[Block], head: int, salts: Mapping[Zone, int]) -> list
     tools, tool = 0, Kind.TOOL
     while tools < head and blocks[tools].kind is tool:
         tools += 1
-    keys, key = [], 0
+    keys: list[int] = []
+    key = 0
     for salt, run in zip(salts.values(), (blocks[:tools], blocks[tools:head], blocks[head:]), strict=True):
-        # A tuple of ints hashes alike in every process.
         key = hash((key, salt))
-        for block in run:
-            keys.append(key := hash((key, block.identity)))
+        key = _chained(keys, key, run)[-1] if run else key
+    return keys
+
+
+def _chained(keys: list[int], key: int, blocks: Sequence[Block]) -> list[int]:
+    for block in blocks:
+        # A tuple of ints hashes alike in every process.
+        keys.append(key := hash((key, block.identity)))
     return keys
 
 

@@ -1,7 +1,10 @@
 """The rendered prompt: a request's blocks in the order that the provider reads them."""
 
-from collections.abc import Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Mapping, Sequence
 from enum import StrEnum
+from itertools import compress, count
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -91,6 +94,14 @@ class Marker(NamedTuple):
     top_level: bool = False
 
 
+class Inheritance(Struct, frozen=True):
+    """What was worked out for an earlier prompt that has the same settings and the same first blocks."""
+
+    blocks: int = 0
+    """How many the two share."""
+    derived: Mapping[object, Any] = {}
+
+
 class Prompt(Struct, frozen=True, eq=False):
     api: Api
     model: str
@@ -113,7 +124,41 @@ class Prompt(Struct, frozen=True, eq=False):
     """What `spelling` spells, rendered or not. Gemini's fields go by their camelCase names."""
     derived: dict[object, Any] = {}
     """Room to keep pure functions of this prompt, so that two providers work each out once."""
+    inherited: Inheritance = Inheritance()
 
     @property
     def history(self) -> Sequence[Item]:
         return self.items.get(HISTORY_FIELD[self.api], ())
+
+    def items_before(self, block: int) -> int:
+        """How many of the history's items have a block before that one."""
+        field, item, _ = self.places[block - 1] if block else Place("", None, "")
+        return item + 1 if field == HISTORY_FIELD[self.api] and item is not None else 0
+
+    def inherit(self, key: object) -> list[Any]:
+        """The start of a derived list that has an entry for each block, for the caller to finish."""
+        known: list[Any] = self.inherited.derived.get(key, [])
+        return known[: self.inherited.blocks]
+
+    def where(self, test: Callable[[Block], object]) -> list[int]:
+        """The indices of the blocks that pass. Given the same function each time, it tests only new ones."""
+        found: list[int] | None = self.derived.get(test)
+        if found is None:
+            known = self.inherited.derived.get(test)
+            start = 0 if known is None else self.inherited.blocks
+            found = known[: bisect_left(known, start)] if known else []
+            found.extend(compress(count(start), map(test, self.blocks[start:])))
+            self.derived[test] = found
+        return found
+
+
+HAS_MEDIA = attrgetter("media")
+"""For `Prompt.where`. Compactions and server-side tools pass too."""
+
+
+def is_sealed(block: Block) -> bool:
+    return block.opaque is not None
+
+
+def is_thinking(block: Block) -> bool:
+    return block.kind is Kind.THINKING

@@ -45,13 +45,21 @@ class _Surround(Struct, frozen=True):
     frame: Frame
 
 
-class _Stem(Struct, frozen=True, eq=False):
+class _Stem(Struct, eq=False):
     """The older part of a history, which the next request very likely spells in the same way."""
 
     api: Api
     raw: memoryview
     """From after the opening bracket to where the next item starts."""
     field: Field
+    prompt: Prompt | None = None
+    """The last that began with it."""
+
+
+class _History(Struct, frozen=True):
+    field: Field | None
+    begins: _Stem | None = None
+    leaves: _Stem | None = None
 
 
 class PromptReader:
@@ -65,6 +73,7 @@ class PromptReader:
         self._settings: Memo[tuple[object, ...], Settings] = Memo(budget // 16)
         self._surrounds: list[_Surround] = []
         self._stems: list[_Stem] = []
+        self._continued: list[_Stem] = []
         self._last: tuple[_Route, bytes, Prompt] | None = None
 
     def read(self, request: Request) -> Prompt | None:
@@ -92,24 +101,38 @@ class PromptReader:
     def continued(self, prompt: Prompt, earlier: Sequence[Item]) -> Prompt:
         """A Responses prompt as if the turns that the provider holds had been sent with it."""
         lone = {place.field for place in prompt.places[: prompt.head] if place.item is None}
-        found = {
+        head = {
             name: Field(name).extended([], list(items), is_array=name not in lone)
-            for name, items in {**prompt.items, "input": [*earlier, *prompt.history]}.items()
+            for name, items in prompt.items.items()
+            if name != "input"
         }
         in_force = [(Zone.TOOLS, *pair) for pair in prompt.parameters.items() if pair[0] not in CONTINUING]
-        settings = settings_of(prompt.api, prompt.model, prompt.fields, in_force)
-        history = found.pop("input")
-        return self._prompt(Frame(prompt.api, settings, prompt.streamed, found), history)
+        frame = Frame(
+            prompt.api, settings_of(prompt.api, prompt.model, prompt.fields, in_force), prompt.streamed, head
+        )
+        items = [*earlier, *prompt.history]
+        stem = next(
+            (each for each in self._continued if items[: len(each.field.items)] == each.field.items), None
+        )
+        field = stem.field if stem else Field("input")
+        field = field.extended([], items[len(field.items) :])
+        longer = _Stem(prompt.api, memoryview(b""), field)
+        _renew(self._continued, stem, longer)
+        return self._prompt(frame, _History(field, stem, longer))
 
-    def _prompt(self, frame: Frame, history: Field | None) -> Prompt:
-        prompt = frame.around(history)
-        if not self._varied:
-            return prompt
-        layout, assumed, salts = _LAYOUT[prompt.api], self.assumed, frame.settings.salts
-        keys = variants.keys(prompt, salts, assumed, lambda name, value: layout[name](value, assumed))
-        return structs.replace(prompt, keys=keys)
+    def _prompt(self, frame: Frame, history: _History) -> Prompt:
+        begins = history.begins
+        earlier, shared = (begins.prompt, len(begins.field.blocks)) if begins else (None, 0)
+        prompt = frame.around(history.field, earlier, shared)
+        if self._varied:
+            layout, assumed, salts = _LAYOUT[prompt.api], self.assumed, frame.settings.salts
+            keys = variants.keys(prompt, salts, assumed, lambda name, value: layout[name](value, assumed))
+            return structs.replace(prompt, keys=keys)
+        if history.leaves:
+            history.leaves.prompt = prompt
+        return prompt
 
-    def _in_a_known_frame(self, route: _Route, body: bytes) -> tuple[Frame, Field] | None:
+    def _in_a_known_frame(self, route: _Route, body: bytes) -> tuple[Frame, _History] | None:
         for known in self._surrounds:
             start = len(known.before)
             if known.route == route and body.startswith(known.before) and body.endswith(known.after, start):
@@ -118,11 +141,11 @@ class PromptReader:
                     return known.frame, self._history(route[0], body, start, len(body) - len(known.after))
         return None
 
-    def _whole(self, route: _Route, body: bytes) -> tuple[Frame, Field | None]:
+    def _whole(self, route: _Route, body: bytes) -> tuple[Frame, _History]:
         api, path, betas = route
         layout, history_name = _LAYOUT[api], HISTORY_FIELD[api]
         found: dict[str, Field] = {}
-        rest, around = [], None
+        rest, history, around = [], _History(None), None
         for sent_as, (start, end) in _members(body).items():
             name = camel_case(sent_as) if api is Api.GEMINI else sent_as
             if name not in layout:
@@ -132,12 +155,11 @@ class PromptReader:
             elif name != history_name:
                 found[name] = self._head_field(api, layout[name], sent_as, body[start:end])
             elif body.startswith(b"[", start):
-                found[name] = self._history(api, body, start + 1, end - 1)
+                history = self._history(api, body, start + 1, end - 1)
                 around = body[: start + 1], body[end - 1 :]
             else:
-                found[name] = self._field(api, layout[name], sent_as, body[start:end])
-        history = found.pop(history_name, None)
-        if history is None and api is not Api.RESPONSES:
+                history = _History(self._field(api, layout[name], sent_as, body[start:end]))
+        if history.field is None and api is not Api.RESPONSES:
             raise ValueError(f"`{history_name}` is required")
         settings = self._read_settings(api, gemini_model(path) if api is Api.GEMINI else "", betas, rest)
         streamed = ":streamGenerateContent" in path if api is Api.GEMINI else settings.fields.get("stream")
@@ -147,7 +169,7 @@ class PromptReader:
             self._surrounds = [_Surround(route, *around, frame), *self._surrounds[: _RECENT - 1]]
         return frame, history
 
-    def _history(self, api: Api, body: bytes, start: int, end: int) -> Field:
+    def _history(self, api: Api, body: bytes, start: int, end: int) -> _History:
         """The items between `start` and `end`, which are inside the brackets."""
         name, stem = HISTORY_FIELD[api], None
         for each in self._stems:
@@ -162,14 +184,13 @@ class PromptReader:
             raise ValueError(f"`{name}` ends in a comma")
         spelling, items = self._read_items(_LAYOUT[api][name], name, rest, spans, len(field.items))
         settled = max(0, len(spans) - _RESTLESS)
+        leaves = stem
         if settled and len(body) < _LONGEST_KEPT:
             field = field.extended(spelling[:settled], items[:settled])
             spelling, items = spelling[settled:], items[settled:]
-            if stem:
-                self._stems.remove(stem)
-            longer = _Stem(api, view[: skipped + spans[settled][0] - 1], field)
-            self._stems = [longer, *self._stems[: _RECENT - 1]]
-        return field.extended(spelling, items)
+            leaves = _Stem(api, view[: skipped + spans[settled][0] - 1], field)
+            _renew(self._stems, stem, leaves)
+        return _History(field.extended(spelling, items), stem, leaves if len(body) < _LONGEST_KEPT else None)
 
     def _head_field(self, api: Api, reader: ItemReader, name: str, raw: bytes) -> Field:
         key = (reader, name, raw)
@@ -215,6 +236,12 @@ class PromptReader:
             api, model, fields, list(parameters_of(api, model, fields, betas, self.assumed))
         )
         return self._settings.put(key, settings, sum(len(raw) for _, raw in rest) + _OVERHEAD)
+
+
+def _renew(recent: list[_Stem], old: _Stem | None, new: _Stem) -> None:
+    if old:
+        recent.remove(old)
+    recent[:] = new, *recent[: _RECENT - 1]
 
 
 def _members(body: bytes) -> dict[str, Span]:

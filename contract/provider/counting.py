@@ -34,8 +34,9 @@ def block_tokens(prompt: Prompt, calibration: Calibration | None = None) -> list
         known = _sizes.setdefault(calibration, {})
         if len(known) > _MOST_KEPT:
             known.clear()
-        found, tokens = [], _preamble(prompt, calibration)
-        for block in prompt.blocks:
+        found = prompt.inherit(calibration)
+        tokens = found[-1] if found else _preamble(prompt, calibration)
+        for block in prompt.blocks[len(found) :]:
             tokens += known.get(block.identity) or known.setdefault(block.identity, _size(block, calibration))
             found.append(tokens)
         prompt.derived[calibration] = found

@@ -59,10 +59,17 @@ class Responses:
             )
             self._items.put(_id(item), _Issued(stored, reasoning, item is not reply[-1]))
 
-    def faults(self, prompt: Prompt) -> Iterator[Refusal]:
+    def fault(self, prompt: Prompt) -> Refusal | None:
         """Items that are sent back under their ids must come as they were issued."""
-        history = prompt.history
-        for at, item in enumerate(history):
+        passed = prompt.inherited.blocks if self in prompt.inherited.derived else 0
+        # What follows the last item that passed may have changed.
+        fault = next(self._faults(prompt.history, max(0, prompt.items_before(passed) - 1)), None)
+        if fault is None:
+            prompt.derived[self] = True
+        return fault
+
+    def _faults(self, history: Sequence[Item], first: int) -> Iterator[Refusal]:
+        for at, item in enumerate(history[first:], first):
             if item.role != "assistant" or not (issued := self._items.get(_id(item))):
                 continue
             block = item.blocks[0]

@@ -1,7 +1,8 @@
 """The provider: it judges a request, uses its cache, bills, and answers."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
+from typing import Any, TypeVar
 
 from msgspec import structs
 
@@ -30,6 +31,8 @@ from distil.wire.api import Api
 from distil.wire.http import Request, credential_of, json_response
 from distil.wire.usage import Usage
 
+_T = TypeVar("_T")
+_EXPIRES = attrgetter("expires")
 _DEFAULT_SETTINGS = Settings()
 _MOST_CREDENTIALS = 20_000
 
@@ -114,7 +117,7 @@ class Provider:
         if held is None:
             held = self._entries.put(credential, Entries())
         use = CACHES[facts.caching](full, view, held, now, facts, self.settings)
-        self._keep(held, {view.keys[at]: entry for at, entry in use.kept.items()}, now, hidden)
+        self._keep(held, _by_key(view.keys, use.kept, use.kept.values()), now, hidden)
         heard = said(prompt, reply, self.reader)
         self._signatures.record(checked, heard.items, facts)
         if prompt.api is Api.RESPONSES:
@@ -149,7 +152,7 @@ class Provider:
             fault = fault or too_many_values(request.body, most)
         fault = fault or first_fault(request, prompt, facts, self.settings, whole=whole)
         if fault is None and prompt.api is Api.RESPONSES:
-            return next(self._responses.faults(prompt), None)
+            return self._responses.fault(prompt)
         return fault
 
     def _keep(self, held: Entries, entries: dict[int, Entry], now: float, hidden: bool) -> None:
@@ -175,11 +178,15 @@ def _transformations(prompt: Prompt, dropped: Sequence[int]) -> list[dict[str, A
     return [{"type": "thinking_dropped", "path": path, "reason": "prefix_binding_mismatch"} for path in paths]
 
 
+def _by_key(keys: Sequence[int], blocks: Iterable[int], values: Iterable[_T]) -> dict[int, _T]:
+    return dict(zip(map(keys.__getitem__, blocks), values, strict=True))
+
+
 def _as_sent(prompt: Prompt, full: Prompt, use: Use) -> tuple[int, Mapping[int, float]]:
     """The blocks read and the entries kept, less those of the turns that the provider itself put in."""
     keys = prompt.keys
     if full is prompt:
-        return use.read_blocks, {keys[at]: entry.expires for at, entry in use.kept.items()}
+        return use.read_blocks, _by_key(keys, use.kept, map(_EXPIRES, use.kept.values()))
     start = len(keys) - sum(len(item.blocks) for item in prompt.history)
     sent = [*range(start), *range(start + len(full.keys) - len(keys), len(full.keys))]
     entries = {key: use.kept[at].expires for key, at in zip(keys, sent, strict=True) if at in use.kept}

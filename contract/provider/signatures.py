@@ -3,13 +3,16 @@
 A seal that this provider did not issue is adopted as it is first seen.
 """
 
+import math
+from bisect import bisect_left
 from collections.abc import Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from distil.contract.prompt.memo import Memo
-from distil.contract.prompt.model import Block, Item, Kind, Prompt
+from distil.contract.prompt.model import Block, Item, Kind, Prompt, is_sealed, is_thinking
 from distil.contract.prompt.parameters import setting
 from distil.contract.provider.facts import Facts
 from distil.contract.provider.outcome import Refusal
@@ -27,8 +30,26 @@ class _Origin(NamedTuple):
     """The seal of the thinking block before it."""
 
 
-_Found = tuple[list[tuple[int, _Origin | None]], _Origin]
-"""Where the opaque blocks are, each bound one with its origin, and the origin of what comes next."""
+_START = _Origin(0, "")
+
+
+class _Binding(Enum):
+    """Which seals are bound to what precedes them."""
+
+    NONE = auto()
+    THINKING = auto()
+    ALL = auto()
+
+    def covers(self, block: Block) -> bool:
+        return self is _Binding.ALL or (self is _Binding.THINKING and is_thinking(block))
+
+
+class _Passed(Struct, frozen=True):
+    """Of a prompt that a provider has checked, in blocks."""
+
+    end: int = 0
+    """Up to here each seal was known, intact and in its place, which cannot change."""
+    first_bound: float = math.inf
 
 
 class _Sealed(Struct, frozen=True):
@@ -43,7 +64,7 @@ class Checked(Struct, frozen=True):
     """Thinking that no longer fits, where the request asks for that to be dropped."""
     bound: bool = False
     unknown: Sequence[tuple[Block, _Origin | None]] = ()
-    end: _Origin = _Origin(0, "")
+    end: _Origin = _START
 
 
 class Signatures:
@@ -52,37 +73,48 @@ class Signatures:
         self._seals: Memo[str, _Sealed] = Memo(_BUDGET)
 
     def check(self, prompt: Prompt, facts: Facts) -> Checked:
-        sealed, end = self._sealed(prompt.blocks, _Origin(0, ""), facts)
-        on_mismatch = self._on_mismatch(prompt, facts)
-        dropped, unknown, bound = [], [], False
-        for at, origin in sealed:
+        binding, inherited = self._binding(facts), prompt.inherited
+        origins = _origins_in(prompt, binding)
+        passed: _Passed = inherited.derived.get(self) or _Passed()
+        start, sealed = min(passed.end, inherited.blocks), prompt.where(is_sealed)
+        bound_at = [passed.first_bound] if passed.first_bound < start else []
+        unknown, misplaced = {}, []
+        for at in sealed[bisect_left(sealed, start) :]:
             block = prompt.blocks[at]
+            origin = origins[at] if binding.covers(block) else None
             known = self._seals.get(block.seal)
             if known is None:
-                if block.seal:
-                    unknown.append((block, origin))
-                    bound = bound or origin is not None
-                elif block.kind is Kind.THINKING:
+                if not block.seal and block.kind is Kind.THINKING:
                     return Checked(_unsigned(prompt, at))
+                if block.seal:
+                    unknown[at] = block, origin
+                    bound_at += [at] * (origin is not None)
             elif not _intact(prompt.api, known.block, block):
                 return Checked(_tampered(prompt, at, known.block))
             elif origin and known.origins:
-                bound = True
+                bound_at.append(at)
                 if origin in known.origins or _only_older_thinking_left_out(origin, known.origins):
                     continue
-                if on_mismatch == "error":
+                if self._on_mismatch(prompt, facts) == "error":
                     return Checked(_unbound(prompt, at), bound=True)
-                if on_mismatch == "drop_block":
-                    dropped.append(at)
-        return Checked(None, dropped, bound, unknown, end)
+                misplaced.append(at)
+        prompt.derived[self] = _Passed(min([len(prompt.blocks), *unknown, *misplaced]), *bound_at[:1])
+        dropped = misplaced if misplaced and self._on_mismatch(prompt, facts) == "drop_block" else ()
+        return Checked(None, dropped, bool(bound_at), list(unknown.values()), origins[-1])
 
     def record(self, checked: Checked, reply: Sequence[Item], facts: Facts) -> None:
         """Adopt what an accepted request brought, and remember what its reply carries."""
         if not (reply or checked.unknown):
             return
         blocks = [block for item in reply for block in item.blocks]
-        issued, _ = self._sealed(blocks, checked.end, facts)
-        for block, origin in (*checked.unknown, *((blocks[at], origin) for at, origin in issued)):
+        binding = self._binding(facts)
+        origins = _followed([checked.end], blocks, binding)
+        issued = [
+            (block, origins[at] if binding.covers(block) else None)
+            for at, block in enumerate(blocks)
+            if is_sealed(block)
+        ]
+        for block, origin in (*checked.unknown, *issued):
             known = self._seals.get(block.seal)
             if known is None and block.seal:
                 size = 1000 + len(block.seal) + len(block.text)
@@ -90,10 +122,10 @@ class Signatures:
             if known and origin:
                 known.origins.add(origin)
 
-    def _sealed(self, blocks: Sequence[Block], start: _Origin, facts: Facts) -> _Found:
+    def _binding(self, facts: Facts) -> _Binding:
         if self._settings.all_seals_bind and facts.api is not Api.ANTHROPIC:
-            return _all_bound(blocks, start)
-        return _sealed_blocks(blocks, start, facts.binds_thinking)
+            return _Binding.ALL
+        return _Binding.THINKING if facts.binds_thinking else _Binding.NONE
 
     def _on_mismatch(self, prompt: Prompt, facts: Facts) -> object:
         lenient = facts.binding_unsure and not self._settings.unsure_binding_refuses
@@ -101,29 +133,26 @@ class Signatures:
         return asked if asked in ("error", "drop_block") else None if lenient else "error"
 
 
-def _all_bound(blocks: Sequence[Block], start: _Origin) -> _Found:
-    found: list[tuple[int, _Origin | None]] = []
-    for at, block in enumerate(blocks):
-        if block.opaque is not None:
-            found.append((at, start))
-        start = _Origin(hash((start.prefix, block.signed_identity)), "")
-    return found, start
+def _origins_in(prompt: Prompt, binding: _Binding) -> list[_Origin]:
+    """Of each block and of what comes next, where anything is bound."""
+    if binding is _Binding.NONE:
+        return [_START]
+    known = prompt.inherit(binding)
+    origins = _followed([_START, *known], prompt.blocks[len(known) :], binding)
+    prompt.derived[binding] = origins[1:]
+    return origins
 
 
-def _sealed_blocks(blocks: Sequence[Block], start: _Origin, binds: bool) -> _Found:
-    if not binds:
-        return [(at, None) for at, block in enumerate(blocks) if block.opaque is not None], start
-    prefix, previous = start
-    found: list[tuple[int, _Origin | None]] = []
-    for at, block in enumerate(blocks):
-        if block.kind is Kind.THINKING:
-            found.append((at, _Origin(prefix, previous)))
+def _followed(origins: list[_Origin], blocks: Sequence[Block], binding: _Binding) -> list[_Origin]:
+    """Adds the origin of what follows each of `blocks`."""
+    prefix, previous = origins[-1]
+    for block in blocks if binding is not _Binding.NONE else ():
+        if binding is _Binding.THINKING and is_thinking(block):
             previous = block.seal
         else:
             prefix = hash((prefix, block.signed_identity))
-            if block.opaque is not None:
-                found.append((at, None))
-    return found, _Origin(prefix, previous)
+        origins.append(_Origin(prefix, previous))
+    return origins
 
 
 def _only_older_thinking_left_out(origin: _Origin, issued: set[_Origin]) -> bool:

@@ -1,11 +1,12 @@
 """The prompt as the model is shown it, once the provider has made changes of its own."""
 
+from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from itertools import accumulate, pairwise
 
 from msgspec import Struct
 
-from distil.contract.prompt.model import Block, Kind, Prompt
+from distil.contract.prompt.model import HAS_MEDIA, Block, Kind, Prompt, is_thinking
 from distil.contract.prompt.parameters import setting
 from distil.contract.provider.counting import block_tokens
 from distil.contract.provider.facts import Facts
@@ -33,12 +34,18 @@ def view_of(prompt: Prompt, facts: Facts, settings: Settings, dropped: Collectio
     return View(keys, tokens, left_out, (tokens[-1] if tokens else 0) + calibration.closing)
 
 
-def turn_start(blocks: Sequence[Block]) -> int:
+def turn_start(prompt: Prompt) -> int:
     """The last block that a user wrote, tool results aside."""
-    for at in range(len(blocks) - 1, 0, -1):
-        if blocks[at].role == "user" and blocks[at].kind is not Kind.RESULT and not blocks[at].call_id:
-            return at
-    return 0
+    written = prompt.where(_is_written_by_a_user)
+    return written[-1] if written else 0
+
+
+def _is_written_by_a_user(block: Block) -> bool:
+    return block.role == "user" and not block.call_id and block.kind is not Kind.RESULT
+
+
+def _is_system_text(block: Block) -> bool:
+    return block.role == "system" and bool(block.text)
 
 
 def _stale_thinking(prompt: Prompt, facts: Facts) -> list[int]:
@@ -46,31 +53,35 @@ def _stale_thinking(prompt: Prompt, facts: Facts) -> list[int]:
     kept = context == "all_turns" or (facts.keeps_thinking and context != "current_turn")
     if kept or prompt.api is Api.CHAT:
         return []
-    blocks = prompt.blocks
-    return [at for at in range(prompt.head, turn_start(blocks)) if blocks[at].kind is Kind.THINKING]
+    thinking = prompt.where(is_thinking)
+    return (
+        thinking and thinking[bisect_left(thinking, prompt.head) : bisect_left(thinking, turn_start(prompt))]
+    )
 
 
 def _summarised(prompt: Prompt) -> range:
     """Under threshold compaction, Anthropic ignores the messages before the latest summary."""
     if prompt.api is Api.ANTHROPIC and "compact_" in str(prompt.parameters.get("context_management")):
-        for at in reversed(range(prompt.head, len(prompt.blocks))):
-            if prompt.blocks[at].type == "compaction" and prompt.blocks[at].value.get("content"):
+        for at in reversed(prompt.where(HAS_MEDIA)):
+            if (
+                at >= prompt.head
+                and prompt.blocks[at].type == "compaction"
+                and prompt.blocks[at].value.get("content")
+            ):
                 return range(prompt.head, at)
     return range(0)
 
 
 def _cleared(prompt: Prompt) -> list[int]:
     """System text that asked to be shown only until the next user message."""
-    history = prompt.history if prompt.api is Api.ANTHROPIC else ()
-    brief = {at for at, item in enumerate(history) if item.value.get("clear_at") == "next_user_message"}
-    if not brief:
+    if prompt.api is not Api.ANTHROPIC:
         return []
-    last_user = max((at for at, item in enumerate(history) if item.role == "user"), default=0)
-    places = prompt.places
-    items = {at for at in brief if at < last_user}
-    return [
-        at for at in range(prompt.head, len(places)) if places[at].item in items and prompt.blocks[at].text
-    ]
+    history, found = prompt.history, []
+    for at in prompt.where(_is_system_text):
+        after = prompt.items_before(at + 1)
+        if after and history[after - 1].value.get("clear_at") == "next_user_message":
+            found += [at] * any(item.role == "user" for item in history[after:])
+    return found
 
 
 def _without(prompt: Prompt, tokens: list[int], left_out: set[int]) -> tuple[list[int], list[int]]:
@@ -88,7 +99,7 @@ def _without(prompt: Prompt, tokens: list[int], left_out: set[int]) -> tuple[lis
 
 def _with_media_rules(prompt: Prompt, keys: list[int], settings: Settings) -> list[int]:
     """An image anywhere changes how all messages render, and citations change the system text too."""
-    media = [part for block in prompt.blocks if block.media for part in block.media]
+    media = [part for at in prompt.where(HAS_MEDIA) for part in prompt.blocks[at].media]
     if not media:
         return keys
     images = sum(part.get("type") == "image" for part in media)

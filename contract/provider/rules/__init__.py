@@ -1,7 +1,9 @@
 """The requests that a provider refuses whatever it has seen before. Each API's rules yield its faults."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
+
+from msgspec import Struct
 
 from distil.contract.prompt.model import Prompt
 from distil.contract.prompt.parameters import BETA_HEADER
@@ -12,15 +14,23 @@ from distil.contract.provider.settings import Settings
 from distil.wire.api import HISTORY_FIELD, Api
 from distil.wire.http import Request
 
+_RESTS_KEPT = 4
+
+
+class _Verdict(Struct, frozen=True):
+    fault: Refusal | None
+    rests: Sequence[tuple[int, int]] = ()
+    """The length and last key of the newest accepted requests that this one is or begins with."""
+
 
 def first_fault(
     request: Request, prompt: Prompt, facts: Facts, settings: Settings, *, whole: bool = True
 ) -> Refusal | None:
     """`whole` is false where the provider holds earlier turns that this model of it has never seen."""
-    key = ("fault", whole)
+    key = (_Verdict, whole)
     if key not in prompt.derived:
-        prompt.derived[key] = next(_faults(prompt, facts, whole), None)
-    fault: Refusal | None = prompt.derived[key]
+        prompt.derived[key] = _judged(prompt, facts, whole, prompt.inherited.derived.get(key))
+    fault: Refusal | None = prompt.derived[key].fault
     if fault is None and prompt.api is Api.ANTHROPIC:
         fault = next(anthropic.header_faults(prompt, request.headers), None)
         # A beta can bring fields that no SDK has yet.
@@ -31,16 +41,33 @@ def first_fault(
     return fault
 
 
-def _faults(prompt: Prompt, facts: Facts, whole: bool) -> Iterator[Refusal]:
+def _judged(prompt: Prompt, facts: Facts, whole: bool, earlier: _Verdict | None) -> _Verdict:
+    """Where an accepted request ended no call was waiting, so only what follows can be at fault."""
+    keys = prompt.keys
+    rests = [(end, key) for end, key in (earlier.rests if earlier else ()) if keys[end - 1 : end] == [key]]
+    since = max([0] + [end for end, _ in rests if end <= prompt.inherited.blocks])
+    fault = next(_faults(prompt, facts, whole, since), None)
+    if fault and since:
+        # It may only seem one, for want of what came before.
+        fault = next(_faults(prompt, facts, whole, 0), None)
+    if fault:
+        return _Verdict(fault)
+    if keys and prompt.blocks[-1].role == "user":
+        rests.append((len(keys), keys[-1]))
+    return _Verdict(None, rests[-_RESTS_KEPT:])
+
+
+def _faults(prompt: Prompt, facts: Facts, whole: bool, since: int) -> Iterator[Refusal]:
+    """The rules may pass over the blocks before `since`."""
     match prompt.api:
         case Api.ANTHROPIC:
-            return chain(anthropic.faults(prompt, facts), anthropic_pairs.faults(prompt, whole))
+            return chain(anthropic.faults(prompt, facts, since), anthropic_pairs.faults(prompt, whole, since))
         case Api.CHAT:
-            return openai.chat_faults(prompt)
+            return openai.chat_faults(prompt, since)
         case Api.RESPONSES:
-            return openai.responses_faults(prompt, whole)
+            return openai.responses_faults(prompt, whole, since)
         case Api.GEMINI:
-            return gemini.faults(prompt, facts, whole)
+            return gemini.faults(prompt, facts, whole, since)
 
 
 def _index_stamps(prompt: Prompt) -> Iterator[Refusal]:

@@ -1,11 +1,12 @@
 """What the Messages API refuses."""
 
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
+from itertools import compress, count, pairwise
+from operator import attrgetter
 
 from distil.contract.prompt.anthropic import MARKER
 from distil.contract.prompt.lifetimes import LIFETIMES
-from distil.contract.prompt.model import Block, Kind, Prompt
+from distil.contract.prompt.model import HAS_MEDIA, Block, Kind, Prompt
 from distil.contract.prompt.parameters import BETA_HEADER, setting
 from distil.contract.provider.facts import Facts
 from distil.contract.provider.outcome import Refusal
@@ -15,6 +16,7 @@ _MOST_MESSAGES = 100_000
 _NO_SAMPLING_SINCE = "2026-10-21"
 _SIGNED_COMPACTION_BETA = "compact-2026-09-04"
 _RESUMING = ("compaction", "fallback_credit_token", "resumption.token")
+_MARKS = attrgetter("marks")
 _SCOPE_BETA = "prompt-caching-scope-"
 
 
@@ -29,11 +31,11 @@ def refusal(rule: str, place: object, message: str, *, signature: bool = False, 
     )
 
 
-def faults(prompt: Prompt, facts: Facts) -> Iterator[Refusal]:
+def faults(prompt: Prompt, facts: Facts, since: int) -> Iterator[Refusal]:
     yield from _settings(prompt)
-    yield from _messages(prompt, facts)
+    yield from _messages(prompt, facts, prompt.items_before(since))
     yield from _markers(prompt)
-    yield from _texts(prompt)
+    yield from _texts(prompt, since)
     yield from _tools(prompt)
 
 
@@ -54,12 +56,12 @@ def _settings(prompt: Prompt) -> Iterator[Refusal]:
         yield refusal("block_binding", "thinking.block_binding", "cannot be set with thinking off")
 
 
-def _messages(prompt: Prompt, facts: Facts) -> Iterator[Refusal]:
+def _messages(prompt: Prompt, facts: Facts, first: int) -> Iterator[Refusal]:
     history = prompt.history
     if not 0 < len(history) <= _MOST_MESSAGES:
         yield refusal("message_count", "messages", f"from 1 to {_MOST_MESSAGES} messages are required")
         return
-    for at, item in enumerate(history):
+    for at, item in enumerate(history[first:], first):
         if not item.blocks and (item.role != "assistant" or at < len(history) - 1):
             message = (
                 "all messages must have non-empty content except for the optional final assistant message"
@@ -128,15 +130,16 @@ def _markers(prompt: Prompt) -> Iterator[Refusal]:
 def _marks(prompt: Prompt) -> Iterator[tuple[str, Block | None, Mapping[str, object]]]:
     """Every marker that was sent, those on blocks that are not rendered included."""
     for name, items in prompt.items.items():
-        for at, item in enumerate(items):
+        for at in compress(count(), map(_MARKS, items)):
+            item = items[at]
             for offset, mark in item.marks:
                 yield f"{name}[{at}]{item.inners[offset]}.{MARKER}", item.blocks[offset], mark
     if (top_level := prompt.fields.get(MARKER)) is not None:
         yield MARKER, None, top_level
 
 
-def _texts(prompt: Prompt) -> Iterator[Refusal]:
-    for at, block in enumerate(prompt.blocks):
+def _texts(prompt: Prompt, since: int) -> Iterator[Refusal]:
+    for at, block in enumerate(prompt.blocks[since:], since):
         is_blank = not block.text or block.text.isspace()
         if is_blank and block.kind is Kind.TEXT and not (block.text and _among_text(prompt, at)):
             needed = "contain non-whitespace text" if block.text else "be non-empty"
@@ -167,7 +170,8 @@ def _tools(prompt: Prompt) -> Iterator[Refusal]:
         ("mcp_servers", "thread.previous_message_id")
     ):
         return
-    for at, block in enumerate(prompt.blocks):
+    for at in prompt.where(HAS_MEDIA):
+        block = prompt.blocks[at]
         if block.type == "tool_addition" or (block.type == "compaction" and block.value.get("tool_changes")):
             return
         for part in block.media:
@@ -194,20 +198,21 @@ def _withdrawn(prompt: Prompt) -> Iterator[Refusal]:
     for name in ("temperature", "top_p", "top_k"):
         if prompt.fields.get(name) is not None:
             yield refusal("api_version", name, "is not supported in this API version")
-    for at, block in enumerate(prompt.blocks):
-        if block.role == "assistant":
-            if block.type == "document":
-                yield refusal("api_version", prompt.places[at], "an assistant message cannot hold a document")
-        elif block.type == "text" and isinstance(block.value, dict) and block.value.get("citations"):
+    for at in prompt.where(_is_withdrawn):
+        if prompt.blocks[at].role == "assistant":
+            yield refusal("api_version", prompt.places[at], "an assistant message cannot hold a document")
+        else:
             yield refusal("api_version", prompt.places[at], "only an assistant's text can have citations")
 
 
+def _is_withdrawn(block: Block) -> object:
+    if block.role == "assistant":
+        return block.type == "document"
+    return block.type == "text" and isinstance(block.value, dict) and block.value.get("citations")
+
+
 def _compactions(prompt: Prompt) -> Iterator[Refusal]:
-    signed = [
-        at
-        for at, block in enumerate(prompt.blocks)
-        if block.type == "compaction" and block.value.get("signature")
-    ]
+    signed = prompt.where(_is_signed_compaction)
     if len(signed) > 1:
         code, message = "compaction_block_ambiguous", "a request can hold only one `compaction` block"
     elif signed and signed[0] != prompt.head:
@@ -215,3 +220,7 @@ def _compactions(prompt: Prompt) -> Iterator[Refusal]:
     else:
         return
     yield refusal(code, prompt.places[signed[-1]], message, signature=True, code=code)
+
+
+def _is_signed_compaction(block: Block) -> object:
+    return block.type == "compaction" and block.value.get("signature")

@@ -3,24 +3,23 @@
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 
-from distil.contract.prompt.model import Kind, Place, Prompt
+from distil.contract.prompt.model import HAS_MEDIA, Kind, Place, Prompt
 from distil.contract.provider.outcome import Refusal
 from distil.contract.provider.rules.anthropic import refusal
 
 
-def faults(prompt: Prompt, whole: bool) -> Iterator[Refusal]:
-    yield from _client_tools(prompt, whole)
+def faults(prompt: Prompt, whole: bool, since: int) -> Iterator[Refusal]:
+    yield from _client_tools(prompt, whole, max(since, prompt.head))
     if whole:
         yield from _server_tools(prompt)
 
 
-def _client_tools(prompt: Prompt, whole: bool) -> Iterator[Refusal]:
+def _client_tools(prompt: Prompt, whole: bool, since: int) -> Iterator[Refusal]:
     """Consecutive messages of one role are one turn. The API has accepted an id that an earlier turn used."""
     blocks, places = prompt.blocks, prompt.places
     waiting: dict[str, int] = {}
     running: set[str] = set()
-    roles = [block.role for block in blocks]
-    for role, turn in groupby(range(prompt.head, len(blocks)), roles.__getitem__):
+    for role, turn in groupby(range(since, len(blocks)), lambda at: blocks[at].role):
         unanswered, waiting = waiting, {}
         answered: set[str] = set()
         for at in turn:
@@ -47,7 +46,8 @@ def _client_tools(prompt: Prompt, whole: bool) -> Iterator[Refusal]:
 
 def _server_tools(prompt: Prompt) -> Iterator[Refusal]:
     called: set[str] = set()
-    for at, block in enumerate(prompt.blocks):
+    for at in prompt.where(HAS_MEDIA):
+        block = prompt.blocks[at]
         if block.call_id and block.kind is Kind.OTHER:
             if block.type.endswith("_tool_use"):
                 called.add(block.call_id)

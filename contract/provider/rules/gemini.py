@@ -33,20 +33,20 @@ def _refusal(rule: str, at: int | None = None) -> Refusal:
     return Refusal(400, rule, _MESSAGES[rule], "" if at is None else f"contents[{at}]")
 
 
-def faults(prompt: Prompt, facts: Facts, whole: bool) -> Iterator[Refusal]:
+def faults(prompt: Prompt, facts: Facts, whole: bool, since: int) -> Iterator[Refusal]:
     if not prompt.history:
         yield _refusal("message_count")
     if prompt.fields.get("cachedContent") and (prompt.head or prompt.fields.get("toolConfig")):
         yield _refusal("cached_content")
-    yield from _pairs(prompt, whole)
+    yield from _pairs(prompt, whole, prompt.items_before(since))
     if facts.signs_calls:
-        yield from _unsigned_calls(prompt)
+        yield from _unsigned_calls(prompt, max(since, turn_start(prompt)))
 
 
-def _pairs(prompt: Prompt, whole: bool) -> Iterator[Refusal]:
+def _pairs(prompt: Prompt, whole: bool, first: int) -> Iterator[Refusal]:
     """A streamed reply may be kept as several contents in a row, so calls add up over those."""
     waiting = 0
-    for at, item in enumerate(prompt.history):
+    for at, item in enumerate(prompt.history[first:], first):
         kinds = [block.kind for block in item.blocks]
         calls, results = kinds.count(Kind.CALL), kinds.count(Kind.RESULT)
         if not kinds:
@@ -63,9 +63,9 @@ def _pairs(prompt: Prompt, whole: bool) -> Iterator[Refusal]:
             waiting = 0
 
 
-def _unsigned_calls(prompt: Prompt) -> Iterator[Refusal]:
+def _unsigned_calls(prompt: Prompt, start: int) -> Iterator[Refusal]:
     blocks = prompt.blocks
-    for _, step in groupby(range(turn_start(blocks), len(blocks)), lambda at: blocks[at].role):
+    for _, step in groupby(range(start, len(blocks)), lambda at: blocks[at].role):
         first = next((at for at in step if blocks[at].kind is Kind.CALL), None)
         if first is None:
             continue

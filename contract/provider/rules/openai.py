@@ -9,7 +9,7 @@ from distil.contract.provider.outcome import Refusal
 from distil.wire.api import Api
 
 
-def chat_faults(prompt: Prompt) -> Iterator[Refusal]:
+def chat_faults(prompt: Prompt, since: int) -> Iterator[Refusal]:
     yield from _cache_options(prompt)
     if not prompt.history:
         yield Refusal(
@@ -17,8 +17,8 @@ def chat_faults(prompt: Prompt) -> Iterator[Refusal]:
         )
     asked: dict[str, None] = {}
     waiting: dict[str, None] = {}
-    asked_at = 0
-    for at, item in enumerate(prompt.history):
+    asked_at = first = prompt.items_before(since)
+    for at, item in enumerate(prompt.history[first:], first):
         last = item.blocks[-1]
         if last.type == "tool":
             if last.call_id not in asked:
@@ -45,14 +45,14 @@ def _unanswered(call_ids: Iterable[str], at: int) -> Refusal:
     return Refusal(400, "unanswered_call", message, f"messages[{at}]")
 
 
-def responses_faults(prompt: Prompt, whole: bool) -> Iterator[Refusal]:
+def responses_faults(prompt: Prompt, whole: bool, since: int) -> Iterator[Refusal]:
     yield from _cache_options(prompt)
     if whole and "input" not in prompt.items and not prompt.fields.get("prompt"):
         message = "Missing required parameter: 'input'."
         yield Refusal(400, "message_count", message, "input", code="missing_required_parameter")
     called: set[str] = set()
     waiting: dict[str, int] = {}
-    for at, block in enumerate(prompt.blocks):
+    for at, block in enumerate(prompt.blocks[since:], since):
         if block.kind is Kind.CALL:
             called.add(block.call_id)
             if not block.value.get("async"):
