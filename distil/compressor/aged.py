@@ -59,8 +59,9 @@ def record(step: Step, rewrite: str, records: Records) -> None:
     if not gate.admits(step.shown, rewrite):
         records.first(b"a" + step.key, _REFUSED)
         return
-    handle = handles.handle_for(step.original, records)
-    handles.keep(step.original, handle, records)
+    original = exact.encode(step.original)
+    handle = handles.handle_for(original, records)
+    handles.keep(original, handle, records)
     noted = rewrite if handle in handles.named_in(rewrite) else f"{rewrite}\n{handles.recovery_note(handle)}"
     records.first(b"a" + step.key, exact.encode(noted))
 

@@ -27,6 +27,9 @@ class Body:
         self.spans: dict[str, Span] = {}
         self.elements: list[Span] = []
         self.hashes: list[bytes] = []
+        # Of the fields. Bodies that differ in their histories alone share them.
+        self._values: dict[str, Any] = {}
+        self._fingerprints: dict[str, bytes] = {}
         self.resumed = next((earlier for earlier in recent if self._resume(earlier)), None)
         if self.resumed is None:
             self.spans, self.elements = _split(api, raw)
@@ -47,7 +50,15 @@ class Body:
         return self.raw[start:end]
 
     def value(self, name: str) -> Any:
-        return exact.loads(self.field(name)) if name in self.spans else None
+        """It must not be changed."""
+        if name in self.spans and name not in self._values:
+            self._values[name] = exact.loads(self.field(name))
+        return self._values.get(name)
+
+    def fingerprint(self, name: str) -> bytes:
+        if name not in self._fingerprints:
+            self._fingerprints[name] = exact.fingerprint(self.field(name))
+        return self._fingerprints[name]
 
     def rebuilt(self, fields: Mapping[str, bytes], history: list[bytes | memoryview]) -> bytes:
         """The body with this history, and these fields replaced or added."""
@@ -83,17 +94,33 @@ class Body:
             start, end = known[0][0], known[count][0]
             if not (self._agrees_near(earlier, end) and self.raw.startswith(memoryview(earlier.raw)[:end])):
                 continue
-            spans, elements = _split(self.api, self.raw[:start] + self.raw[end:])
-            if not elements:
+            rest = self._rest_in_frame_of(earlier, end) or self._rest(start, end)
+            if not rest:
                 return False
-            gap = end - start
-            self.spans = {
-                key: (a + gap * (a > start), b + gap * (b > start)) for key, (a, b) in spans.items()
-            }
-            self.elements = known[:count] + [(a + gap, b + gap) for a, b in elements]
-            self.hashes = earlier.hashes[:count]
+            self.elements, self.hashes = known[:count] + rest, earlier.hashes[:count]
             return True
         return False
+
+    def _rest_in_frame_of(self, earlier: "Body", start: int) -> list[Span]:
+        """The items from `start` on, if what follows the history is as it was too. Otherwise none."""
+        closed = earlier.spans[HISTORY_FIELD[self.api]][1]
+        growth = len(self.raw) - len(earlier.raw)
+        if not self.raw.endswith(memoryview(earlier.raw)[closed - 1 :]):
+            return []
+        try:
+            rest = jsonspans.elements(b"[" + memoryview(self.raw)[start : closed + growth])
+        except ValueError:
+            return []
+        self.spans = _moved(earlier.spans, start, growth)
+        self._values, self._fingerprints = earlier._values, earlier._fingerprints
+        return [(a + start - 1, b + start - 1) for a, b in rest]
+
+    def _rest(self, first: int, start: int) -> list[Span]:
+        """The items from `start` on, read with those from `first` up to there left out."""
+        spans, rest = _split(self.api, self.raw[:first] + self.raw[start:])
+        gap = start - first
+        self.spans = _moved(spans, first, gap)
+        return [(a + gap, b + gap) for a, b in rest]
 
     def _agrees_near(self, earlier: "Body", end: int) -> bool:
         start = max(0, end - 256)
@@ -128,6 +155,10 @@ class Bodies:
             size -= len(kept.pop().raw)
         self._recent = kept
         return body
+
+
+def _moved(spans: dict[str, Span], past: int, by: int) -> dict[str, Span]:
+    return {key: (a + by * (a > past), b + by * (b > past)) for key, (a, b) in spans.items()}
 
 
 def _split(api: Api, raw: bytes) -> tuple[dict[str, Span], list[Span]]:

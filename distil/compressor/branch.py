@@ -27,6 +27,13 @@ class Branch(msgspec.Struct, omit_defaults=True):
 
 
 _DECODER = msgspec.msgpack.Decoder(Branch)
+_MOST_EXPECTED = 8
+
+
+def expect(history: History, records: Records) -> None:
+    """Most often, the request that this one extends ended at the last node that was in memory."""
+    likely = history.nodes[-min(len(history.built) + 1, _MOST_EXPECTED) :]
+    records.expect([b"b" + node.key + records.scope for node in likely])
 
 
 def inherited(history: History, records: Records) -> tuple[int, Branch]:

@@ -18,6 +18,8 @@ _COMMAND_KEYS = ("command", "cmd", "script", "input")
 _PAGER = re.compile(r"(?<![\w./-])(?:cat|bat|sed|nl|head|tail|awk|less|more|Get-Content)\s([^|;&\n]{1,500})")
 _SCRIPTED = re.compile(r"""\b(?:cmd|command)["']?\s*:\s*(["'`])((?:\\.|(?!\1)[^\\]){1,2000})""")
 _OPERAND = re.compile(r"(?<!\S)(?![-+\d]+(?!\S)|-|\d*>)[\w./~*@\\-]+(?!\S)")
+_QUOTE = re.compile(r"""\\?["']""")
+_SLASH = re.compile(r"[/\\]")
 _LOG = re.compile(r"(?i)\.(?:log(?:\.\d+)?|out|jsonl|ndjson)$")
 _DATA = re.compile(r"(?i)\.(?:json|csv|tsv|lock)$")
 _CONFIG = re.compile(r"(?i)package\.json|config|settings|manifest|composer|schema|rc\.json")
@@ -51,7 +53,7 @@ class Call(Struct, frozen=True, dict=True):
             paths = [exact.string(self.arguments, *_PATH_KEYS) or self.name]
         else:
             paths = [path for path in self._paged() if _CONFIG.search(path) or not _DATA.search(path)]
-        return frozenset(re.split(r"[/\\]", path)[-1] for path in paths if not _LOG.search(path))
+        return frozenset([_SLASH.split(path)[-1] for path in paths if not _LOG.search(path)])
 
     @property
     def quotes(self) -> tuple[str, ...]:
@@ -65,7 +67,7 @@ class Call(Struct, frozen=True, dict=True):
             return
         for command in [found[2] for found in _SCRIPTED.finditer(script)] or [script]:
             for operands in _PAGER.findall(command):
-                yield from _OPERAND.findall(re.sub(r"""\\?["']""", " ", operands))
+                yield from _OPERAND.findall(_QUOTE.sub(" ", operands))
 
 
 def _quotes(value: object, key: str) -> Iterator[str]:

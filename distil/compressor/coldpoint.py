@@ -5,11 +5,10 @@ of them last touched the cache, in whichever process and on whichever branch.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import msgspec
 
-from distil.compressor import handles, quotes
+from distil.compressor import exact, handles, quotes
 from distil.compressor.calls import EXPAND
 from distil.compressor.forms import Forms
 from distil.compressor.history import Slot
@@ -43,8 +42,7 @@ def _lifetime(marker: bytes) -> float:
     return next((seconds for ttl, seconds in _LIFETIMES.items() if ttl in marker), LIVE_SECONDS)
 
 
-@dataclass(slots=True)
-class ColdPoint:
+class ColdPoint(msgspec.Struct):
     records: Records
     may_evict: bool
     binds: bool
@@ -107,8 +105,9 @@ def evict(forms: Forms) -> None:
                 continue
             original = history.original(index, slot)
             if not any(quotes.holds(original, quote) for quote in quoted):
-                handle = handles.handle_for(original, forms.records)
+                data = exact.encode(original)
+                handle = handles.handle_for(data, forms.records)
                 lines = len(original.splitlines())
                 stub = _STUB.format(lines=lines, handle=handle)
-                forms.change(slot, original, handle, stub)
+                forms.change(slot, data, handle, stub)
                 forms.report.done["cold_point"] += 1

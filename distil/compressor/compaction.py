@@ -91,7 +91,7 @@ class Compactor:
 
     def _cut(self, start: int, floor: int, end: int, previous: Cut | None) -> Cut:
         history = self.history
-        dropped = (b"[%b]" % b",".join(self.sent[floor:end])).decode()
+        dropped = b"[%b]" % b",".join(self.sent[floor:end])
         handle = handles.handle_for(dropped, self.records)
         handles.keep(dropped, handle, self.records)
         named = [*(previous.handles if previous else ()), handle]

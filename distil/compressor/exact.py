@@ -6,9 +6,12 @@ from typing import Any
 
 import msgspec
 
+from distil.wire import jsonspans
+
 Object = dict[str, Any]
 
 _DECODER = msgspec.json.Decoder(float_hook=msgspec.Raw)
+_AS_GIVEN, _SORTED = msgspec.json.Encoder().encode, msgspec.json.Encoder(order="sorted").encode
 
 
 def loads(raw: bytes | memoryview) -> Any:
@@ -16,6 +19,14 @@ def loads(raw: bytes | memoryview) -> Any:
         return _DECODER.decode(raw)
     except msgspec.DecodeError:
         return json.loads(str(raw, "utf-8"), parse_float=msgspec.Raw)
+
+
+def dumps(value: object, *, sort_keys: bool = False) -> bytes:
+    """For what `loads` gave. That holds no float, so it need not be searched for an infinity."""
+    try:
+        return _SORTED(value) if sort_keys else _AS_GIVEN(value)
+    except UnicodeEncodeError:
+        return jsonspans.dumps(value, sort_keys=sort_keys)
 
 
 def fingerprint(data: bytes) -> bytes:

@@ -1,8 +1,10 @@
 """A result's form is chosen once, from it and what precedes it, and read from the store ever after."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
+
+from msgspec import Struct
 
 from distil.compressor import exact, handles
 from distil.compressor.history import History, Slot
@@ -13,8 +15,7 @@ from distil.compressor.transforms import Earlier, Result, Transform
 _VERBATIM = b""
 
 
-@dataclass(slots=True)
-class Forms:
+class Forms(Struct):
     history: History
     records: Records
     report: Report
@@ -33,26 +34,28 @@ class Forms:
         original = self.history.original(index, slot)
         # A caller may keep our output as its history, so a stub is never digested again.
         if transforms and original and not slot.fixed and not handles.named_in(original):
-            handle = handles.handle_for(original, self.records)
+            data = exact.encode(original)
+            handle = handles.handle_for(data, self.records)
             question, earlier = self.history.before(index).question, partial(self._earlier, index, slot)
             result = Result(original, handle, slot.call, question, earlier, self.lossless)
             text, acted = _run(transforms, result)
             if acted and not (self.lossless and _run(transforms, replace(result, text=text))[1]):
                 for name in acted:
                     self.report.done[name] += 1
-                self.change(slot, original, handle, text)
+                self.change(slot, data, handle, text)
                 return
         self.records.put(b"f" + slot.key, _VERBATIM)
 
-    def change(self, slot: Slot, original: str, handle: str, text: str) -> None:
+    def change(self, slot: Slot, original: bytes, handle: str, text: str) -> None:
         if not self.lossless:
             handles.keep(original, handle, self.records)
             self.report.handles.append(handle)
             if f"handle={handle}" not in text:
                 text = f"{text}\n{handles.recovery_note(handle)}"
-        self.report.bytes_shed += len(exact.encode(slot.text or original)) - len(exact.encode(text))
+        shown = exact.encode(text)
+        self.report.bytes_shed += len(exact.encode(slot.text or "") if slot.handle else original) - len(shown)
         slot.handle, slot.text = handle, text
-        self.records.put(b"f" + slot.key, exact.encode(f"{handle} {text}"))
+        self.records.put(b"f" + slot.key, b"%b %b" % (handle.encode(), shown))
 
     def _earlier(self, index: int, slot: Slot) -> Iterator[Earlier]:
         for place, earlier in self.history.slots_before(index, slot):

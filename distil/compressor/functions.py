@@ -97,7 +97,7 @@ def pipeline_for(store: StoreOrPath = None, settings: Settings = _DEFAULTS) -> P
         if store is not None and "://" in str(store):
             raise ValueError("store must be a Store or the path of a SQLite file, not a URL")
         chosen = _shared_store(Path(chosen).expanduser().absolute(), os.getpid())
-    is_store = not isinstance(chosen, type) and hasattr(chosen, "get") and hasattr(chosen, "commit")
+    is_store = not isinstance(chosen, type) and hasattr(chosen, "read") and hasattr(chosen, "commit")
     _require(is_store, "store", "a Store or a path", store)
     return _pipeline(chosen, settings)
 

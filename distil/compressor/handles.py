@@ -16,15 +16,14 @@ def key_of(handle: str, scope: bytes) -> bytes:
     return b"o%b:%b" % (exact.encode(handle), scope)
 
 
-def handle_for(text: str, records: Records) -> str:
+def handle_for(data: bytes, records: Records) -> str:
     """A short hash, or the whole one where the short one already names another text."""
-    data = exact.encode(text)
     whole = sha256(data).hexdigest()
     return whole[:_DIGITS] if records.get(key_of(whole[:_DIGITS], records.scope)) in (None, data) else whole
 
 
-def keep(text: str, handle: str, records: Records) -> None:
-    records.first(key_of(handle, records.scope), exact.encode(text))
+def keep(data: bytes, handle: str, records: Records) -> None:
+    records.first(key_of(handle, records.scope), data)
 
 
 def original(handle: str, records: Records) -> str | None:

@@ -1,16 +1,14 @@
 """The tools and the system text: replayed like the history, and never rewritten."""
 
-from dataclasses import dataclass, field
-
 from msgspec import Struct
 
 from distil.compressor import exact
 from distil.compressor.body import Body
 from distil.compressor.calls import EXPAND
 from distil.compressor.canonical import Mark
-from distil.compressor.items import Item
-from distil.compressor.replay import Dresser, Replay, Wire
-from distil.wire.jsonspans import elements, splice
+from distil.compressor.items import Item, item_of
+from distil.compressor.replay import Dresser, Replay
+from distil.wire.jsonspans import Span, elements, splice
 
 _SYSTEM_FIELDS = ("system", "instructions", "systemInstruction", "system_instruction")
 _RUN_BY_PROVIDER = (
@@ -39,22 +37,20 @@ class _Field(Struct, frozen=True):
     tools: Tools = Tools()
 
 
-@dataclass(slots=True)
-class Head:
-    fields: dict[str, bytes] = field(default_factory=dict)
-    marks: list[Mark] = field(default_factory=list)
-    marked: set[str] = field(default_factory=set)
+class Head(Struct):
+    fields: dict[str, bytes] = {}
+    marks: list[Mark] = []
+    marked: set[str] = set()
     """The fields that carry a marker."""
-    tools: Tools = field(default_factory=Tools)
+    tools: Tools = Tools()
 
 
 def replay_head(body: Body, replay: Replay) -> Head:
     head = Head()
     for name in filter(body.spans.__contains__, ("tools", *_SYSTEM_FIELDS)):
-        raw = body.field(name)
-        if raw[0] not in b'"[{':
+        if body.raw[body.spans[name][0]] not in b'"[{':
             continue
-        sent = _replay_field(name, raw, replay)
+        sent = _replay_field(name, body, replay)
         head.fields[name] = sent.form
         for mark in sent.marks:
             head.marks.append(mark)
@@ -65,40 +61,37 @@ def replay_head(body: Body, replay: Replay) -> Head:
     return head
 
 
-def _replay_field(name: str, raw: bytes, replay: Replay) -> _Field:
+def _replay_field(name: str, body: Body, replay: Replay) -> _Field:
+    records = replay.records
+    key = b"l" + body.fingerprint(name) + name.encode() + records.scope
+    sent: _Field | None = records.recall(key)
+    if sent:
+        return sent
+    raw = body.field(name)
     if raw.startswith(b"{"):
-        return _replay_item(name, Item(raw, replay.records.memory), replay)
-    if raw.startswith(b"[") and (name == "tools" or len(elements(raw)) != 1):
-        return _replay_list(name, raw, replay)
+        return _replay_item(name, item_of(raw, records.memory), replay)
+    if raw.startswith(b"[") and (len(spans := elements(raw)) != 1 or name == "tools"):
+        sent = _replay_list(name, raw, spans, replay)
+        records.remember(key, sent, len(sent.form))
+        return sent
     # As a message's content, a string and one block are the same.
-    sent = _replay_item(name, Item(b"%b%b}" % (_AS_MESSAGE, raw), replay.records.memory), replay)
+    sent = _replay_item(name, item_of(b"%b%b}" % (_AS_MESSAGE, raw), records.memory), replay)
     return _Field(sent.form[len(_AS_MESSAGE) : -1], sent.marks)
 
 
-def _replay_list(name: str, raw: bytes, replay: Replay) -> _Field:
-    records = replay.records
-    key = b"l" + exact.fingerprint(raw) + name.encode() + records.scope
-    sent: _Field | None = records.recall(key)
-    if sent is None:
-        spans = elements(raw)
-        items = [Item(raw[start:end], records.memory) for start, end in spans]
-        dresser = Dresser(name.encode(), replay)
-        parts = [_replay_item(name, item, replay, dresser) for item in items]
-        form = splice(raw, zip(spans, (part.form for part in parts), strict=True))
-        sent = _Field(
-            form, tuple(mark for part in parts for mark in part.marks), _census([i.value for i in items])
-        )
-        records.remember(key, sent, len(form))
-    return sent
+def _replay_list(name: str, raw: bytes, spans: list[Span], replay: Replay) -> _Field:
+    items = [item_of(raw[start:end], replay.records.memory) for start, end in spans]
+    replay.expect([name.encode() + item.spelling.identity for item in items])
+    dresser = Dresser(name.encode(), replay)
+    parts = [_replay_item(name, item, replay, dresser) for item in items]
+    form = splice(raw, zip(spans, [part.form for part in parts], strict=True))
+    marks = tuple([mark for part in parts for mark in part.marks])
+    return _Field(form, marks, _census([item.value for item in items]) if name == "tools" else Tools())
 
 
 def _replay_item(name: str, item: Item, replay: Replay, dresser: Dresser | None = None) -> _Field:
-    records = replay.records
     key = name.encode() + item.spelling.identity
-    wire: Wire | None = records.recall(key + records.scope) if replay.enabled else None
-    if wire is None or not wire.serves(item):
-        wire = replay.wire(key, item)
-        records.remember(key + records.scope, wire, len(wire.form or b""))
+    wire = replay.recalled(key, item) or replay.remembered(key, replay.wire(key, item))
     return _Field(bytes((dresser or Dresser(key, replay)).dress(key, item, wire)), item.spelling.marks)
 
 

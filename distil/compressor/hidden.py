@@ -11,17 +11,16 @@ and if that has gone too it gets the placeholder that Gemini accepts.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from hashlib import sha256
 from itertools import groupby
+from operator import attrgetter
 
 from msgspec import Struct
 
 from distil.compressor import exact
-from distil.compressor.blocks import Block, Role
+from distil.compressor.blocks import Block
 from distil.compressor.canonical import MARKERS
 from distil.compressor.exact import Object
-from distil.compressor.items import Item
+from distil.compressor.items import Item, item_of
 from distil.compressor.parts import (
     LIST_FIELD,
     blocks_in,
@@ -38,6 +37,7 @@ from distil.wire.jsonspans import dumps
 
 _NONE = b""
 _UNSIGNED = b"u"
+_IDENTITY, _IS_MODEL = attrgetter("spelling.identity"), attrgetter("spelling.is_model")
 
 
 class Place(Struct, frozen=True):
@@ -49,11 +49,10 @@ class Place(Struct, frozen=True):
     """The model's."""
 
 
-@dataclass(slots=True)
-class Hidden:
-    closed: list[tuple[list[Object], list[Object]]] = field(default_factory=list)
+class Hidden(Struct):
+    closed: list[tuple[list[Object], list[Object]]] = []
     """Each round's parts and results."""
-    open: list[tuple[int, int, Object, Object]] = field(default_factory=list)
+    open: list[tuple[int, int, Object, Object]] = []
     """Each call's place among the parts and among the calls, the call, and its result."""
     length: int = 0
     """How many parts the client was shown of the last round."""
@@ -87,19 +86,21 @@ def put_back(
 ) -> tuple[list[Item], Place]:
     """The history as the provider knows it, and the end of the history as the client knows it."""
     restored = _owed_results(api, items, held_as, records) if held_as else []
-    chain, owed = root, None
+    chain, said, owed = root, b"", None
     last_turn: list[Item] = []
-    model = Role.MODEL
-    for is_model, group in groupby(items, lambda item: item.spelling.role is model):
-        run, before = list(group), chain
-        chain = sha256(b"".join([chain, *[item.spelling.identity for item in run]])).digest()[:16]
+    for is_model, group in groupby(items, _IS_MODEL):
+        run = list(group)
+        identities = b"".join(map(_IDENTITY, run))
         if not is_model:
+            said = identities
             restored += _with_results(api, run, owed, records) if owed and owed.open else run
             continue
-        memo, owed = b"r" + chain + records.scope, None
-        if (record := records.recall(memo)) is None:
-            record = _find(api, run, Place(before, last_turn), records)
-            records.remember(memo, record, len(record))
+        memo, owed = b"r%b%b:%b%b" % (chain, said, identities, records.scope), None
+        if (known := records.recall(memo)) is None:
+            before = _linked(chain, said)
+            known = _linked(before, identities), _find(api, run, Place(before, last_turn), records)
+            records.remember(memo, known, len(memo) + len(known[1]))
+        (chain, record), said = known, b""
         last_turn = run
         if record == _NONE:
             restored += run
@@ -110,11 +111,18 @@ def put_back(
             if run[-1] is items[-1]:
                 owed.open.clear()
             restored += _with_rounds(api, run, owed, records)
-    return restored, Place(chain, last_turn)
+    return restored, Place(_linked(chain, said), last_turn)
 
 
 def as_items(values: list[Object], records: Records, *, hidden: bool = False) -> list[Item]:
-    return [Item(dumps(value), records.memory, hidden=hidden) for value in values]
+    items = [item_of(dumps(value), records.memory) for value in values]
+    for item in items:
+        item.hidden = hidden
+    return items
+
+
+def _linked(chain: bytes, identities: bytes) -> bytes:
+    return exact.fingerprint(chain + identities) if identities else chain
 
 
 def _fields(hidden: Hidden) -> Object:
@@ -124,6 +132,7 @@ def _fields(hidden: Hidden) -> Object:
 def _find(api: Api, run: list[Item], place: Place, records: Records) -> bytes:
     blocks = [block for item in run for block in item.blocks(api)]
     if signed := _signed_keys(blocks, place.chain, records):
+        records.expect(signed)
         return next(filter(None, map(records.use, signed)), _NONE)
     record = _NONE
     if api is Api.GEMINI and records.use(_orphan_key(blocks, "", records)):
@@ -154,8 +163,8 @@ def _signed_keys(blocks: list[Block], chain: bytes, records: Records) -> list[by
 def _unsigned_key(api: Api, blocks: list[Block], chain: bytes, records: Records) -> bytes:
     # Gemini's clients make up call ids of their own.
     calls = [block.call.name if api is Api.GEMINI else block.call.id for block in blocks if block.call]
-    words = "".join("".join(block.text for block in blocks).split())
-    return b"h" + exact.fingerprint(chain + dumps([calls, words])) + records.scope
+    words = "".join("".join([block.text for block in blocks]).split())
+    return b"h" + exact.fingerprint(chain + exact.dumps([calls, words])) + records.scope
 
 
 def _orphan_key(blocks: list[Block], after: str, records: Records) -> bytes:

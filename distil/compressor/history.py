@@ -7,7 +7,6 @@ block by block; it finds the form chosen for each result.
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
 from hashlib import sha256
 from sys import getsizeof
 
@@ -25,7 +24,6 @@ from distil.compressor.replay import Wire
 from distil.compressor.report import BYTES_PER_TOKEN
 from distil.compressor.splices import locate
 from distil.wire.api import Api
-from distil.wire.jsonspans import dumps
 
 _INJECTED = re.compile(r"\s*<[a-z_-]+>")
 _QUESTION_LENGTH = 2000
@@ -69,17 +67,16 @@ class Node(Struct, eq=False):
     rescues: dict[bytes, str] | None = None
 
 
-@dataclass(slots=True)
-class History:
+class History(Struct):
     api: Api
     root: Node
     items: list[Item]
-    nodes: list[Node] = field(default_factory=list)
-    built: list[int] = field(default_factory=list)
+    nodes: list[Node] = []
+    built: list[int] = []
     """The nodes that were not in memory. Only these may be changed."""
     floor: int = 0
     """Results before this index have been dropped."""
-    _originals: dict[Slot, str] = field(default_factory=dict)
+    _originals: dict[Slot, str] = {}
 
     @property
     def tip(self) -> Node:
@@ -130,13 +127,12 @@ def walk(
     node, revision, suffix = history.root, -1, b"n" + records.scope
     for index, item in enumerate(items):
         parent = node
-        key = sha256(parent.key + item.spelling.identity).digest()[:16]
-        known = records.recall(key + suffix)
-        node = known or _build(api, key, parent, item, records.scope)
+        known = records.recall(parent.key + item.spelling.identity + suffix)
+        node = known or _build(api, parent, item, records.scope)
         if revision < 0 and node.slots:
             revision = revision_of(node.slots[0])
         if known and (node.slots or node.quotes) and node.revision != revision:
-            known, node = None, _build(api, key, parent, item, records.scope)
+            known, node = None, _build(api, parent, item, records.scope)
         if not known:
             node.revision = revision
             history.built.append(index)
@@ -150,17 +146,17 @@ def conversation_of(history: History, records: Records) -> str:
 
 
 def remember(history: History, index: int, records: Records) -> None:
-    node = history.nodes[index]
+    node, item = history.nodes[index], history.items[index]
+    size = len(node.wire.form or b"") if node.wire else 0
+    size += len(item.raw) if node.role is Role.MODEL else 0
     for slot in node.slots:
         slot.text = slot.text if slot.handle else None
-    size = len(node.wire.form or b"") if node.wire else 0
-    size += len(history.items[index].raw) if node.role is Role.MODEL else 0
-    size += sum(getsizeof(slot.text) + _SLOT_BYTES for slot in node.slots)
-    records.remember(node.key + b"n" + records.scope, node, size)
+        size += getsizeof(slot.text) + _SLOT_BYTES
+    records.remember(history.before(index).key + item.spelling.identity + b"n" + records.scope, node, size)
 
 
-def _build(api: Api, key: bytes, parent: Node, item: Item, scope: bytes) -> Node:
-    role = item.spelling.role
+def _build(api: Api, parent: Node, item: Item, scope: bytes) -> Node:
+    key, role = exact.fingerprint(parent.key + item.spelling.identity), item.spelling.role
     new_turn = role is Role.MODEL and parent.role is not Role.MODEL
     node = Node(
         key, parent.chain, role, parent.question, () if new_turn else parent.open_calls, opaque=parent.opaque
@@ -179,7 +175,7 @@ def _build(api: Api, key: bytes, parent: Node, item: Item, scope: bytes) -> Node
             node.signature = node.signature or block.signature
             continue
         link = sha256(node.chain + role.encode())
-        link.update(dumps(block.value, sort_keys=block.answer is None))
+        link.update(exact.dumps(block.value, sort_keys=block.answer is None))
         node.chain = link.digest()[:16]
         if block.answer:
             node.slots += _slots(node, block.answer, answered, item, scope)

@@ -1,8 +1,9 @@
 """From the client's body to the body to forward. No I/O but the records, and no clock but their `now`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import partial
+
+from msgspec import Struct
 
 from distil.compressor import (
     aged,
@@ -22,7 +23,7 @@ from distil.compressor.canonical import Mark
 from distil.compressor.forms import Forms
 from distil.compressor.head import replay_head
 from distil.compressor.history import History, conversation_of, remember, walk
-from distil.compressor.items import Item
+from distil.compressor.items import items_of
 from distil.compressor.models import binds_thinking
 from distil.compressor.payback import Payback
 from distil.compressor.recency import uncached_and_fresh
@@ -39,8 +40,7 @@ _NOWHERE = hidden.Place()
 _REWRITES = ("cold_point", "quote_guard", "compaction", "aged_rewrite")
 
 
-@dataclass(slots=True)
-class Plan:
+class Plan(Struct):
     body: bytes
     report: Report
     mode: bytes = b""
@@ -49,8 +49,8 @@ class Plan:
     """Where the reply will stand."""
     foreign: bool = False
     flight: bytes = b""
-    first_sent: list[bytes] = field(default_factory=list)
-    to_rewrite: list[aged.Step] = field(default_factory=list)
+    first_sent: list[bytes] = []
+    to_rewrite: list[aged.Step] = []
 
 
 class Planner:
@@ -77,11 +77,12 @@ class Planner:
             records, settings.cold_point and not (settings.lossless or frozen), self.binds
         )
         self.history = self._walk(rounds)
-        self.extended, self.branch = branch.inherited(self.history, records)
-        self.history.floor = self.branch.cut.end if self.branch.cut else 0
         self.replay = Replay(records, settings.prefix_replay)
+        self._expect_records()
         self.dresser = Dresser((self.history.nodes or [self.history.root])[0].key, self.replay)
         self.head = replay_head(body, self.replay)
+        self.extended, self.branch = branch.inherited(self.history, records)
+        self.history.floor = self.branch.cut.end if self.branch.cut else 0
         self.report.conversation = conversation_of(self.history, records)
 
     def plan(self) -> Plan:
@@ -106,11 +107,7 @@ class Planner:
     def _walk(self, rounds: Sequence[exact.Object]) -> History:
         body, records = self.body, self.records
         root = exact.fingerprint(self.result.mode + exact.encode(body.held_by_provider))
-        lean = len(body.raw) > _LEAN_FROM
-        items = [
-            Item(raw, records.memory, key, lean=lean)
-            for raw, key in zip(body.history, body.hashes, strict=True)
-        ]
+        items = items_of(body.history, body.hashes, records.memory, lean=len(body.raw) > _LEAN_FROM)
         if self.answers and not self.settings.lossless:
             items, self.result.place = hidden.put_back(body.api, root, items, body.held_by_provider, records)
         if rounds:
@@ -120,6 +117,15 @@ class Planner:
         return walk(
             body.api, root, items, records, self.cold.revision_of if self.is_anthropic else lambda _: 0
         )
+
+    def _expect_records(self) -> None:
+        """One trip to the store for what the new items need."""
+        built = [self.history.nodes[index] for index in self.history.built]
+        self.replay.expect([node.key for node in built])
+        self.records.expect([b"f" + slot.key for node in built for slot in node.slots])
+        branch.expect(self.history, self.records)
+        if self.is_anthropic:
+            signatures.expect(self.history, self.records)
 
     def _offer_tool(self) -> bool:
         wanted = self.answers and not (self.settings.lossless or self.result.foreign)
@@ -138,7 +144,8 @@ class Planner:
             if self.report.planner_frozen
             else breakpoints.plan(self.body, self.head, self.history, self.branch)
         )
-        self.report.done.update("breakpoint" for _ in added)
+        for _ in added:
+            self.report.done["breakpoint"] += 1
         return added
 
     def _choose_forms(self, acting_from: int | None, *, carve_out: bool) -> None:
@@ -182,8 +189,9 @@ class Planner:
 
     def _rewrite_aged(self, rewriter: aged.Rewriter) -> None:
         shed = aged.take_up(self.history, rewriter, self.branch, self._payback(), self.records)
-        self.report.done.update("aged_rewrite" for _ in shed)
-        self.report.bytes_shed += sum(shed)
+        for size in shed:
+            self.report.done["aged_rewrite"] += 1
+            self.report.bytes_shed += size
         self.result.to_rewrite = aged.wanted(self.history, rewriter, self.records)
 
     def _overrides(self) -> dict[bytes, str]:
@@ -202,22 +210,33 @@ class Planner:
         return texts
 
     def _dress(self, added: list[breakpoints.Placed]) -> list[bytes | memoryview]:
-        overrides, replay = self._overrides(), self.replay
+        overrides = self._overrides()
         marks: dict[int, list[Mark]] = {}
         for index, mark in added:
             marks.setdefault(index, []).append(mark)
-        sent, repairs = [], 0
+        sent, repairs, dress = [], 0, self.dresser.dress
         for index, (node, item) in enumerate(zip(self.history.nodes, self.history.items, strict=True)):
-            wire, bare = node.wire, item.spelling.bare
-            if wire is None or (wire.spelled != bare and not (replay.enabled and wire.form)):
-                wire = self._wire(index)
+            wire = node.wire
+            if wire is None or wire.spelled != item.spelling.bare:
+                wire = self._respelled(index)
+                repairs += wire.spelled != item.spelling.bare
             texts = (
                 {s.path: overrides[s.key] for s in node.slots if s.key in overrides} if overrides else None
             )
-            sent.append(self.dresser.dress(node.key, item, wire, texts, marks.get(index, ())))
-            repairs += wire.spelled != bare
+            sent.append(dress(node.key, item, wire, texts, marks.get(index, ())))
         self.report.replay_repairs = repairs
         return sent
+
+    def _respelled(self, index: int) -> Wire:
+        """A node keeps no copy of what was the client's own bytes. Once the client respells, one is kept."""
+        node, replay = self.history.nodes[index], self.replay
+        if not replay.enabled or node.wire is None:
+            return self._wire(index)
+        if node.wire.form:
+            return node.wire
+        return replay.recalled(node.key, self.history.items[index]) or replay.remembered(
+            node.key, self._wire(index)
+        )
 
     def _cut(self, limits: compaction.Compaction, sent: list[bytes | memoryview]) -> bool:
         if self.body.api is Api.GEMINI or self.body.held_by_provider:
@@ -242,14 +261,13 @@ class Planner:
         if self.cold.key:
             values = [mark.value for item in history.items for mark in item.spelling.marks]
             values += [mark.value for mark in self.head.marks]
-            self.cold.take_off([*values, dumps(self.body.value("cache_control"))])
+            self.cold.take_off([*values, exact.dumps(self.body.value("cache_control"))])
         branch.hand_on(self.branch, history, self.records)
         self.result.flight, self.result.first_sent = self.cold.key, self.replay.first_sent
         report.bytes_out = len(self.result.body)
         report.tools_deferred = self.head.tools.deferred
         report.replay_hits = len(history.nodes) - report.fresh_items
-        for kind, tokens in history.tip.opaque.items():
-            report.opaque_tokens[kind] = tokens
+        report.opaque_tokens = history.tip.opaque
         report.replay_stop = self._replay_stop()
         return self.result
 

@@ -9,8 +9,12 @@ A key is a letter for its kind, a content hash and its owner:
 """
 
 import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from itertools import filterfalse
+from typing import Any
+
+from msgspec import Struct
 
 from distil.compressor import exact
 from distil.compressor.memory import Memory
@@ -28,7 +32,7 @@ class Conflict(Exception):
     """Another process wrote first, so the work must be done again from what it wrote."""
 
 
-class Owner(NamedTuple):
+class Owner(Struct, frozen=True):
     """Whose records these are. Both are hashes."""
 
     tenant: bytes
@@ -68,7 +72,7 @@ class State:
             room = _UNSAVED_BYTES if is_round else _UNSAVED_BYTES // 2
             if size <= _SMALL_RECORD or self.unsaved_bytes + size <= room:
                 earlier = self.unsaved.get(write.key, write)
-                self.unsaved[write.key] = write._replace(expected=earlier.expected)
+                self.unsaved[write.key] = Write(write.key, write.value, earlier.expected)
                 self.unsaved_bytes += size
                 if is_round or size <= _SMALL_RECORD:
                     vital.append(self.unsaved[write.key])
@@ -76,8 +80,6 @@ class State:
             self.reserve.keep(vital)
 
     def catch_up(self, now: float) -> None:
-        if not self.unsaved:
-            return
         while self.unsaved:
             write = next(iter(self.unsaved.values()))
             if not self.store.commit([write], (), now):
@@ -93,7 +95,7 @@ class Records:
 
     def __init__(self, state: State, owner: Owner, now: float, *, tolerant: bool = False) -> None:
         self.memory = state.memory
-        self.tenant, self.scope, self.is_subscription = owner
+        self.tenant, self.scope, self.is_subscription = owner.tenant, owner.scope, owner.is_subscription
         self.now = now
         self.saved = True
         self.touched: set[bytes] = set()
@@ -103,14 +105,17 @@ class Records:
         self._since = -math.inf if tolerant else now - _RECALL_SECONDS
         self._read: dict[bytes, bytes | None] = {}
         self._written: dict[bytes, bytes | None] = {}
+        self._expected: list[bytes] = []
         self._remembered: list[tuple[bytes, object, int]] = []
 
+    def expect(self, keys: Iterable[bytes]) -> None:
+        """These will be wanted, so the next trip to the store brings them along."""
+        self._expected += keys
+
     def get(self, key: bytes) -> bytes | None:
-        if key in self._written:
-            return self._written[key]
         if key not in self._read:
-            self._read[key] = self._fetch(key)
-        return self._read[key]
+            self._fetch(key)
+        return self._written.get(key, self._read[key])
 
     def use(self, key: bytes) -> bytes | None:
         """Read a record that this conversation needs kept."""
@@ -141,7 +146,8 @@ class Records:
     def commit(self) -> None:
         writes = [Write(key, value, self._read[key]) for key, value in self._written.items()]
         try:
-            self._state.catch_up(self.now)
+            if self._state.unsaved:
+                self._state.catch_up(self.now)
             if (writes or self.touched) and not self._state.store.commit(writes, self.touched, self.now):
                 raise Conflict
         except StoreError:
@@ -149,21 +155,26 @@ class Records:
                 raise
             self.saved = False
             self._state.postpone(writes)
-        for key, record, _ in writes:
+        for key, record in self._written.items():
             if key.startswith(_MIRRORED):
                 self.memory.put(b"m" + key, record, len(record or b""))
         for key, value, size in self._remembered:
             self.memory.put(key, value, size, self.now)
 
-    def _fetch(self, key: bytes) -> bytes | None:
-        if key in self._state.unsaved:
-            return self._state.unsaved[key].value
+    def _fetch(self, key: bytes) -> None:
+        wanted = dict.fromkeys([key, *filterfalse(self._read.__contains__, self._expected)])
+        self._expected, unsaved = [], self._state.unsaved
+        wanted.update(self._stored(list(wanted)))
+        if unsaved:
+            wanted.update((each, unsaved[each].value) for each in wanted.keys() & unsaved.keys())
+        self._read.update(wanted)
+
+    def _stored(self, keys: list[bytes]) -> Mapping[bytes, bytes | None]:
         try:
             if not self._blind:
-                return self._state.store.get(key)
+                return self._state.store.read(keys)
         except StoreError:
             if not self._tolerant:
                 raise
             self._blind = True
-        mirrored: bytes | None = self.memory.get(b"m" + key)
-        return mirrored
+        return {key: self.memory.get(b"m" + key) for key in keys}

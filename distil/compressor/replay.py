@@ -1,7 +1,6 @@
 """Prefix replay: an item goes out with the bytes that it had before, and the client's current markers."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 
 import msgspec
 from msgspec import Struct
@@ -29,20 +28,32 @@ class Wire(Struct, frozen=True):
     spelled: bytes
     """The hash of the client's bytes that it was made from."""
 
-    def serves(self, item: Item) -> bool:
-        return self.form is not None or self.spelled == item.spelling.bare
 
-
-@dataclass(slots=True)
-class Replay:
+class Replay(Struct):
     records: Records
     enabled: bool
-    first_sent: list[bytes] = field(default_factory=list)
+    first_sent: list[bytes] = []
     """The records that this request created."""
 
+    def expect(self, keys: list[bytes]) -> None:
+        if self.enabled:
+            self.records.expect([b"w" + key + self.records.scope for key in keys])
+
+    def recalled(self, key: bytes, item: Item) -> Wire | None:
+        """What `remembered` was given, if it serves this spelling."""
+        wire: Wire | None = self.records.recall(b"w" + key + self.records.scope) if self.enabled else None
+        return wire if wire and (wire.form or wire.spelled == item.spelling.bare) else None
+
+    def remembered(self, key: bytes, wire: Wire) -> Wire:
+        self.records.remember(b"w" + key + self.records.scope, wire, len(wire.form or b""))
+        return wire
+
     def wire(self, key: bytes, item: Item, texts: Sequence[Text] = ()) -> Wire:
-        stamps = [exact.fingerprint(exact.encode(t.form)) if t.form else _VERBATIM for t in texts]
-        changed = {text.path: text.form for text in texts if text.form}
+        stamps, changed = [], {}
+        for text in texts:
+            stamps.append(exact.fingerprint(exact.encode(text.form)) if text.form else _VERBATIM)
+            if text.form:
+                changed[text.path] = text.form
         record_key = b"w" + key + self.records.scope
         record = self.records.use(record_key) if self.enabled else None
         if record is None:

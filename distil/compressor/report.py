@@ -1,9 +1,11 @@
 """What was done to one request. It holds no prompt content and no key."""
 
-from collections import Counter
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any
+
+from msgspec import Struct, field
 
 from distil.wire.api import Api
 
@@ -26,8 +28,7 @@ class ReplayStop(StrEnum):
     """The request could not be read, or could not be recorded."""
 
 
-@dataclass(slots=True)
-class Report:
+class Report(Struct):
     api: Api | None = None
     """None for a request that was relayed untouched."""
     model: str = ""
@@ -35,13 +36,13 @@ class Report:
     """A hash of the credential and the opening message."""
     bytes_in: int = 0
     bytes_out: int = 0
-    done: Counter[str] = field(default_factory=Counter)
+    done: dict[str, int] = field(default_factory=lambda: defaultdict(int))
     """How often each transform or mechanism acted for the first time."""
     bytes_shed: int = 0
     """Booked once, by the request that chose the form."""
-    handles: list[str] = field(default_factory=list)
+    handles: list[str] = []
     """Of the forms chosen by this request."""
-    opaque_tokens: Counter[str] = field(default_factory=Counter)
+    opaque_tokens: Mapping[str, int] = {}
     """Signed and encrypted content, which is billed and cannot be compressed, by kind."""
     replay_hits: int = 0
     """Items that went out as they had before."""
@@ -56,7 +57,7 @@ class Report:
     failed_open: str = ""
     """The type of the exception, if there was one."""
     status: int | None = None
-    usage: list[dict[str, Any]] = field(default_factory=list)
+    usage: list[dict[str, Any]] = []
     """The provider's own usage object, for each upstream reply that had one."""
 
     @property

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import astuple
+
 from distil.compressor.store import Write, connect_privately
 
 _VERSION = 1
@@ -39,7 +41,7 @@ class Reserve:
         """Later writes rest on earlier ones, so after one failure it takes none until it is released."""
         if writes and not self._has_gap:
             self._keys.update(write.key for write in writes)
-            self._has_gap = not self._run("REPLACE INTO writes VALUES (?, ?, ?)", writes)
+            self._has_gap = not self._run("REPLACE INTO writes VALUES (?, ?, ?)", map(astuple, writes))
 
     def release(self) -> None:
         """The store has caught up."""

@@ -7,7 +7,7 @@ one bit, and only someone who has the whole conversation can name it.
 from msgspec import Struct
 
 from distil.compressor import exact
-from distil.compressor.history import History
+from distil.compressor.history import History, Node
 from distil.compressor.records import Records
 
 _OURS, _FOREIGN = b"o", b"f"
@@ -20,6 +20,10 @@ class Signed(Struct, frozen=True):
     """Results before this index were signed over as the client has them."""
 
 
+def expect(history: History, records: Records) -> None:
+    records.expect([_prefix_key(history.tip, records)])
+
+
 def examine(history: History, records: Records, mode: bytes, *, binds: bool) -> Signed:
     first = next((node for node in history.nodes if node.signature), None)
     raw_before = 0
@@ -28,19 +32,23 @@ def examine(history: History, records: Records, mode: bytes, *, binds: bool) -> 
         if first is None or not node.signature:
             continue
         key = _signature_key(node.signature, mode, records)
-        origin = records.use(key) or records.get(b"t" + history.before(index).chain + records.tenant)
+        origin = records.use(key) or records.get(_prefix_key(history.before(index), records))
         if origin is None and binds:
             raw_before = index
             origin = _FOREIGN if node is first or first.foreign else _OURS
         node.foreign = records.first(key, origin or _OURS) == _FOREIGN
     signed = Signed(binds and first is not None and first.foreign, raw_before)
     # A caller that shows us no replies leaves only this to recognise the next signature by.
-    records.first(b"t" + history.tip.chain + records.tenant, _FOREIGN if signed.foreign else _OURS)
+    records.first(_prefix_key(history.tip, records), _FOREIGN if signed.foreign else _OURS)
     return signed
 
 
 def witness(signature: str, mode: bytes, records: Records, *, foreign: bool) -> None:
     records.first(_signature_key(signature, mode, records), _FOREIGN if foreign else _OURS)
+
+
+def _prefix_key(end: Node, records: Records) -> bytes:
+    return b"t" + end.chain + records.tenant
 
 
 def _signature_key(signature: str, mode: bytes, records: Records) -> bytes:

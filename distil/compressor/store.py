@@ -5,8 +5,12 @@ import sqlite3
 import threading
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from itertools import repeat
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
+
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from distil.wire.errors import InputError
 
@@ -17,6 +21,13 @@ _VERSION = 1
 _APPLICATION = 0x6473746C
 _SWEEP_SECONDS = 60
 _CREATE = "CREATE TABLE records (key BLOB PRIMARY KEY, used REAL NOT NULL, value BLOB NOT NULL)"
+_BATCH = 12
+_READ_ONE = "SELECT key, value FROM records WHERE key = ?"
+_READ_BATCH = (
+    f"SELECT key, value FROM (VALUES {','.join(['(?)'] * _BATCH)}) CROSS JOIN records ON key = column1"
+)
+_NO_KEYS = [0] * _BATCH
+_TOUCH = "UPDATE records SET used = ? WHERE key = ?"
 _INSERT = "INSERT OR IGNORE INTO records VALUES (?, ?, ?)"
 _REPLACE = "UPDATE records SET used = ?, value = ? WHERE key = ? AND value = ?"
 
@@ -25,7 +36,7 @@ class StoreError(Exception):
     """The store is full or cannot be reached."""
 
 
-class Write(NamedTuple):
+class Write(Struct, frozen=True):
     key: bytes
     value: bytes | None
     """None deletes."""
@@ -36,7 +47,8 @@ class Write(NamedTuple):
 class Store(Protocol):
     """Opaque records, shared by threads and processes. Both methods raise StoreError."""
 
-    def get(self, key: bytes) -> bytes | None: ...
+    def read(self, keys: Sequence[bytes]) -> Mapping[bytes, bytes]:
+        """The records that exist among `keys`."""
 
     def commit(self, writes: Sequence[Write], touched: Collection[bytes], now: float) -> bool:
         """Make all the writes, or none and return False if any key does not hold what was expected.
@@ -69,10 +81,10 @@ class SqliteStore:
         except (OSError, sqlite3.Error) as error:
             raise InputError(path, f"cannot open the store: {error}") from error
 
-    def get(self, key: bytes) -> bytes | None:
+    def read(self, keys: Sequence[bytes]) -> Mapping[bytes, bytes]:
         try:
             with self._lock:
-                return self._get(key)
+                return self._read(keys)
         except sqlite3.Error as error:
             raise StoreError(str(error)) from error
 
@@ -83,18 +95,17 @@ class SqliteStore:
             return [value for (value,) in self._db.execute(query, (prefix, prefix + b"\xff" * 64))]
 
     def commit(self, writes: Sequence[Write], touched: Collection[bytes], now: float) -> bool:
-        size = sum([len(key) + len(value or b"") for key, value, expected in writes if expected is None])
+        size = sum([len(w.key) + len(w.value or b"") for w in writes if w.expected is None])
         try:
             with self._lock, self._db as db:
                 self._execute("BEGIN IMMEDIATE")
                 if touched:
-                    db.executemany(
-                        "UPDATE records SET used = ? WHERE key = ?", [(now, key) for key in touched]
-                    )
+                    db.executemany(_TOUCH, zip(repeat(now), touched))
                 fits = self._make_room(size, now)
                 if fits and not self._write(writes, now):
                     db.rollback()
                     return False
+                self._execute("COMMIT")  # Leaving the block would compile this statement afresh.
         except sqlite3.Error as error:
             raise StoreError(str(error)) from error
         if not fits:
@@ -108,20 +119,26 @@ class SqliteStore:
     def _write(self, writes: Sequence[Write], now: float) -> bool:
         """Whether every key held what was expected."""
         new = []
-        for key, value, expected in writes:
+        for key, value, expected in map(astuple, writes):
             if value is None:
-                if self._get(key) != expected:
+                if self._read([key]).get(key) != expected:
                     return False
                 self._execute("DELETE FROM records WHERE key = ?", (key,))
             elif expected is None:
-                new.append((key, now, value))
+                new.append((bytearray(key), now, value))
             elif not self._execute(_REPLACE, (now, value, key, expected)).rowcount:
                 return False
         return not new or self._db.executemany(_INSERT, new).rowcount == len(new)
 
-    def _get(self, key: bytes) -> bytes | None:
-        row = self._execute("SELECT value FROM records WHERE key = ?", (key,)).fetchone()
-        return row[0] if row else None
+    def _read(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
+        # sqlite3 binds a bytearray at once, but searches for an adapter for each bytes object.
+        bound = list(map(bytearray, keys))
+        if len(bound) == 1:
+            return dict(self._execute(_READ_ONE, bound))
+        found: dict[bytes, bytes] = {}
+        for start in range(0, len(bound), _BATCH):
+            found.update(self._execute(_READ_BATCH, (bound[start : start + _BATCH] + _NO_KEYS)[:_BATCH]))
+        return found
 
     def _make_room(self, size: int, now: float) -> bool:
         if size > self._room:

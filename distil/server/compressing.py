@@ -139,7 +139,7 @@ class _ServedTurn(Turn):
             bytes_in=report.bytes_in,
             bytes_out=report.bytes_out,
             tokens_shed=report.tokens_shed,
-            done=dict(+report.done),
+            done=dict(report.done),
             opaque_tokens={shown_name(kind): tokens for kind, tokens in report.opaque_tokens.items()},
             prefix_replay=self._service.pipeline.settings.prefix_replay,
             replay_hits=report.replay_hits,
@@ -164,7 +164,7 @@ def _said(report: Report, session: str) -> dict[str, str]:
         "x-distil-bytes-in": str(report.bytes_in),
         "x-distil-bytes-out": str(report.bytes_out),
         "x-distil-tokens-shed": str(report.tokens_shed),
-        "x-distil-done": ", ".join(f"{name}={count}" for name, count in sorted((+report.done).items())),
+        "x-distil-done": ", ".join(f"{name}={count}" for name, count in sorted(report.done.items())),
         "x-distil-handles": ", ".join(report.handles[:_MOST_HANDLES]),
         "x-distil-replay": (
             f"{report.replay_stop}; hits={report.replay_hits}; repairs={report.replay_repairs}; "

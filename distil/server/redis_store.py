@@ -4,7 +4,7 @@ One hash holds the records and one sorted set when each was last used. A script 
 """
 
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
@@ -77,10 +77,10 @@ class RedisStore:
         except (ValueError, TypeError):
             raise InputError("the store's URL", "it is not of the form redis://HOST:PORT/DB") from None
 
-    def get(self, key: bytes) -> bytes | None:
+    def read(self, keys: Sequence[bytes]) -> Mapping[bytes, bytes]:
         with self._calling():
-            value: bytes | None = self._redis.hget(_RECORDS, key)
-        return value
+            values = self._redis.hmget(_RECORDS, keys)
+        return {key: value for key, value in zip(keys, values, strict=True) if value is not None}
 
     def starting_with(self, prefix: bytes) -> list[bytes]:
         pattern = b"".join(b"\\%c" % byte for byte in prefix) + b"*"

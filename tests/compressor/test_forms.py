@@ -296,10 +296,10 @@ def test_opaque_content_is_counted():
 
 def test_a_colliding_handle_is_lengthened():
     records = Records(State(SqliteStore()), Owner.of("", ""), 0)
-    short = stored.handle_for("second", records)
-    stored.keep("first", short, records)
-    longer = stored.handle_for("second", records)
-    stored.keep("second", longer, records)
+    short = stored.handle_for(b"second", records)
+    stored.keep(b"first", short, records)
+    longer = stored.handle_for(b"second", records)
+    stored.keep(b"second", longer, records)
     assert [stored.original(handle, records) for handle in (short, longer)] == ["first", "second"]
 
 

@@ -17,10 +17,10 @@ from tests.compressor.rig import BINDING_CLAUDE, Agent, handles, log
 class Failing(SqliteStore):
     reads = writes = True
 
-    def get(self, key):
+    def read(self, keys):
         if not self.reads:
             raise StoreError("unreachable")
-        return super().get(key)
+        return super().read(keys)
 
     def commit(self, writes, touched, now):
         if not self.writes:
@@ -32,8 +32,33 @@ def test_a_commit_is_all_or_nothing_and_the_first_write_wins():
     store = SqliteStore()
     assert store.commit([Write(b"a", b"1")], (), 0)
     assert not store.commit([Write(b"b", b"2"), Write(b"a", b"2")], (), 0)
-    assert (store.get(b"a"), store.get(b"b")) == (b"1", None)
+    assert store.read([b"a", b"b"]) == {b"a": b"1"}
     assert store.commit([Write(b"a", b"3", expected=b"1")], (), 0)
+
+
+@pytest.mark.parametrize("count", [1, 2, 12, 13, 40])
+def test_it_reads_any_number_of_keys_at_once(count):
+    store, keys = SqliteStore(), [b"%d" % n for n in range(count)]
+    store.commit([Write(key, key * n) for n, key in enumerate(keys[::2])], (), 0)
+    assert store.read(keys) == {key: key * n for n, key in enumerate(keys[::2])}
+
+
+def test_a_turn_reads_no_more_as_the_history_grows():
+    """The client sends each result as a block when it marks it, and as a string after that."""
+
+    class Counting(SqliteStore):
+        def read(self, keys):
+            trips.append(len(keys))
+            return super().read(keys)
+
+    agent, costs = Agent(store=Counting()), []
+    for _ in range(12):
+        trips = []
+        agent.step()
+        costs.append((len(trips), sum(trips)))
+    assert agent.never_broke()
+    assert agent.reports[-1].replay_repairs > 10
+    assert costs[3] == costs[-1]
 
 
 def test_its_files_are_private_and_hold_no_key(tmp_path):
@@ -66,7 +91,7 @@ def test_it_makes_room_only_from_what_is_not_live():
     with pytest.raises(StoreError, match="full"):
         store.commit([Write(b"new", bytes(200_000))], (), 100)
     assert store.commit([Write(b"new", bytes(200_000))], [b"0"], LIVE_SECONDS + 100)
-    assert [store.get(key) is not None for key in (b"0", b"1", b"8")] == [True, False, True]
+    assert set(store.read([b"0", b"1", b"8"])) == {b"0", b"8"}
 
 
 def test_a_long_conversation_stays_live_while_others_come_and_go():

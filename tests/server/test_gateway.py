@@ -64,11 +64,11 @@ def test_a_commit_is_whole_and_the_first_write_wins(redis_server):
     one, two = RedisStore(redis_server.url), RedisStore(redis_server.url.replace("redis", "valkey"))
     assert one.commit([Write(b"a*\xff", b""), Write(b"b", b"\0=")], (), 0)
     assert not two.commit([Write(b"c", b"3"), Write(b"a*\xff", b"late")], (), 0)
-    assert [two.get(key) for key in (b"a*\xff", b"b", b"c")] == [b"", b"\0=", None]
+    assert two.read([b"a*\xff", b"b", b"c"]) == {b"a*\xff": b"", b"b": b"\0="}
     assert two.commit(
         [Write(b"a*\xff", b"new", b""), Write(b"b", None, b"\0="), Write(b"ab", b"x")], [b"z"], 0
     )
-    assert (one.starting_with(b"a*"), one.get(b"b"), one.get(b"z")) == ([b"new"], None, None)
+    assert (one.starting_with(b"a*"), one.read([b"b", b"z"])) == ([b"new"], {})
 
 
 def test_a_full_store_gives_up_only_what_is_no_longer_live(redis_server):
@@ -77,7 +77,7 @@ def test_a_full_store_gives_up_only_what_is_no_longer_live(redis_server):
     with pytest.raises(StoreError, match="full"):
         store.commit([Write(b"new", value)], [b"touched"], LIVE_SECONDS - 1)
     assert store.commit([Write(b"new", value)], (), LIVE_SECONDS + 1)
-    assert [store.get(key) for key in (b"touched", b"idle", b"new")] == [value, None, value]
+    assert store.read([b"touched", b"idle", b"new"]) == {b"touched": value, b"new": value}
 
 
 def test_a_server_that_hangs_costs_one_time_out(redis_server, monkeypatch):
@@ -86,7 +86,7 @@ def test_a_server_that_hangs_costs_one_time_out(redis_server, monkeypatch):
     redis_server.send_signal(signal.SIGSTOP)
     for cause in "TimeoutError", "a moment ago":
         with pytest.raises(StoreError, match=cause):
-            store.get(b"a")
+            store.read([b"a"])
 
 
 def test_a_server_that_cannot_be_used_is_named_without_its_password(redis_server):

@@ -4,10 +4,11 @@ import re
 import string
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import chain
 
 from distil.compressor.digests import kinds
 from distil.compressor.digests.sheet import Sheet
-from distil.compressor.digests.summary import FEW, describe
+from distil.compressor.digests.summary import FEW, describe, is_constant
 
 _RECURRING = 4
 _MOST_WORDS = 60
@@ -24,20 +25,20 @@ Words = dict[int, list[str]]
 def fold(sheet: Sheet) -> None:
     if sheet.lossless or sheet.kinds.count(kinds.LOG) < 2 * _RECURRING:
         return
-    pinned = sheet.pinned
-    rows = [row for run in sheet.runs(f"{kinds.LOG}+") for row in run]
+    pinned, lines = sheet.pinned, sheet.lines
+    rows = list(chain.from_iterable(sheet.runs(f"{kinds.LOG}+")))
     # The end of a log is its present state, and the line before a failure is often its cause.
-    shown = {*rows[-1:], *[row - 1 for row in rows if row in pinned][:_LEAD_UPS]}
+    shown = {*rows[-1:], *[row - 1 for row in sorted(pinned.intersection(rows))[:_LEAD_UPS]]}
     dropped: list[int] = []
     notes = []
-    words = {row: sheet.lines[row].split() for row in rows if row not in pinned}
+    words = {row: lines[row].split() for row in rows if row not in pinned}
     for group in _by_punctuation(sheet, words):
         for form, columns in _forms(group, words):
             standouts = {0}
             summary = " ".join([describe(column, standouts) for column in columns])
             kept = shown.union(map(form.__getitem__, standouts))
             hidden = [row for row in form if row not in kept]
-            if sum(map(len, map(sheet.lines.__getitem__, hidden))) > len(summary) + 40:
+            if sum(map(len, map(lines.__getitem__, hidden))) > len(summary) + 40:
                 dropped += hidden
                 notes.append(f"[{len(form)} lines, {len(form) - len(hidden)} shown: {summary}]")
     if dropped:
@@ -75,14 +76,14 @@ def _forms(group: Rows, words: Words, splits: int = 4) -> Iterator[tuple[Rows, l
 
 def _telling_column(columns: Sequence[Sequence[str]]) -> int | None:
     """The column to part lines by, or None if a summary of each column leaves no doubt what they say."""
-    varying = {
-        at: count
-        for at, column in enumerate(columns)
-        if _BARE_WORD.fullmatch(column[0]) and (count := len(set(column))) > 1
-    }
-    for at in varying:
-        if columns[at][0].strip("[]:").upper() in _LEVELS:
-            return at
+    varying = {}
+    for at, column in enumerate(columns):
+        if not is_constant(column) and _BARE_WORD.fullmatch(column[0]):
+            if column[0].strip("[]:").upper() in _LEVELS:
+                return at
+            varying[at] = len(set(column))
+    if len(varying) < 2:
+        return None
     adjacent = any(at + 1 in varying for at in varying)
     if adjacent or len(varying) > 3 or sum(count > FEW for count in varying.values()) > 1:
         return min(varying, key=varying.__getitem__)

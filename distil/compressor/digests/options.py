@@ -1,14 +1,15 @@
 """What every stage is told, and what it answers."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+
+from msgspec import Struct
 
 Span = tuple[int, int]
 Edit = tuple[int, int, str]
 """A span and its final text. A stage protects a span by answering with the text that is there."""
 
 
-class Options(NamedTuple):
+class Options(Struct, frozen=True):
     lossless: bool
     keep: tuple[str, ...]
 

@@ -48,14 +48,11 @@ _SIGNS = [
     (needle.encode().translate(None, _NOT_LETTERS), needle.encode(), re.compile(pattern).match)
     for needle, pattern in _NEEDLES.items()
 ]
-# Each of these starts with a literal, which the regex engine also skips to quickly.
+# Each of these starts with a literal, which the regex engine skips to. The text must hold its letters.
 _PATTERNS = [
-    re.compile(pattern)
-    for pattern in (
-        r" pass(?:(?<=\d pass)(?:ed|ing)|ed[:=] ?\d)",
-        r"Tests(?: run)?: +\d",
-        r"\n[EF]\d{4} \d\d:",
-    )
+    (b"pass", re.compile(r" pass(?:(?<=\d pass)(?:ed|ing)|ed[:=] ?\d)")),
+    (b"tests", re.compile(r"Tests(?: run)?: +\d")),
+    (b"", re.compile(r"\n[EF]\d{4} \d\d:")),
 ]
 _SERVER_ERROR = re.compile(r"50(?<=[ =:]50)[0-4](?![\w.:-])")
 _REQUEST = re.compile(r'(?:HTTP/[\d.]+"?|(?:GET|POST|PUT|PATCH|DELETE) \S+|(?i:status|code)"?[=:]?) ?$')
@@ -119,8 +116,9 @@ def _failure_offsets(text: str) -> Iterator[int]:
             if confirms(text, at):
                 yield at
             at = lowered.find(needle, at + 1)
-    for pattern in _PATTERNS:
-        yield from (found.end() - 1 for found in pattern.finditer(text))
+    for its_letters, pattern in _PATTERNS:
+        for found in pattern.finditer(text) if its_letters in letters else ():
+            yield found.end() - 1
     for found in _SERVER_ERROR.finditer(text):
         if _REQUEST.search(text, max(0, found.start() - 120), found.start()):
             yield found.start()

@@ -40,7 +40,7 @@ def listing(names: Iterable[str], room: int = 300) -> str:
 def describe(values: Sequence[str], standouts: set[int], separators: str = _SEPARATORS) -> str:
     """One column in a few tokens. Rows with a rare or extreme value are added to `standouts`."""
     first = values[0]
-    if first == values[-1] and values.count(first) == len(values):
+    if is_constant(values):
         return first if len(first) <= 4 * _WIDEST else "{one long value}"
     distinct = set(values)
     if moment := _MOMENT.fullmatch(first):
@@ -56,6 +56,10 @@ def describe(values: Sequence[str], standouts: set[int], separators: str = _SEPA
     if len(distinct) <= FEW and max(map(len, distinct)) <= _WIDEST:
         return _counts(values, standouts)
     return _mixed(values, distinct, standouts)
+
+
+def is_constant(values: Sequence[str]) -> bool:
+    return values[0] == values[-1] and values.count(values[0]) == len(values)
 
 
 def is_prose(values: Sequence[str]) -> bool:
@@ -86,7 +90,9 @@ def _range(values: Sequence[str], standouts: set[int]) -> str | None:
     if measure is None:
         return None
     prefix, _, unit = measure.groups()
-    joined = "\n" + "\n".join(values) + "\n"
+    if not values[-1].startswith(prefix):
+        return None
+    joined = "\n".join(["", *values, ""])
     if prefix or unit:
         if not joined.count("\n" + prefix) >= len(values) <= joined.count(unit + "\n"):
             return None
@@ -96,7 +102,7 @@ def _range(values: Sequence[str], standouts: set[int]) -> str | None:
     if (prefix[-1:].isalpha() or prefix.endswith("-")) and ("." in joined or "-" in joined):
         return None  # Names and versions: `v1.10` comes after `v1.9`.
     spelled = joined.split()
-    numbers = list(map(float, spelled))
+    numbers = list(map(float if "." in joined else int, spelled))
     ordered = sorted(numbers)
     lowest, highest = numbers.index(ordered[0]), numbers.index(ordered[-1])
     if ordered[-1] > 3 * ordered[len(ordered) * 9 // 10 - 1] >= 0:
