@@ -28,12 +28,12 @@ COMMANDS = {
     "discover": "Rank tool definitions and MCP servers by cost.",
 }
 
-CONFIGURED = ("validate", "fuzz", "replay", "audit")
+CONFIGURED = ("validate", "fuzz", "replay", "compare", "snapshot", "audit")
 """The commands that read `[tool.distil]`."""
 IMPORT_ROOT = "distil.import_root"
 """In click's `meta`: the folder that the configured target is imported from."""
-SETTINGS_FILE = "distil.settings_file"
-"""In click's `meta`: the file that the settings came from."""
+SETTINGS = "distil.settings"
+"""In click's `meta`: the `Config` in force."""
 
 
 def complain(message: str) -> None:

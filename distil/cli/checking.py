@@ -47,7 +47,7 @@ class Checking:
 
     @contextmanager
     def subjects(self) -> Iterator[list[Subject]]:
-        if self.transform and (self.target.target or self.target.cmd or self.target.url):
+        if self.transform and self.target.named:
             raise CannotJudge("--transform runs inside the reference compressor, so it takes no other target")
         with ExitStack() as stack:
             if self.sources:

@@ -56,6 +56,7 @@ def command(
 
     Repeat --cmd, --target, --url or --transform. A target's own options, --name among them, follow it;
     those before the first target are for all. --api is for all wherever it stands.
+    With none, the target in [tool.distil] is compared.
 
     FILES are recordings or saved failures. Without them the sessions are generated.
 

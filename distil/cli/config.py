@@ -13,7 +13,7 @@ from typing import Any, Self
 import click
 from click.core import ParameterSource
 
-from distil.cli import COMMANDS, CONFIGURED, IMPORT_ROOT, SETTINGS_FILE
+from distil.cli import COMMANDS, CONFIGURED, IMPORT_ROOT, SETTINGS
 from distil.cli.target_options import TargetChoice
 from distil.wire.errors import CannotJudge
 from distil.wire.toml import TomlFile
@@ -21,7 +21,10 @@ from distil.wire.toml import TomlFile
 _SHARING = ("validate", "fuzz", "replay")
 """The keys of `[tool.distil]` itself are these commands' options."""
 _NAMING = ("target", "cmd", "url", "transform")
-_OF_THE_TARGET = {*_NAMING, *(one.name for one in fields(TargetChoice))} - {"api", "timeout", "start_timeout"}
+_CHOOSING = {*_NAMING, *(one.name for one in fields(TargetChoice)), "promise", "strict_bytes"}
+"""All that `compare` and `snapshot` take from them, since their sessions and files are of other kinds."""
+_OF_THE_TARGET = {*_CHOOSING, "name"} - {"api", "timeout", "start_timeout", "promise", "strict_bytes"}
+_FOLDERS = {"failures": ".distil/failures", "folder": "distil-snapshots"}
 _BY_HAND_ONLY = ("accept", "up-to")
 _PAIRS = {"header": ": ", "env": "=", "model": "=", "path-prefix": "="}
 """These may be tables as well as lists."""
@@ -64,8 +67,10 @@ class Config:
             for name, table in tool["distil"].items()
             if name in CONFIGURED
         }
-        values = _overlaid(shared if command in _SHARING else {}, own.get(command, {}))
-        return cls(path.parent, {"failures": path.parent / ".distil/failures"} | values, path)
+        if command not in _SHARING:
+            shared = {key: shared[key] for key in _CHOOSING & shared.keys() if command != "audit"}
+        folders = {key: path.parent / name for key, name in _FOLDERS.items()}
+        return cls(path.parent, folders | _overlaid(shared, own.get(command, {})), path)
 
     def under(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The settings, with the `given` ones in their place."""
@@ -73,6 +78,13 @@ class Config:
         if self.folder.resolve() != Path.cwd() and "cmd" in values and "cmd" not in given:
             values["cmd"] = f"cd {shlex.quote(str(self.folder))} || exit; {values['cmd']}"
         return values
+
+    def fill(self, context: click.Context, options: Mapping[str, Any]) -> dict[str, Any]:
+        """A command's `options`, with settings for those that its command line left out."""
+        defaulted = [key for key in options if context.get_parameter_source(key) is ParameterSource.DEFAULT]
+        values = self.under({key: value for key, value in options.items() if key not in defaulted})
+        context.meta[IMPORT_ROOT], context.meta[SETTINGS] = self.import_root(values), self
+        return {key: values.get(key, value) for key, value in options.items()}
 
     def import_root(self, values: Mapping[str, Any]) -> Path:
         """A pasted command names the configured target again, and must find it in the same place."""
@@ -90,12 +102,8 @@ def configured(command: click.Command) -> click.Command:
         found = Config() if no_config else Config.read(config, name) if config else Config.find(Path(), name)
         if config and not found.values:
             raise CannotJudge(f"{config}: it has no [tool.distil] table")
-        defaulted = [key for key in options if context.get_parameter_source(key) is ParameterSource.DEFAULT]
-        values = found.under({key: value for key, value in options.items() if key not in defaulted})
-        context.meta[IMPORT_ROOT] = found.import_root(values)
-        context.meta[SETTINGS_FILE] = found.path
         assert command.callback
-        return command.callback(**{key: values.get(key, value) for key, value in options.items()})
+        return command.callback(**found.fill(context, options))
 
     wrapped = copy.copy(command)
     wrapped.callback = run

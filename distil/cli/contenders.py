@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 import click
 
+from distil.cli import SETTINGS
 from distil.cli.checking import Checking, checking_options
+from distil.cli.config import Config
 from distil.cli.target_options import TargetChoice
 from distil.wire.errors import CannotJudge
 
@@ -40,18 +42,20 @@ def _one_target(checking: Checking, name: str) -> Contender:
 
 
 def contenders(context: click.Context, whole: Checking, *, with_reference: bool) -> list[Contender]:
-    """`whole` is the command line read as if it named one target."""
+    """`whole` is the command line read as if it named one target. With none, the configured one stands."""
     words: list[str] = context.meta[_WORDS]
     starts = [at for at, word in enumerate(words) if word.partition("=")[0] in _OPENS_A_TARGET]
-    if not starts:
+    if not (starts or whole.transform or whole.target.named):
         raise CannotJudge("name at least one target to compare, with --cmd, --target, --url or --transform")
-    common = words[: starts[0]]
-    name, shared = _read(common)
-    if name:
+    config, common = context.meta[SETTINGS], words[: starts[0]] if starts else words
+    if starts and _read(common, Config()).name:
         raise CannotJudge("--name goes after the target that it names")
-    found = [_read(common + words[start:end]) for start, end in pairwise([*starts, len(words)])]
+    base = _read(common, config)
+    found = [_read(common + words[start:end], config) for start, end in pairwise([*starts, len(words)])] or [
+        base
+    ]
     if with_reference:
-        found.insert(0, Contender(REFERENCE, replace(shared, target=TargetChoice())))
+        found.insert(0, Contender(REFERENCE, replace(base.checking, target=TargetChoice(), transform=None)))
     apis = tuple(whole.target.api)
     return [
         Contender(name, replace(checking, target=replace(checking.target, api=apis)))
@@ -59,8 +63,9 @@ def contenders(context: click.Context, whole: Checking, *, with_reference: bool)
     ]
 
 
-def _read(words: list[str]) -> Contender:
+def _read(words: list[str], config: Config) -> Contender:
     with _one_target.make_context("compare", list(words)) as context:
+        context.params = config.fill(context, context.params)
         contender: Contender = _one_target.invoke(context)
         return contender
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import click
 
+from distil.cli import SETTINGS
 from distil.wire.errors import InputError
 from distil.wire.files import writing
 
@@ -24,7 +25,8 @@ _OPENING_BYTES = 1 << 16
 
 def check_replaceable(path: Path, inputs: Iterable[Path]) -> None:
     """A report must not take the place of what cannot be made again."""
-    if any(_is_same(path, each) for each in inputs):
+    settings = click.get_current_context().meta[SETTINGS].path
+    if any(_is_same(path, each) for each in (*inputs, settings) if each):
         raise InputError(path, "it is an input of this run, so the report needs a file of its own")
     check_writable(path)
     if path.is_file() and (kind := _kind_of(path)):

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 import click
 
-from distil.cli import SETTINGS_FILE, complain
+from distil.cli import complain
 from distil.cli.outputs import FILE, STDOUT, check_replaceable, check_writable
 from distil.contract.baseline import Baseline, Entry, too_dear
 from distil.contract.engine.results import Finding, Report
@@ -151,9 +151,8 @@ def reporting_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _inputs(options: Mapping[str, Any]) -> list[Path]:
-    settings = click.get_current_context().meta.get(SETTINGS_FILE)
     sources = options["checking"].sources if "checking" in options else ()
-    return [*options.get("files", ()), *options.get("upstream", ()), *sources, *filter(None, [settings])]
+    return [*options.get("files", ()), *options.get("upstream", ()), *sources]
 
 
 def _acceptance(path: Path | None, reason: str | None, max_usd: float | None) -> Acceptance | None:

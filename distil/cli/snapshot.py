@@ -42,7 +42,7 @@ def command(checking: Checking, words: tuple[str, ...], folder: Path) -> None:
     update  Accept every change.
 
     FILES are tool outputs as text, or folders of them. Without them a fixed corpus is used.
-    With no target the digests are the reference compressor's.
+    With no target, here or in [tool.distil], the digests are the reference compressor's.
     """
     action, *files = words if words and words[0] in _ACTIONS else ("check", *words)
     store = Store(folder)

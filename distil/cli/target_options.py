@@ -40,6 +40,10 @@ class TargetChoice:
     no_faketime: bool = False
 
     @property
+    def named(self) -> bool:
+        return bool(self.target or self.cmd or self.url)
+
+    @property
     def apis(self) -> frozenset[Api]:
         if unknown := set(self.api).difference(Api):
             raise CannotJudge(f"--api must be one of {', '.join(Api)}, not {min(unknown)!a}")

@@ -1,3 +1,4 @@
+import json
 import os
 import shlex
 import sys
@@ -8,6 +9,8 @@ import pytest
 
 from distil.cli import main
 from distil.cli.config import Config
+from distil.shapes.script import Act
+from tests.audit.traffic import chat, claude, row, save
 
 SETTINGS = '[project]\nname = "x"\n\n[tool.distil]\napi = ["anthropic"]\nsessions = 0\n'
 
@@ -121,3 +124,38 @@ def test_a_file_saved_on_windows(project):
 def test_jobs_auto_is_one_for_each_usable_core(project, monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1, 5}, raising=False)
     assert Config.read(settings(project, 'jobs = "auto"\n'), "validate").values["jobs"] == 3
+
+
+def compared(project, *words):
+    log = save(
+        project.folder / "log.jsonl", [row(t, claude(texts)) for t, texts in enumerate(chat("Ann", 3))]
+    )
+    result = project.run("compare", str(log), "--json", "-", *words)
+    return [each["name"] for each in json.loads(result.stdout)["targets"]]
+
+
+def test_compare_takes_the_configured_target_unless_others_are_named(project, monkeypatch):
+    settings(project, 'target = "targets.py:relay"\n[tool.distil.compare]\nname = "ours"\n')
+    assert compared(project, "--target", "targets.py:sliding") == ["reference", "targets.py:sliding"]
+    monkeypatch.chdir(project.write("inner/file", "").parent)
+    assert compared(project) == ["reference", "ours"]
+    assert compared(project, "--name", "mine", "--no-reference") == ["mine"]
+    assert "at least one target" in project.run("compare", "--no-config").stderr
+
+
+def test_compare_leaves_the_other_commands_files_and_the_settings_alone(project):
+    settings(
+        project, 'target = "targets.py:relay"\njson = "gate.json"\n[tool.distil.compare]\nchart = "c.svg"\n'
+    )
+    script = project.save("session.json", Act.TOOL, Act.TOOL)
+    assert project.run("compare", script).exit_code == 0
+    assert (Path("c.svg").exists(), Path("gate.json").exists()) == (True, False)
+    assert "an input" in project.run("compare", script, "--markdown", "pyproject.toml").stderr
+
+
+@pytest.mark.parametrize(("table", "folder"), [("", "distil-snapshots"), ('dir = "kept"', "kept")])
+def test_snapshot_takes_the_configured_target_from_any_folder(project, monkeypatch, table, folder):
+    settings(project, f'target = "targets.py:sliding"\n[tool.distil.snapshot]\n{table}\n')
+    monkeypatch.chdir(project.write("inner/output.txt", "a line\n" * 50).parent)
+    assert project.run("snapshot", "update", "output.txt").exit_code == 0
+    assert any("[old]" in path.read_text() for path in (project.folder / folder).rglob("*") if path.is_file())
