@@ -13,6 +13,7 @@ from distil.contract.engine.relay import read_or_none
 from distil.contract.prompt.canonical import UNREAD
 from distil.contract.prompt.model import Item, Kind, Prompt
 from distil.contract.prompt.reader import PromptReader
+from distil.contract.targets.shelf import Shelf
 from distil.shapes.moves import Idle, Move, Send
 from distil.shapes.replies import assemble, items_of, render, respond
 from distil.shapes.reply import Reply, Verbatim
@@ -25,7 +26,9 @@ from distil.wire.transport import OF_CONNECTION
 from distil.wire.usage import Usage
 
 MOST_BYTES = 2 << 30
-"""A history holds both sides of every request."""
+"""Of requests that are held: all of a script's, and what is distinct in a recording's."""
+MOST_RECORDED_BYTES = 8 << 30
+"""A history also lists the blocks of every request."""
 
 _KEY = "sk-distil-dummy-1"
 _CREDENTIALS = {Api.ANTHROPIC: {"x-api-key": _KEY}, Api.GEMINI: {"x-goog-api-key": _KEY}}
@@ -33,19 +36,22 @@ _NOT_SENT_AGAIN = OF_CONNECTION | {"accept-encoding"}
 
 
 def by_api(name: str, exchanges: Iterable[Exchange]) -> dict[Api, list[Exchange]]:
-    """The requests that ask a model for a reply, or for a compaction, in the order that they began."""
+    """The requests that ask a model for a reply, or for a compaction, in the order that they began.
+
+    They are ready to be sent, and share their bytes. Their responses are left out.
+    """
     found = defaultdict(list)
-    size = 0
+    size, shelf = 0, Shelf()
     for exchange in exchanges:
         request = exchange.request
         if request.method == "POST" and (api := api_of(request.path.removesuffix("/compact"))):
-            found[api].append(exchange)
+            found[api].append(replace(exchange, request=shelf.keep(_sendable(api, request)), response=None))
             size += len(request.body)
-        if size > MOST_BYTES:
-            cause = (
-                f"it has over {MOST_BYTES >> 30} GiB of requests, too many to replay; `distil audit` streams"
+        if size > MOST_RECORDED_BYTES or shelf.size > MOST_BYTES:
+            limit = f"{MOST_RECORDED_BYTES >> 30} GiB of requests, or {MOST_BYTES >> 30} GiB without repeats"
+            raise InputError(
+                name, f"it has over {limit}: too many to replay; `distil audit` streams", exchange.line
             )
-            raise InputError(name, cause, exchange.line)
     if not found:
         raise InputError(name, "it holds no request to any of the four APIs, so there is nothing to judge", 1)
     return {api: sorted(each, key=lambda exchange: exchange.t) for api, each in found.items()}
@@ -55,7 +61,7 @@ def moves_of(api: Api, exchanges: list[Exchange]) -> Iterator[Move]:
     now = exchanges[0].t
     for exchange, reply in zip(exchanges, _replies(api, exchanges), strict=True):
         yield Idle(exchange.t - now)
-        yield Send(_sendable(api, exchange.request), reply, step=exchange.line)
+        yield Send(exchange.request, reply, step=exchange.line)
         now = exchange.t
 
 
@@ -71,8 +77,8 @@ def _replies(api: Api, exchanges: Sequence[Exchange]) -> list[Reply | None]:
     """Backwards, so that the nearest request that carries a conversation on is the one that is known."""
     reader, replies = PromptReader(), list[Reply | None]()
     sequels: dict[Hashable, Prompt] = {}
-    for number, exchange in enumerate(reversed(exchanges)):
-        prompt = read_or_none(reader, exchange.request)
+    prompts = [read_or_none(reader, exchange.request) for exchange in exchanges]
+    for number, prompt in enumerate(reversed(prompts)):
         if prompt is None or not prompt.history:
             replies.append(None)
             continue

@@ -18,6 +18,7 @@ from distil.contract.engine.triage import findings_in
 from distil.contract.history import History
 from distil.contract.prompt.reader import PromptReader
 from distil.contract.recordings import find_recordings, open_recording
+from distil.contract.targets.shelf import shelving
 from distil.contract.targets.subject import Subject
 from distil.shapes.script import Act
 from distil.wire import jsonspans
@@ -61,7 +62,7 @@ class Replay:
     def through(self, subjects: Sequence[Subject]) -> Iterator[Event]:
         continues = bool(self._inputs.saved)
         with ExitStack() as stack:
-            rigs = [stack.enter_context(closing(Rig(subject))) for subject in subjects]
+            rigs = [stack.enter_context(closing(Rig(shelving(subject)))) for subject in subjects]
             for path, each in self._inputs.saved.items():
                 for rig in rigs:
                     yield from _script(rig, path, each)

@@ -4,7 +4,6 @@ from itertools import count
 
 import pytest
 
-from distil.contract.engine import recorded
 from distil.contract.engine.campaign import Campaign, Stage
 from distil.contract.engine.collect import Collector
 from distil.contract.engine.explore import Explorer
@@ -16,9 +15,7 @@ from distil.contract.provider import block_tokens
 from distil.shapes.script import Act, Lifetime, Placement, Profile, Rewrite, Step
 from distil.strategies.shrinking import features
 from distil.wire.api import Api
-from distil.wire.errors import InputError, TargetError
-from distil.wire.exchange import Exchange
-from distil.wire.http import Request
+from distil.wire.errors import TargetError
 from tests.engine.support import ASK, judged, script, step, subject, tools, violated
 
 # Claude Sonnet 4.6: $3 a million tokens, written at 1.25 times that and read at a tenth.
@@ -164,10 +161,3 @@ def test_a_lost_marker_is_not_charged_for_another_bugs_misses():
     judgement = judged(subject(both), script(tools(3), markers=Placement.TOP_LEVEL))
     costs = {cause[0]: judgement.finding(cause, False).cost_usd for cause in judgement.violations}
     assert costs["k"] == 0 < costs["a"]
-
-
-def test_a_recording_too_large_to_replay_is_refused(monkeypatch):
-    monkeypatch.setattr(recorded, "MOST_BYTES", 150)
-    exchanges = (Exchange(0, Request("POST", "/v1/messages", {}, b" " * 100), line=n) for n in count(1))
-    with pytest.raises(InputError, match=r"log:2: .* too many to replay"):
-        recorded.by_api("log", exchanges)

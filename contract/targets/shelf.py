@@ -1,0 +1,74 @@
+"""Keeps many requests in little more room than their distinct bytes, since each repeats its history."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from distil.contract.targets.subject import Subject
+from distil.wire.http import Clock, Request, Response, Target, Upstream
+
+_SHORTEST_PIECE = 2048
+_BETWEEN_ITEMS = b"},"
+
+
+class _Shelved(Request):
+    """Its body is put together whenever it is asked for."""
+
+    __slots__ = ("pieces",)
+    pieces: tuple[bytes, ...]
+
+    @property
+    def body(self) -> bytes:
+        return b"".join(self.pieces)
+
+    @body.setter
+    def body(self, body: bytes) -> None:
+        object.__setattr__(self, "pieces", (body,))
+
+
+class Shelf:
+    def __init__(self) -> None:
+        self._pieces: dict[bytes, bytes] = {}
+        self.size = 0
+        """The bytes of the distinct pieces."""
+
+    def keep(self, request: Request) -> Request:
+        """The same request, sharing its bytes with those that were kept before."""
+        if isinstance(request, _Shelved) and len(request.pieces) > 1:
+            return request
+        kept = _Shelved(request.method, request.path, request.headers, b"")
+        object.__setattr__(kept, "pieces", tuple(map(self._shared, _cut(request.body))))
+        return kept
+
+    def _shared(self, piece: bytes) -> bytes:
+        known = len(self._pieces)
+        shared = self._pieces.setdefault(piece, piece)
+        self.size += len(piece) * (len(self._pieces) > known)
+        return shared
+
+
+def _cut(body: bytes) -> Iterator[bytes]:
+    """By content, so that what follows a change is soon cut as it was before."""
+    start = 0
+    while (end := body.find(_BETWEEN_ITEMS, start + _SHORTEST_PIECE)) > 0:
+        yield body[start:end]
+        start = end
+    yield body[start:]
+
+
+def shelving(subject: Subject) -> Subject:
+    """The same subject, but that what it forwards is kept on a shelf."""
+    return replace(subject, start=lambda: _Shelving(subject.start()))
+
+
+class _Shelving:
+    def __init__(self, target: Target) -> None:
+        self._target, self._shelf = target, Shelf()
+
+    def handle(self, request: Request, upstream: Upstream, clock: Clock) -> Response:
+        return self._target.handle(request, lambda forwarded: upstream(self._shelf.keep(forwarded)), clock)
+
+    def restart(self) -> None:
+        self._target.restart()
+
+    def close(self) -> None:
+        self._target.close()
