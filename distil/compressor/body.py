@@ -40,8 +40,13 @@ class Body:
         self.hashes += [sha256(item).digest() for item in self.history[len(self.hashes) :]]
         named = self.value("model")
         self.model: str = named if isinstance(named, str) and not model else model
+        thread = self.value("thread") if api is Api.ANTHROPIC else None
+        self.is_threaded = isinstance(thread, dict)
         held = next(filter(None, map(self.value, filter(self.spans.__contains__, _HELD_HISTORY))), "")
-        self.held_by_provider = exact.string(held, "id") if isinstance(held, dict) else str(held)
+        held = thread if self.is_threaded else held
+        self.held_by_provider = (
+            exact.string(held, "id", "previous_message_id") if isinstance(held, dict) else str(held)
+        )
         """The name of the history that precedes this request's own, where the provider keeps it."""
 
     def field(self, name: str) -> bytes:

@@ -63,6 +63,10 @@ class Forms(Struct):
                 yield Earlier(earlier.call, partial(self.history.original, place, earlier))
 
 
+def is_changed(slot: Slot, records: Records) -> bool:
+    return bool(slot.handle or records.get(b"f" + slot.key))
+
+
 def _run(transforms: tuple[Transform, ...], result: Result) -> tuple[str, list[str]]:
     shown, acted = result.text, []
     for transform in transforms:

@@ -17,6 +17,7 @@ from distil.compressor import (
     quotes,
     signatures,
     splices,
+    threads,
 )
 from distil.compressor.body import Body
 from distil.compressor.canonical import Mark
@@ -86,12 +87,15 @@ class Planner:
         self.report.conversation = conversation_of(self.history, records)
 
     def plan(self) -> Plan:
-        signed = signatures.Signed()
+        signed, threaded = signatures.Signed(), False
         if self.is_anthropic:
             signed = signatures.examine(self.history, self.records, self.result.mode, binds=self.binds)
-        self.result.foreign = signed.foreign
-        acts = (self._offer_tool() or not self.answers or self.settings.lossless) and not self.frozen
-        added = self._plan_markers()
+            threaded = self.body.is_threaded and not self._decline_thread()
+            self.result.foreign = signed.foreign or threaded
+            signatures.note_sent(self.history, self.records, foreign=self.result.foreign)
+        acts = self._offer_tool() or not self.answers or self.settings.lossless
+        acts = acts and not (self.frozen or threaded)
+        added = [] if threaded else self._plan_markers()
         self._choose_forms(signed.raw_before if acts else None, carve_out=not added)
         may_rewrite = acts and not (self.binds or self.cold.is_bound or self.settings.lossless)
         if may_rewrite and self.settings.rewriter:
@@ -126,6 +130,14 @@ class Planner:
         branch.expect(self.history, self.records)
         if self.is_anthropic:
             signatures.expect(self.history, self.records)
+
+    def _decline_thread(self) -> bool:
+        """A conversation that needs our tool goes on without one, as if the provider had lost it."""
+        if self.body.held_by_provider or not self.answers or self.settings.lossless:
+            return False
+        if declined := threads.began_with_our_tool(self.history, self.records, binds=self.binds):
+            self.head.fields["thread"] = b"null"
+        return declined
 
     def _offer_tool(self) -> bool:
         wanted = self.answers and not (self.settings.lossless or self.result.foreign)

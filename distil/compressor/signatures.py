@@ -37,10 +37,12 @@ def examine(history: History, records: Records, mode: bytes, *, binds: bool) -> 
             raw_before = index
             origin = _FOREIGN if node is first or first.foreign else _OURS
         node.foreign = records.first(key, origin or _OURS) == _FOREIGN
-    signed = Signed(binds and first is not None and first.foreign, raw_before)
-    # A caller that shows us no replies leaves only this to recognise the next signature by.
-    records.first(_prefix_key(history.tip, records), _FOREIGN if signed.foreign else _OURS)
-    return signed
+    return Signed(binds and first is not None and first.foreign, raw_before)
+
+
+def note_sent(history: History, records: Records, *, foreign: bool) -> None:
+    """A caller that shows us no replies leaves only this to recognise the next signature by."""
+    records.first(_prefix_key(history.tip, records), _FOREIGN if foreign else _OURS)
 
 
 def witness(signature: str, mode: bytes, records: Records, *, foreign: bool) -> None:

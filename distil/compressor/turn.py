@@ -169,7 +169,8 @@ class Turn:
         if reply.api is Api.ANTHROPIC:
             for usage in self.report.usage if self._pipeline.settings.breakpoints else ():
                 breakpoints.watch(self.report.conversation, usage, records)
-            for part in reply.shown:
+            # What a thread holds is not known here, so its signatures must stay unknown too.
+            for part in () if self.body.held_by_provider else reply.shown:
                 if signature := exact.string(part, "signature", "data"):
                     signatures.witness(signature, first.mode, records, foreign=first.foreign)
         if self._hidden.closed or self._hidden.open:
