@@ -71,12 +71,13 @@ class SqliteStore:
     """Without a path it is private, and lasts as long as this object."""
 
     def __init__(self, path: str | os.PathLike[str] | None = None, *, max_bytes: int = 1 << 30) -> None:
+        self.path = None if path is None else Path(path).absolute()
         self._max_bytes = max_bytes
         self._room = 0
         self._swept = float("-inf")
         self._lock = threading.Lock()
         try:
-            self._db = _in_memory() if path is None else _on_disk(Path(path))
+            self._db = _on_disk(self.path) if self.path else _in_memory()
             self._execute = self._db.cursor().execute
         except (OSError, sqlite3.Error) as error:
             raise InputError(path, f"cannot open the store: {error}") from error

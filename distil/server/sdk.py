@@ -15,12 +15,12 @@ import httpx2
 
 from distil.compressor.pipeline import Pipeline
 from distil.compressor.settings import Settings
-from distil.compressor.store import Store
+from distil.compressor.store import SqliteStore, Store
 from distil.ledger.files import Writer, default_folder
 from distil.server.compressing import Compressing, is_compressible
 from distil.server.drive import Passage, drive, drive_async
 from distil.server.messages import end_to_end, header_map, header_pairs
-from distil.server.stores import location_of, open_store
+from distil.server.stores import location_of, open_reserve, open_store
 from distil.wire.http import Request
 
 Client = TypeVar("Client")
@@ -62,7 +62,9 @@ def wrap(
 def _service(settings: Settings, store: Store | str, ledger: Path | None, _process: int) -> Compressing:
     """One for each process, because a store's connection must not cross a fork."""
     opened = open_store(store) if isinstance(store, str) else store
-    return Compressing(Pipeline(settings, opened), Writer(ledger) if ledger else None)
+    location = opened.path if isinstance(opened, SqliteStore) else store
+    reserve = open_reserve(str(location), os.environ) if isinstance(location, str | Path) else None
+    return Compressing(Pipeline(settings, opened, reserve=reserve), Writer(ledger) if ledger else None)
 
 
 def _wrap_google(client: Any, service: Callable[[], Compressing]) -> Any:

@@ -11,7 +11,9 @@ import pytest
 from google import genai
 
 import distil
+from distil.compressor.store import StoreError
 from distil.ledger.files import Reader
+from distil.server import sdk
 from tests.server.rig import KEY, MODEL, SCHEMA, expand_call, log_of
 
 
@@ -195,6 +197,38 @@ def test_errors_and_other_endpoints_are_the_sdks_own(provider):
     provider.queue({"status": 429})
     with pytest.raises(anthropic.RateLimitError):
         asyncio.run(session.ask(True))
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_a_full_disk_and_a_restart_lose_no_expand_round(provider, tmp_path, monkeypatch, named):
+    def refuse(*_):
+        raise StoreError("database or disk is full")
+
+    def start():
+        sdk._service.cache_clear()
+        store = distil.SqliteStore(tmp_path / "store") if named else None
+        session.client = distil.wrap(session.client, store=store, ledger=False)
+
+    def ask(*replies):
+        provider.queue(*({**reply, "thinking": "Hm."} for reply in replies))
+        asyncio.run(session.ask(False))
+
+    monkeypatch.setenv("DISTIL_STORE", str(tmp_path / "store"))
+    session, call = Messages(provider.url, False), {"calls": [{"name": "Bash"}]}
+    start()
+    session.question("Look.")
+    ask(call)
+    session.result(log_of("before"))
+    ask(call)
+    session.result(log_of("while full"))
+    with monkeypatch.context() as full:
+        full.setattr(distil.SqliteStore, "commit", refuse)
+        ask(expand_call(log_of("before")), call)
+    start()
+    session.result("ok")
+    ask({"text": "Done."})
+    earlier, later = (json.loads(request.body)["messages"] for request in provider.seen[-2:])
+    assert later[: len(earlier)] == earlier
 
 
 def test_anything_else_is_a_type_error():
