@@ -3,6 +3,7 @@
 from array import array
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import groupby
 
 from distil.contract.audit.account import Account, Reason, Where
 from distil.contract.audit.advice import ADVICE, MODEL_SWITCH
@@ -14,8 +15,10 @@ from distil.contract.audit.misses import Miss, Sent, misses_of, premium
 from distil.contract.clauses.violation import Blame, Level
 from distil.contract.clauses.worth_it import Bill
 from distil.contract.engine.results import Finding, Tally
+from distil.contract.history.branches import Branch
 from distil.contract.history.conversations import Conversations, Descent, Relation
 from distil.contract.prompt.memo import Memo
+from distil.contract.prompt.model import Prompt
 from distil.contract.prompt.reader import PromptReader
 from distil.contract.provider.caches.entries import Use
 from distil.contract.provider.facts import Caching
@@ -91,7 +94,8 @@ class ClientAudit:
             tally.sessions += 1
             self._mind_the_forgotten(visit)
         elif earlier:
-            sent.turn = earlier.tag.turn + 1
+            forks = descent.relation is Relation.FORK
+            sent.turn = _turn_of_a_fork(visit.prompt, earlier) if forks else earlier.tag.turn + 1
             tally.checks.update([("a", api), ("d", api)])
         if earlier:
             sent.repeated = sent.tokens[descent.shared - 1] if descent.shared else 0
@@ -144,6 +148,13 @@ class ClientAudit:
             lifetimes.as_sent_usd += cost
             lifetimes.five_minutes_usd += _cost_with(self._short, visit.with_lifetime(_FIVE_MINUTES))
             lifetimes.one_hour_usd += _cost_with(self._long, visit.with_lifetime(_ONE_HOUR))
+
+
+def _turn_of_a_fork(prompt: Prompt, earlier: Branch[Sent]) -> int:
+    """Conversations that open with the same words fork from each other, and must not add up their turns."""
+    replies = sum(role == "assistant" for role, _ in groupby(block.role for block in prompt.blocks))
+    undone = earlier.outline.model_turns() - replies
+    return max(1, earlier.tag.turn - max(-1, undone)) if replies else 1
 
 
 def _cost_with(cache: Cache, visit: Visit) -> float:

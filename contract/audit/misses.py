@@ -18,6 +18,9 @@ from distil.contract.provider.facts import Caching
 
 Expiry = Callable[[int], float | None]
 
+_STOCK_PHRASES = 64
+"""Tokens that two strangers' conversations may open with alike, so their expiry shows no pause in either."""
+
 
 @dataclass(slots=True, eq=False)
 class Sent:
@@ -123,7 +126,9 @@ def _unread(visit: Visit, use: Use, descent: Descent[Sent], earlier: Sent, expir
     if once > max(start, held) and (lost := tokens[once - 1] - done) > 0:
         late = visit.now - (expiry(prompt.keys[once - 1]) or 0)
         message = f"came {visit.now - earlier.time:,.0f} s after turn {earlier.turn}, {late:,.0f} s too late"
-        yield Miss(Reason.EXPIRY, lost, lost * rate, message, str(prompt.places[once - 1]))
+        yield Miss(
+            Reason.EXPIRY, lost, lost * rate, message * (lost > _STOCK_PHRASES), str(prompt.places[once - 1])
+        )
         start, done = once, tokens[once - 1]
     if descent.shared > max(start, once) and (lost := tokens[descent.shared - 1] - done) > 0:
         yield _never_cached(visit, descent, earlier, lost, rate)

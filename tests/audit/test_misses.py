@@ -226,3 +226,21 @@ def test_an_outline_is_enough_when_memory_is_short(tmp_path, monkeypatch):
     assert failures(audited(tmp_path, timed(clocked("ABCD", 4)))) == failures(whole) != []
     monkeypatch.setattr(branches, "_OUTLINE_BYTES", 0)
     assert any("forgotten" in note for note in audited(tmp_path, timed(clocked("ABCD", 4))).notes)
+
+
+def test_strangers_who_open_with_the_same_words_do_not_add_up_their_turns(tmp_path):
+    rows = []
+    for name in range(6):
+        texts = ["Hi", "Hello.", f"I am number {name}.", "Welcome.", "Thanks."]
+        rows += [row(len(rows) + at, claude(texts[:end])) for at, end in enumerate((1, 3, 5))]
+    rows.append(row(len(rows), claude([*texts, "Bye.", "Wait."], system=SYSTEM + " It is Tuesday.")))
+    assert [(found.line, found.turn) for found in audited(tmp_path, rows).findings] == [(19, 4)]
+
+
+def test_a_stranger_with_the_same_greeting_let_nothing_expire(tmp_path):
+    system = [{"type": "text", "text": SYSTEM, "cache_control": {"type": "ephemeral"}}]
+    report = audited(
+        tmp_path, [row(200 * at, claude([text], system)) for at, text in enumerate(("Hi", "Hello", "Hi"))]
+    )
+    assert not report.findings
+    assert report.account.losses["expiry"].requests == 1
