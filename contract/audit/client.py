@@ -3,7 +3,6 @@
 from array import array
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import groupby
 
 from distil.contract.audit.account import Account, Reason, Where
 from distil.contract.audit.advice import ADVICE, MODEL_SWITCH
@@ -17,11 +16,14 @@ from distil.contract.clauses.worth_it import Bill
 from distil.contract.engine.results import Finding, Tally
 from distil.contract.history.branches import Branch
 from distil.contract.history.conversations import Conversations, Descent, Relation
+from distil.contract.history.outline import outline_of
+from distil.contract.prompt.lifetimes import LIFETIMES
 from distil.contract.prompt.memo import Memo
 from distil.contract.prompt.model import Prompt
 from distil.contract.prompt.reader import PromptReader
 from distil.contract.provider.caches.entries import Use
 from distil.contract.provider.facts import Caching
+from distil.wire.api import Api
 from distil.wire.jsonspans import dumps
 from distil.wire.usage import Usage
 
@@ -35,7 +37,7 @@ _SYMPTOMS = {
 }
 _HABITS = (Reason.MARKER, Reason.LOOKBACK)
 """They recur on every turn, so each is reported once, with its total."""
-_FIVE_MINUTES, _ONE_HOUR = 300.0, 3600.0
+_FIVE_MINUTES, _ONE_HOUR = LIFETIMES[Api.ANTHROPIC].values()
 _FEWER = 80_000
 """Entries in a cache that is only there to price a lifetime."""
 _MOST_ACCUSED_BYTES = 16 << 20
@@ -64,7 +66,7 @@ class ClientAudit:
         visit = visit_of(exchange.request, prompt, exchange.t)
         sent = Sent(1, exchange.line, exchange.t, array("q", visit.view.tokens))
         descent = self._conversations.add(exchange.request, prompt, sent)
-        self._count(visit, descent, sent)
+        self._count(call, visit, descent, sent)
         use = self._cache.look(visit)
         misses = list(misses_of(visit, use, descent, partial(self._cache.expiry, visit.scope)))
         for miss in misses:
@@ -80,7 +82,7 @@ class ClientAudit:
             self._bill(call, visit, use, sum(miss.tokens for miss in misses))
         return descent.relation
 
-    def _count(self, visit: Visit, descent: Descent[Sent], sent: Sent) -> None:
+    def _count(self, call: Call, visit: Visit, descent: Descent[Sent], sent: Sent) -> None:
         tally, api, earlier = self._books.tally, visit.prompt.api, descent.earlier
         tally.bills.setdefault(api, Bill())
         if visit.facts.note:
@@ -95,7 +97,7 @@ class ClientAudit:
             self._mind_the_forgotten(visit)
         elif earlier:
             forks = descent.relation is Relation.FORK
-            sent.turn = _turn_of_a_fork(visit.prompt, earlier) if forks else earlier.tag.turn + 1
+            sent.turn = _turn_of_a_fork(call, visit.prompt, earlier) if forks else earlier.tag.turn + 1
             tally.checks.update([("a", api), ("d", api)])
         if earlier:
             sent.repeated = sent.tokens[descent.shared - 1] if descent.shared else 0
@@ -150,9 +152,9 @@ class ClientAudit:
             lifetimes.one_hour_usd += _cost_with(self._long, visit.with_lifetime(_ONE_HOUR))
 
 
-def _turn_of_a_fork(prompt: Prompt, earlier: Branch[Sent]) -> int:
+def _turn_of_a_fork(call: Call, prompt: Prompt, earlier: Branch[Sent]) -> int:
     """Conversations that open with the same words fork from each other, and must not add up their turns."""
-    replies = sum(role == "assistant" for role, _ in groupby(block.role for block in prompt.blocks))
+    replies = outline_of(call.exchange.request, prompt, earlier.outline).model_turns()
     undone = earlier.outline.model_turns() - replies
     return max(1, earlier.tag.turn - max(-1, undone)) if replies else 1
 

@@ -20,7 +20,7 @@ from distil.shapes.reply import Reply, Verbatim
 from distil.shapes.respell import as_blocks
 from distil.wire.api import Api, api_of
 from distil.wire.errors import InputError
-from distil.wire.exchange import Exchange
+from distil.wire.exchange import Exchange, key_header
 from distil.wire.http import Request, credential_of
 from distil.wire.transport import OF_CONNECTION
 from distil.wire.usage import Usage
@@ -31,7 +31,6 @@ MOST_RECORDED_BYTES = 8 << 30
 """A history also lists the blocks of every request."""
 
 _KEY = "sk-distil-dummy-1"
-_CREDENTIALS = {Api.ANTHROPIC: {"x-api-key": _KEY}, Api.GEMINI: {"x-goog-api-key": _KEY}}
 _NOT_SENT_AGAIN = OF_CONNECTION | {"accept-encoding"}
 
 
@@ -69,7 +68,7 @@ def _sendable(api: Api, request: Request) -> Request:
     headers = {name: value for name, value in request.headers.items() if name not in _NOT_SENT_AGAIN}
     headers.setdefault("content-type", "application/json")
     if not credential_of(request):
-        headers |= _CREDENTIALS.get(api, {"authorization": f"Bearer {_KEY}"})
+        headers |= key_header(api, _KEY)
     return replace(request, headers=headers)
 
 

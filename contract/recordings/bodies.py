@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from distil.contract.recordings.rebuild import post
 from distil.contract.recordings.recording import Contents, expecting
 from distil.wire import jsonspans
 from distil.wire.api import Api
-from distil.wire.exchange import UNTIMED_STEP, Exchange
+from distil.wire.exchange import UNTIMED_STEP, Exchange, post
 from distil.wire.exchange_log import Record
 
 _UNNAMED_GEMINI_MODEL = "gemini-2.5-flash"

@@ -17,13 +17,12 @@ from distil.contract.recordings.rebuild import (
     ending_in,
     feed,
     known,
-    post,
     required_fields,
     usage_reply,
 )
 from distil.contract.recordings.recording import Contents, expecting
 from distil.wire.api import Api
-from distil.wire.exchange import Exchange, seconds_of
+from distil.wire.exchange import Exchange, post, seconds_of
 from distil.wire.exchange_log import Record
 
 _UNKNOWN_MESSAGE = {"role": "user", "content": "[not in the transcript]"}

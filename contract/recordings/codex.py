@@ -10,14 +10,13 @@ from distil.contract.recordings.rebuild import (
     ending_in,
     feed,
     known,
-    post,
     required_fields,
     usage_reply,
 )
 from distil.contract.recordings.recording import Contents
 from distil.wire import jsonspans
 from distil.wire.api import Api
-from distil.wire.exchange import Exchange, seconds_of
+from distil.wire.exchange import Exchange, post, seconds_of
 from distil.wire.exchange_log import Record
 
 _NOTE = "Requests that failed, the instruction that asks for a compaction and most parameters are not in it."

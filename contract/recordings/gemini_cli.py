@@ -10,14 +10,13 @@ from distil.contract.recordings.rebuild import (
     ending_in,
     feed,
     known,
-    post,
     required_fields,
     usage_reply,
 )
 from distil.contract.recordings.recording import Contents, expecting
 from distil.wire import jsonspans
 from distil.wire.api import PLACEHOLDER_SIGNATURE, Api
-from distil.wire.exchange import Exchange, seconds_of
+from distil.wire.exchange import Exchange, post, seconds_of
 from distil.wire.exchange_log import Record
 
 _NOTE = (

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from distil.contract.recordings.rebuild import Json
+from distil.shapes.respell import as_blocks
 from distil.wire import jsonspans
 
 _UNMARKABLE = ("thinking", "redacted_thinking")
@@ -33,8 +34,7 @@ class Message:
 
 
 def blocks_of(message: Json) -> list[Json]:
-    content = message["content"]
-    return [text_block(content)] if isinstance(content, str) else list(content)
+    return list(as_blocks(message["content"], "text"))
 
 
 def text_block(text: str) -> Json:

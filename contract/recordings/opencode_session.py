@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from distil.contract.recordings.messages import Message
 from distil.contract.recordings.opencode_shapes import api_used, native_usage, spell
-from distil.contract.recordings.rebuild import Json, body_of, post, required_fields, usage_reply
+from distil.contract.recordings.rebuild import Json, body_of, required_fields, usage_reply
 from distil.contract.recordings.recording import expecting
 from distil.wire.api import HISTORY_FIELD, Api
-from distil.wire.exchange import Exchange, seconds_of
+from distil.wire.exchange import Exchange, post, seconds_of
 
 _MARKER = {"type": "ephemeral"}
 # The client sends these in place of a request to compact, and of a tool result that it has pruned.

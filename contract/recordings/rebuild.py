@@ -1,15 +1,13 @@
 """Puts requests together from parts that are each serialised once, and replies from reported usage."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
-from urllib.parse import quote
 
 from distil.contract.recordings.recording import expecting
 from distil.wire import jsonspans
 from distil.wire.api import Api
 from distil.wire.exchange import Exchange
 from distil.wire.exchange_log import CutShort, Record
-from distil.wire.http import Request
 
 Json = dict[str, Any]
 
@@ -21,28 +19,12 @@ _STAND_IN_TOOL: dict[Api, Json] = {
     Api.RESPONSES: {"type": "function", **_FUNCTION},
     Api.GEMINI: {"functionDeclarations": [_FUNCTION]},
 }
-_PATHS = {Api.ANTHROPIC: "/v1/messages", Api.CHAT: "/v1/chat/completions", Api.RESPONSES: "/v1/responses"}
 _EMPTY_REPLIES: dict[Api, Json] = {
     Api.ANTHROPIC: {"type": "message", "role": "assistant", "content": []},
     Api.CHAT: {"object": "chat.completion", "choices": [{"index": 0, "message": {"role": "assistant"}}]},
     Api.RESPONSES: {"object": "response", "output": []},
     Api.GEMINI: {"candidates": [{"finishReason": "STOP"}]},
 }
-
-
-def post(
-    api: Api,
-    body: bytes,
-    *,
-    model: str = "",
-    streamed: bool = False,
-    headers: Mapping[str, str] | None = None,
-) -> Request:
-    method = "streamGenerateContent?alt=sse" if streamed else "generateContent"
-    path = (
-        _PATHS.get(api) or f"/v1beta/models/{quote(model.removeprefix('models/'), errors='replace')}:{method}"
-    )
-    return Request("POST", path, {"content-type": "application/json", **(headers or {})}, body)
 
 
 def required_fields(api: Api, model: str | None) -> Json:

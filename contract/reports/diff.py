@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
+from distil.contract.history.alignment import common_length
 from distil.wire.text import counted, printable
 
 _LINE_END = re.compile(r'(?<=\\n)|(?<=[^\\]",)(?=\s?")|(?<=[}\]],)')
@@ -37,8 +38,8 @@ def diff(before: bytes | None, after: bytes | None) -> list[Line]:
 
 def _stretches(old: list[str], new: list[str]) -> Iterator[tuple[list[str], list[str]]]:
     """Equal and unequal ones by turns. Matching takes quadratic time, so a long middle stays whole."""
-    start = _shared(old, new)
-    end = _shared(old[start:][::-1], new[start:][::-1])
+    start = common_length(old, new)
+    end = common_length(old[start:][::-1], new[start:][::-1])
     removed, added = old[start : len(old) - end], new[start : len(new) - end]
     middle = [(removed, added)]
     if len(removed) * len(added) <= _MOST_PAIRS:
@@ -60,11 +61,6 @@ def _lines(raw: bytes | None) -> list[str]:
     return list(filter(None, _LINE_END.split((raw or b"").decode(errors="backslashreplace"))))
 
 
-def _shared(one: Sequence[str], other: Sequence[str]) -> int:
-    differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differing, min(len(one), len(other)))
-
-
 def _side(sign: str, lines: Sequence[str], others: Sequence[str]) -> Iterator[Line]:
     for at, text in enumerate(lines[:_MOST_LINES]):
         yield _line(sign, text, others[0] if others and not at else None)
@@ -75,8 +71,8 @@ def _line(sign: str, text: str, other: str | None = None) -> Line:
     """With `other`, the part that differs from it is told apart and kept in view."""
     first = last = 0
     if other is not None:
-        first = _shared(text, other)
-        last = len(text) - _shared(text[first:][::-1], other[first:][::-1])
+        first = common_length(text, other)
+        last = len(text) - common_length(text[first:][::-1], other[first:][::-1])
     start = max(0, first - _LEAD)
     end = start + _WIDTH
     same, changed, rest = map(printable, (text[start:first], text[first : min(last, end)], text[last:end]))

@@ -1,10 +1,10 @@
 """The bytes before and after, cut down to what a reader needs."""
 
-from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Any
 
 from distil.contract.engine.results import Finding
+from distil.contract.history.alignment import common_length
 from distil.wire.jsonspans import loads
 from distil.wire.text import clipped, printable
 
@@ -27,9 +27,7 @@ def evidence_of(finding: Finding) -> Evidence:
     before, after = finding.before, finding.after
     if before is None or after is None:
         return Evidence(None, _excerpt(before, 0), _excerpt(after, 0), [])
-    offset = bisect_left(
-        range(min(len(before), len(after))), True, key=lambda at: before[: at + 1] != after[: at + 1]
-    )
+    offset = common_length(before, after)
     return Evidence(offset, _excerpt(before, offset), _excerpt(after, offset), _changes(before, after))
 
 
@@ -42,14 +40,14 @@ def _excerpt(raw: bytes | None, offset: int) -> str | None:
 
 
 def _changes(before: bytes, after: bytes) -> list[str]:
-    from deepdiff import DeepDiff  # Slow to import, and a clean run never needs it.
-
     try:
         old, new = loads(_one_line(before)), loads(_one_line(after))
     except ValueError:
         return []
     if not isinstance(old, dict):
         return []
+    from deepdiff import DeepDiff  # Slow to import, and a clean run never needs it.
+
     tree = DeepDiff(old, new, view="tree", threshold_to_diff_deeper=0)
     changes = sorted(_change(level) for levels in tree.values() for level in levels)
     return changes[:_MOST_CHANGES] or ["the same values, in another key order or spelling"]

@@ -6,8 +6,9 @@ from uuid import uuid4
 
 from distil.contract.targets.mock import harmless_answer
 from distil.contract.targets.proxy import Proxy
-from distil.wire.api import Api, api_of
+from distil.wire.api import HISTORY_FIELD, Api, api_of
 from distil.wire.errors import TargetError
+from distil.wire.exchange import key_header, post
 from distil.wire.http import Request, Response
 from distil.wire.jsonspans import dumps
 
@@ -63,19 +64,10 @@ def _try(proxy: Proxy, api: Api) -> tuple[Response, bytes, list[Api]]:
 
 def _request(api: Api, model: str) -> Request:
     text = f"Say OK. {uuid4()}"  # New each time, or a response cache would answer.
-    messages = [{"role": "user", "content": text}]
-    headers = {"authorization": f"Bearer {_KEY}"}
-    body: dict[str, Any]
-    match api:
-        case Api.ANTHROPIC:
-            headers = {"x-api-key": _KEY, "anthropic-version": "2023-06-01"}
-            path, body = "/v1/messages", {"model": model, "max_tokens": 16, "messages": messages}
-        case Api.CHAT:
-            path, body = "/v1/chat/completions", {"model": model, "messages": messages}
-        case Api.RESPONSES:
-            path, body = "/v1/responses", {"model": model, "input": messages}
-        case Api.GEMINI:
-            headers = {"x-goog-api-key": _KEY}
-            path = f"/v1beta/models/{model}:generateContent"
-            body = {"contents": [{"role": "user", "parts": [{"text": text}]}]}
-    return Request("POST", path, {"content-type": "application/json", **headers}, dumps(body))
+    headers = key_header(api, _KEY)
+    body: dict[str, Any] = {"model": model, HISTORY_FIELD[api]: [{"role": "user", "content": text}]}
+    if api is Api.ANTHROPIC:
+        headers["anthropic-version"], body["max_tokens"] = "2023-06-01", 16
+    elif api is Api.GEMINI:
+        body = {"contents": [{"role": "user", "parts": [{"text": text}]}]}
+    return post(api, dumps(body), model=model, headers=headers)

@@ -8,9 +8,10 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from http.client import HTTPConnection, HTTPException, HTTPResponse
 
+from distil.contract.provider.endpoints import speaker
 from distil.contract.targets.loopback import BODY_LIMIT, error_response, header_map
 from distil.contract.targets.mock import TAG_HEADER, Call, Mock
-from distil.wire.api import Api, api_of
+from distil.wire.api import Api
 from distil.wire.errors import TargetError
 from distil.wire.http import Clock, Request, Response, Upstream
 from distil.wire.transport import EITHER_ZLIB_HEADER, OF_CONNECTION, ZLIB_ENCODINGS
@@ -120,7 +121,7 @@ class Proxy:
         headers = header_map([pair for pair in request.headers.items() if pair[0] not in _HOP_HEADERS])
         headers = {TAG_HEADER: call.tag, **headers, **self.settings.headers}
         try:
-            connection.request(request.method, self._path(request.path), request.body or None, headers)
+            connection.request(request.method, self._path(request), request.body or None, headers)
             with connection.getresponse() as reply:
                 headers = header_map(reply.getheaders())
                 compressed = headers.pop("content-encoding", "").lower() in ZLIB_ENCODINGS
@@ -151,13 +152,5 @@ class Proxy:
         if reply.length:
             raise ConnectionError("the reply is shorter than its content length")
 
-    def _path(self, path: str) -> str:
-        prefixes = self.settings.prefixes
-        return prefixes.get(api_of(path) or _family(path), "") + path
-
-
-def _family(path: str) -> Api:
-    """The API beside which a side route, such as a token count, is served."""
-    if "/messages" in path:
-        return Api.ANTHROPIC
-    return Api.GEMINI if path.startswith("/v1beta") else Api.RESPONSES
+    def _path(self, request: Request) -> str:
+        return self.settings.prefixes.get(speaker(request), "") + request.path

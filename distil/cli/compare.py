@@ -8,7 +8,7 @@ import click
 from distil.cli import complain
 from distil.cli.checking import Checking, checking_options, warm_up
 from distil.cli.contenders import Contender, ManyTargets, contenders
-from distil.cli.outputs import FILE, STDOUT, check_replaceable
+from distil.cli.outputs import FILE, STDOUT, check_replaceable, write
 from distil.cli.progress import progress
 from distil.contract.compare import chart, table
 from distil.contract.compare.measuring import Sessions, measure
@@ -17,7 +17,6 @@ from distil.contract.engine.collect import Collector
 from distil.contract.engine.results import Report, Tally
 from distil.contract.targets.subject import Subject
 from distil.wire.errors import CannotJudge, TargetError
-from distil.wire.files import writing
 from distil.wire.text import for_a_log
 
 _Render = Callable[[Sequence[Score]], str]
@@ -78,7 +77,7 @@ def command(
     scores = list(_scores(entered, sessions))
     click.echo(for_a_log(table.as_text(scores)), nl=False, err=STDOUT in (json, markdown))
     for path, render in outputs:
-        _write(path, render(scores))
+        write(path, render(scores))
     if any(score.unjudged for score in scores):
         sys.exit(2)
     violated = any(score.report.exit_code for score in scores)
@@ -140,11 +139,3 @@ def _measured(name: str, checking: Checking, sessions: Sessions) -> tuple[Score,
 
 def _unjudged(name: str, reason: str) -> Score:
     return Score(name, Report("compare", name, Tally(), [], 0, frozenset(), unjudged=reason), Observed())
-
-
-def _write(path: Path, text: str) -> None:
-    if path == STDOUT:
-        click.echo(text.encode(), nl=False)
-    else:
-        with writing(path):
-            path.write_text(text, encoding="utf-8")

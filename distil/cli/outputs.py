@@ -70,6 +70,14 @@ def check_writable(path: Path) -> None:
             path.open("a").close()
 
 
+def write(path: Path, text: str, mode: str = "w") -> None:
+    if path == STDOUT:
+        click.echo(text.encode(), nl=False)
+    else:
+        with writing(path), path.open(mode, encoding="utf-8") as file:
+            file.write(text)
+
+
 @contextmanager
 def stdout_to_stderr() -> Iterator[None]:
     """Keeps a target's output out of the report. Its C code and child processes write to the descriptor."""

@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 import click
 
 from distil.cli import complain
-from distil.cli.outputs import FILE, STDOUT, check_replaceable, check_writable
+from distil.cli.outputs import FILE, STDOUT, check_replaceable, check_writable, write
 from distil.contract.baseline import Baseline, Entry, too_dear
 from distil.contract.engine.results import Finding, Report
 from distil.contract.reports import terminal
@@ -107,12 +107,8 @@ class Reporting:
         all_written = True
         for path, mode, module in outputs:
             render = import_module(f"distil.contract.reports.{module}").render
-            if path == STDOUT:
-                click.echo(render(report).encode(), nl=False)
-                continue
             try:
-                with writing(path), path.open(mode, encoding="utf-8") as output:
-                    output.write(render(report))
+                write(path, render(report), mode)
             except InputError as error:
                 complain(str(error))
                 all_written = False

@@ -12,6 +12,7 @@ import click
 
 from distil.wire.api import Api
 from distil.wire.errors import CannotJudge
+from distil.wire.exchange import HEADER_NAME
 
 if TYPE_CHECKING:
     from distil.contract.targets.proxy import ProxySettings
@@ -103,7 +104,7 @@ _ONLY_WITH = {
     "upstream_port": ("url",),
 }
 _SECRET_NAME = re.compile(r"KEY|TOKEN(?!S|IZER|_CACHE)|SECRET|PASS|AUTH|CREDENTIAL", re.IGNORECASE)
-_HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+):([ -~\t]*)", re.ASCII)
+_HEADER = re.compile(rf"{HEADER_NAME.pattern}:[ -~\t]*", re.ASCII)
 
 
 def target_options(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -5,20 +5,24 @@ The functions that read a part raise ValueError with a cause that a user can act
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from distil.wire import jsonspans
+from distil.wire.api import Api
 from distil.wire.http import Request
 
 UNTIMED_STEP = 0.001
 """Seconds between requests whose times are unknown: they keep their order and nothing expires."""
 
+_PATHS = {Api.ANTHROPIC: "/v1/messages", Api.CHAT: "/v1/chat/completions", Api.RESPONSES: "/v1/responses"}
+_KEY_HEADERS = {Api.ANTHROPIC: "x-api-key", Api.GEMINI: "x-goog-api-key"}
 _ORIGIN = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*://[^/?]*")
-_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _SECRET_NAME = re.compile(
     r"auth|(?<!cache[-_])key|token|secret|cookie|passw|pwd|credential|signature|jwt|bearer|assertion|[-_]pat$"
 )
@@ -109,7 +113,7 @@ def request_of(method: object, url: object, headers: object, body: bytes) -> Req
         raise ValueError("the path is not text")
     method, path, names = method_of(method), url.strip(), _by_name(headers)
     for name, text in names.items():  # A replay sends them on.
-        if not _TOKEN.fullmatch(name) or "\n" in text or "\r" in text:
+        if not HEADER_NAME.fullmatch(name) or "\n" in text or "\r" in text:
             raise ValueError(f"the header {name!r:.40} is not valid in HTTP")
     if origin := _ORIGIN.match(path):
         path = path[origin.end() :]
@@ -118,6 +122,25 @@ def request_of(method: object, url: object, headers: object, body: bytes) -> Req
     if method == "WS" and (posted := _posted(body)) is not None:
         return Request("POST", path, {**names, "content-type": "application/json"}, posted)
     return Request(method, path, names, body)
+
+
+def post(
+    api: Api,
+    body: bytes,
+    *,
+    model: str = "",
+    streamed: bool = False,
+    headers: Mapping[str, str] | None = None,
+) -> Request:
+    method = "streamGenerateContent?alt=sse" if streamed else "generateContent"
+    path = (
+        _PATHS.get(api) or f"/v1beta/models/{quote(model.removeprefix('models/'), errors='replace')}:{method}"
+    )
+    return Request("POST", path, {"content-type": "application/json", **(headers or {})}, body)
+
+
+def key_header(api: Api, key: str) -> dict[str, str]:
+    return {_KEY_HEADERS[api]: key} if api in _KEY_HEADERS else {"authorization": f"Bearer {key}"}
 
 
 def _posted(message: bytes) -> bytes | None:
