@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from distil.compressor import exact
 
@@ -33,26 +34,31 @@ class Call(Struct, frozen=True, dict=True):
     id: str
     name: str
     given: Any
-    """The arguments as they were sent: an object, JSON in a string, or free text."""
+    """The arguments as they were sent: an object, JSON in a string, or free text. Or `packed`."""
     by_program: bool = False
     """Made by code that the provider runs, which parses the result."""
 
-    @cached_property
+    @property
     def arguments(self) -> exact.Object:
         """Free text stands under `input`."""
-        value = self.given
+        value = exact.loads(self.given) if isinstance(self.given, bytes) else self.given
         if isinstance(value, str) and value.lstrip().startswith("{"):
             with suppress(ValueError):
                 value = exact.loads(exact.encode(value))
         return value if isinstance(value, dict) else {"input": value}
 
+    def packed(self) -> "Call":
+        """With its arguments in UTF-8. One emoji makes Python hold a whole text at four bytes a character."""
+        return replace(self, given=exact.dumps(self.given))
+
     @cached_property
     def reads(self) -> frozenset[str]:
         """The names of the files that it shows and an edit may quote: no logs, and no bulk data."""
-        if _READ_TOOL.search(self.name) or self.arguments.get("command") == "view":
-            paths = [exact.string(self.arguments, *_PATH_KEYS) or self.name]
+        arguments = self.arguments
+        if _READ_TOOL.search(self.name) or arguments.get("command") == "view":
+            paths = [exact.string(arguments, *_PATH_KEYS) or self.name]
         else:
-            paths = [path for path in self._paged() if _CONFIG.search(path) or not _DATA.search(path)]
+            paths = [path for path in _paged(arguments) if _CONFIG.search(path) or not _DATA.search(path)]
         return frozenset([_SLASH.split(path)[-1] for path in paths if not _LOG.search(path)])
 
     @property
@@ -60,14 +66,15 @@ class Call(Struct, frozen=True, dict=True):
         """The text that an edit expects to find in a file."""
         return tuple(filter(str.strip, _quotes(self.arguments, "")))
 
-    def _paged(self) -> Iterator[str]:
-        given = next((self.arguments[key] for key in _COMMAND_KEYS if key in self.arguments), "")
-        script = " ".join(map(str, given)) if isinstance(given, list) else str(given)
-        if _PATCH in script:
-            return
-        for command in [found[2] for found in _SCRIPTED.finditer(script)] or [script]:
-            for operands in _PAGER.findall(command):
-                yield from _OPERAND.findall(_QUOTE.sub(" ", operands))
+
+def _paged(arguments: exact.Object) -> Iterator[str]:
+    given = next((arguments[key] for key in _COMMAND_KEYS if key in arguments), "")
+    script = " ".join(map(str, given)) if isinstance(given, list) else str(given)
+    if _PATCH in script:
+        return
+    for command in [found[2] for found in _SCRIPTED.finditer(script)] or [script]:
+        for operands in _PAGER.findall(command):
+            yield from _OPERAND.findall(_QUOTE.sub(" ", operands))
 
 
 def _quotes(value: object, key: str) -> Iterator[str]:

@@ -34,15 +34,14 @@ class Forms(Struct):
         original = self.history.original(index, slot)
         # A caller may keep our output as its history, so a stub is never digested again.
         if transforms and original and not slot.fixed and not handles.named_in(original):
-            data = exact.encode(original)
-            handle = handles.handle_for(data, self.records)
+            handle = handles.handle_for(exact.encode(original), self.records)
             question, earlier = self.history.before(index).question, partial(self._earlier, index, slot)
             result = Result(original, handle, slot.call, question, earlier, self.lossless)
             text, acted = _run(transforms, result)
             if acted and not (self.lossless and _run(transforms, replace(result, text=text))[1]):
                 for name in acted:
                     self.report.done[name] += 1
-                self.change(slot, data, handle, text)
+                self.change(slot, exact.encode(original), handle, text)
                 return
         self.records.put(b"f" + slot.key, _VERBATIM)
 
@@ -72,7 +71,7 @@ def _run(transforms: tuple[Transform, ...], result: Result) -> tuple[str, list[s
     for transform in transforms:
         text = transform(result if shown is result.text else replace(result, text=shown))
         # Providers refuse blank text.
-        if text is not None and text.strip() and text != shown:
+        if text and not text.isspace() and text != shown:
             acted.append(getattr(transform, "__name__", type(transform).__name__))
             shown = text
     return shown, acted

@@ -75,7 +75,8 @@ def _replay_field(name: str, body: Body, replay: Replay) -> _Field:
         records.remember(key, sent, len(sent.form))
         return sent
     # As a message's content, a string and one block are the same.
-    sent = _replay_item(name, item_of(b"%b%b}" % (_AS_MESSAGE, raw), records.memory), replay)
+    raw = b"%b%b}" % (_AS_MESSAGE, raw)
+    sent = _replay_item(name, item_of(raw, records.memory), replay)
     return _Field(sent.form[len(_AS_MESSAGE) : -1], sent.marks)
 
 

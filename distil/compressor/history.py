@@ -181,7 +181,7 @@ def _build(api: Api, parent: Node, item: Item, scope: bytes) -> Node:
             node.slots += _slots(node, block.answer, answered, item, scope)
             answered += 1
         else:
-            _note(node, block)
+            _note(node, block, item)
     return node
 
 
@@ -189,9 +189,9 @@ def _declares_tools(value: exact.Object) -> bool:
     return value.get("type") == "additional_tools" and bool(value.get("tools"))
 
 
-def _note(node: Node, block: Block) -> None:
+def _note(node: Node, block: Block, item: Item) -> None:
     if block.call:
-        node.open_calls += (block.call,)
+        node.open_calls += (block.call.packed() if item.lean else block.call,)
         node.quotes += block.call.quotes
     elif block.text and node.role is Role.USER and not _INJECTED.match(block.text):
         node.question = block.text[-_QUESTION_LENGTH:]

@@ -11,6 +11,8 @@ from distil.compressor.canonical import Mark, canonical
 from distil.compressor.memory import Memory
 from distil.wire.api import Api
 
+LEAN_FROM = 8 << 20
+
 
 class Spelling(Struct, frozen=True):
     identity: bytes
@@ -62,7 +64,7 @@ def items_of(
 
 
 def item_of(raw: bytes, memory: Memory) -> Item:
-    return items_of([raw], [sha256(raw).digest()], memory)[0]
+    return items_of([raw], [sha256(raw).digest()], memory, lean=len(raw) > LEAN_FROM)[0]
 
 
 def _read(raw: bytes | memoryview, key: bytes, memory: Memory, lean: bool) -> Item:

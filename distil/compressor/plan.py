@@ -24,7 +24,7 @@ from distil.compressor.canonical import Mark
 from distil.compressor.forms import Forms
 from distil.compressor.head import replay_head
 from distil.compressor.history import History, conversation_of, remember, walk
-from distil.compressor.items import items_of
+from distil.compressor.items import LEAN_FROM, items_of
 from distil.compressor.models import binds_thinking
 from distil.compressor.payback import Payback
 from distil.compressor.recency import uncached_and_fresh
@@ -36,7 +36,6 @@ from distil.wire.api import Api
 from distil.wire.jsonspans import dumps
 
 _DEFINITIONS = {api: dumps(expand.definition(api)) for api in Api}
-_LEAN_FROM = 8 << 20
 _NOWHERE = hidden.Place()
 _REWRITES = ("cold_point", "quote_guard", "compaction", "aged_rewrite")
 
@@ -111,7 +110,7 @@ class Planner:
     def _walk(self, rounds: Sequence[exact.Object]) -> History:
         body, records = self.body, self.records
         root = exact.fingerprint(self.result.mode + exact.encode(body.held_by_provider))
-        items = items_of(body.history, body.hashes, records.memory, lean=len(body.raw) > _LEAN_FROM)
+        items = items_of(body.history, body.hashes, records.memory, lean=len(body.raw) > LEAN_FROM)
         if self.answers and not self.settings.lossless:
             items, self.result.place = hidden.put_back(body.api, root, items, body.held_by_provider, records)
         if rounds:

@@ -332,7 +332,7 @@ def test_a_request_too_large_to_keep_parsed_gets_the_same_forms(api, monkeypatch
     agent.tool(log(1))
     agent.tool(log(2))
     agent.send()
-    monkeypatch.setattr("distil.compressor.plan._LEAN_FROM", 0)
+    monkeypatch.setattr("distil.compressor.plan.LEAN_FROM", 0)
     agent.target = Reference()
     agent.send()
     assert len(handles(agent.forwarded[-1])) == 2

@@ -244,3 +244,10 @@ def test_a_very_long_log_is_digested_in_pieces_that_miss_no_line(monkeypatch):
     monkeypatch.setattr("distil.compressor.digests._PIECE", 3000)
     counts = re.findall(r"\[(\d+) lines, \d+ shown", shrunk(samples.log(), 0.5))
     assert (len(counts), sum(map(int, counts))) == (3, 120)
+
+
+def test_a_very_long_line_of_records_is_digested_in_pieces_that_miss_none(monkeypatch):
+    monkeypatch.setattr("distil.compressor.digests._LARGEST_WHOLE", 5000)
+    monkeypatch.setattr("distil.compressor.digests._PIECE", 5000)
+    counts = re.findall(r"\[(\d+) records, \d+ shown", shrunk(json.dumps(samples.records(300)), 0.5))
+    assert (len(counts), sum(map(int, counts))) == (4, 300)

@@ -34,11 +34,17 @@ def bodies():
     yield body([("", [{"type": "document", "source": source}])])
 
 
+def with_an_emoji():
+    text = f"😀 {WORDS * 1_875_000}"
+    return body([("", text)]), body([(text, "ok")])
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_thirty_megabytes_on_top_of_full_caches(provider, tmp_path):
+@pytest.mark.parametrize("requests", [bodies, with_an_emoji], ids=["on full caches", "in one text"])
+def test_thirty_megabytes(provider, tmp_path, requests):
     provider.handler = lambda request: json_response({"content": []})
     with started(tmp_path, "proxy", "--upstream", provider.url) as proxy:
-        for sent in bodies():
+        for sent in requests():
             url, headers = f"{proxy.url}/v1/messages", {"x-api-key": KEY}
             response = httpx2.post(url, content=sent, headers=headers, trust_env=False, timeout=60)
             assert (response.status_code, response.headers.get("x-distil-failed-open")) == (200, None)

@@ -4,6 +4,7 @@ Only text that is positively recognised as machine output changes. The rest, sou
 copied through, so a kind that we do not know costs savings and never content.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 
 from distil.compressor.digests.options import Options
@@ -15,6 +16,7 @@ SMALLEST = 500
 _LEAST_SAVING = 0.1
 _LARGEST_WHOLE = 8 << 20
 _PIECE = 2 << 20
+_BETWEEN_RECORDS = re.compile(r'\}, ?(?=\{")')
 
 
 def digest(text: str, *, handle: str, lossless: bool = False, keep: Sequence[str] = ()) -> str | None:
@@ -25,23 +27,26 @@ def digest(text: str, *, handle: str, lossless: bool = False, keep: Sequence[str
     if len(text) < SMALLEST:
         return None
     options = Options(lossless, tuple(quote for quote in keep if quote.strip()))
-    short = "".join([condense(piece, options) for piece in _pieces(text)])
+    pieces = [condense(piece, options) for piece in _pieces(text)]
     if not lossless:
-        if f"handle={handle}" in short:
+        if any(f"handle={handle}" in piece for piece in pieces):
             return None
-        short += "" if short.endswith("\n") else "\n"
-        short += f"[digest; distil_expand handle={handle} recovers the original]"
-    if len(short) > (1 - _LEAST_SAVING) * len(text):
+        gap = "" if pieces[-1].endswith("\n") else "\n"
+        pieces.append(f"{gap}[digest; distil_expand handle={handle} recovers the original]")
+    if sum(map(len, pieces)) > (1 - _LEAST_SAVING) * len(text):
         return None
+    short = "".join(pieces)
     # A quote can straddle what the stages see as separate parts.
     return None if any(quote not in short and quote in text for quote in keep) else short
 
 
 def _pieces(text: str) -> Iterator[str]:
-    """Whole lines. Condensing takes a dozen times a text's size in memory."""
+    """Whole lines, or whole records of a very long one. Condensing takes a dozen times their size."""
     size = len(text) if len(text) <= _LARGEST_WHOLE else _PIECE
     start = 0
     while start < len(text):
         end = text.find("\n", start + size) + 1 or len(text)
+        if end - start > 2 * size and (gap := _BETWEEN_RECORDS.search(text, start + size, end)):
+            end = gap.end()
         yield text[start:end]
         start = end
