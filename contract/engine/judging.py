@@ -54,8 +54,8 @@ def fails(cause: Cause, strict_bytes: bool) -> bool:
 
 def judge(history: History, api: Api, clauses: Collection[str]) -> Judgement:
     bill = bill_of(history)
-    sent = [turn.direct.request.body for turn in history.turns]
-    tally = Tally(1, len(sent), sum(map(len, sent)), bills={api: bill}, notes=set(_assumptions(history)))
+    sizes = [len(turn.direct.request.body) for turn in history.turns]
+    tally = Tally(1, len(sizes), sum(sizes), bills={api: bill}, notes=set(_assumptions(history)))
     violations: dict[Cause, list[Violation]] = {}
     for letter in sorted(clauses):
         check = CLAUSES[letter].check
