@@ -26,6 +26,7 @@ _BEFORE_ELEMENT = re.compile(rb"\s*[\[,]\s*")
 _BEFORE_MEMBER = re.compile(rb'\s*[{,]\s*("[^"\\]*+(?:\\.[^"\\]*+)*+")\s*+:\s*+')
 _OBJECT_END = re.compile(rb"\s*+(?:\{\s*+)?\}\s*+")
 _SURROGATE_ESCAPE = re.compile(rb"\\u[dD](?=[89a-fA-F])")
+_SLICE = 1 << 20
 _TOO_DEEP = "the JSON is nested too deeply"
 
 
@@ -44,7 +45,7 @@ def dumps(value: object, *, sort_keys: bool = False) -> bytes:
     """Compact UTF-8, with lone surrogates escaped, and 1e400 for the infinity that Python reads it as."""
     try:
         spelled = _SORTED(value) if sort_keys else _AS_GIVEN(value)
-        if b"null" not in spelled or not _holds_infinity(value):
+        if isinstance(value, str) or b"null" not in spelled or not _holds_infinity(value):
             return spelled
     except (UnicodeEncodeError, OverflowError):
         pass
@@ -111,7 +112,11 @@ def _piece_by_piece(value: object, sort_keys: bool) -> bytes:
     if isinstance(value, float):
         return b"1e400" if value > 0 else b"-1e400"
     if isinstance(value, str):
-        return json.dumps(value, ensure_ascii=False).encode("utf-8", "backslashreplace")
+        # In slices, because one emoji makes every copy of a text take four bytes a character.
+        slices = (
+            json.dumps(value[at : at + _SLICE], ensure_ascii=False) for at in range(0, len(value), _SLICE)
+        )
+        return b"".join((b'"', *(each[1:-1].encode("utf-8", "backslashreplace") for each in slices), b'"'))
     return dumps(msgspec.to_builtins(value), sort_keys=sort_keys)
 
 
