@@ -37,6 +37,10 @@ def _uncovered(turn: Turn, sent: Prompt, forwarded: Prompt, marker: Marker) -> V
     at = _end_of(turn, sent, marker.block)
     if at is None:
         return None
+    reach = at
+    if sent.blocks[marker.block].kind is Kind.TOOL:
+        # In another order, the tools that it marked end with whichever of them comes last.
+        reach = max(each for each in turn.aligned[: marker.block + 1] if each is not None)
     covering = [each for each in forwarded.markers if each.block >= at]
     lasting = [each for each in covering if each.seconds >= marker.seconds]
     if not covering:
@@ -47,7 +51,7 @@ def _uncovered(turn: Turn, sent: Prompt, forwarded: Prompt, marker: Marker) -> V
             "shortened a lifetime",
             f"cut a marker's lifetime from {marker.seconds:,.0f} s to {longest:,.0f} s",
         )
-    elif _positions(forwarded, at, lasting[0].block) >= facts_for(sent.api, sent.model).lookback:
+    elif _positions(forwarded, reach, lasting[0].block) >= facts_for(sent.api, sent.model).lookback:
         symptom, message = (
             "moved a marker past the lookback",
             "left what the client marked beyond every marker's lookback",
