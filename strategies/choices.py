@@ -1,100 +1,77 @@
-"""Every choice that makes a script. The first option is the dull one, and repeats give weight."""
+"""Random scripts: an API, steps that mean something on it, and settings under which those steps matter."""
 
 from collections.abc import Iterator, Sequence
-from itertools import count
 from random import Random
-from typing import Protocol, TypeVar
 
-from distil.shapes.models import models_of
-from distil.shapes.payload import Payload, PayloadKind, Spice
+from distil.shapes.models import Model, models_of
 from distil.shapes.profiles import CLIENTS, profiles_of
-from distil.shapes.script import Act, Lifetime, Placement, Profile, Quote, Revision, Rewrite, Script, Step
+from distil.shapes.script import Act, Lifetime, Placement, Profile, Rewrite, Script, Step, ThinkingMode
+from distil.strategies.picking import Dealer, Pick, favouring, one_in
+from distil.strategies.plots import LIFETIMES, pick_steps
 from distil.wire.api import Api
 
-_T = TypeVar("_T")
-
-
-class Pick(Protocol):
-    def __call__(self, options: Sequence[_T], /) -> _T: ...
-
-
-GAPS = (70, 200, 280, 320, 700, 1_700, 1_900, 3_500, 3_700, 5_000, 42_000, 45_000, 90_000)
-"""Either side of each lifetime: 5 and 30 minutes, 1, 12 and 24 hours."""
-
-# Weighted so that the rarest mutants of `python -m benchmarks power` come up.
-_COMMON = {
-    Act.TOOL: 16,
-    **dict.fromkeys((Act.QUESTION, Act.IDLE), 5),
-    Act.EDIT: 4,
-    **dict.fromkeys((Act.READ, Act.ESSAY, Act.IMAGE, Act.OVERLAP), 3),
-    **dict.fromkeys((Act.REREAD, Act.REVISE, Act.PASTE, Act.DOCUMENT), 2),
-}
-_REPEATS: dict[Act, Sequence[int]] = {Act.QUESTION: (0, 0, 8)}
-_ACTS = [act for act in Act for _ in range(_COMMON.get(act, 1))]
-_VARIANTS: dict[Act, Sequence[int]] = {
-    Act.TOOL: (0,) * 10 + (1, 1, 2, 24),
-    Act.QUESTION: range(16),
-    Act.SERVER_TOOL: (0, 0, 1, 11),
-    Act.EDIT: range(len(Quote)),
-    Act.REVISE: range(len(Revision)),
-    Act.PARAMETERS: range(5),
-    Act.COMPACTION: range(3),
-    Act.UPSTREAM_ERROR: range(4),
-    Act.EXPAND: range(3),
-    Act.SIDE: range(3),
-    Act.REWIND: range(3),
-    Act.CROWD: (0, 0, 1, 1, 4, 9),
-    Act.OVERLAP: (0, 0, 700, 5_000),
-    Act.IDLE: GAPS,
-    Act.IMAGE: (0, 1, 2, 7, 7),
-    **dict.fromkeys((Act.READ, Act.REREAD, Act.FORK, Act.CREDENTIAL), (0, 1)),
-}
-_WITHOUT_PAYLOAD = {Act.IDLE, Act.RESTART, Act.RETRY, Act.REWIND, Act.UPSTREAM_ERROR}
-_SIZES = (0, 40, 300, 900, 900) + (2_500,) * 14 + (4_000,) * 8 + (9_000, 9_000, 20_000)
-_SPICES = (Spice.NONE,) * 16 + tuple(Spice) + (Spice.PROTOCOL,) * 3
-_PLACEMENTS = (*Placement, Placement.NESTED, Placement.NESTED, Placement.NONE, Placement.TWO_MOVING)
+_TWO_IN_THE_HISTORY = (Placement.ALL_FOUR, Placement.ALL_FOUR, Placement.TWO_MOVING)
+_LEFT_TO_THE_TARGET = (Placement.NONE, Placement.NONE, Placement.SYSTEM_ONLY, Placement.TOOLS_ONLY)
+_CACHING_THE_HISTORY = tuple(each for each in Placement if each not in (*_LEFT_TO_THE_TARGET, Placement.HEAD))
+_PLACEMENTS = (*Placement, Placement.NONE, Placement.NESTED, Placement.TOP_LEVEL, Placement.RETREATING)
+_WIDE = 10
+"""Calls in one turn, from which it outruns a marker's lookback."""
+_IN_THE_REPLY = {Act.ESSAY, Act.SERVER_TOOL}
 _REWRITES: tuple[tuple[Rewrite, ...], ...] = (
     *[()] * 10,
-    *((rewrite,) for rewrite in Rewrite),
-    *[(Rewrite.NONCE,)] * 3,
+    *((rewrite,) for rewrite in Rewrite if rewrite is not Rewrite.NONCE),
     (Rewrite.INDEX, Rewrite.KEY_ORDER),
     (Rewrite.STRING_BLOCK, Rewrite.NULLS, Rewrite.ESCAPING),
 )
-_LENGTHS = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 16)
 
 
-def pick_step(pick: Pick) -> Step:
-    act = pick(_ACTS)
-    n = pick(_VARIANTS.get(act, (0,)))
-    if act in _WITHOUT_PAYLOAD:
-        return Step(act, n)
-    size = pick((*_SIZES, *(140_000,) * 3) if act is Act.ESSAY else _SIZES)
-    payload = Payload(pick(tuple(PayloadKind)), size, pick(range(24)), pick(_SPICES))
-    return Step(act, n, payload, pick(_REPEATS.get(act, (0,))))
+def sweep(seed: int, apis: Sequence[Api]) -> Iterator[Script]:
+    """Endless scripts. Unlike a Hypothesis seed, this one means the same whatever else has been imported."""
+    return dealt(Random(str(seed)), apis)
 
 
-def pick_script(pick: Pick, apis: Sequence[Api], steps: tuple[Step, ...]) -> Script:
-    api = pick(apis)
-    model = pick(models_of(api))
-    profile = pick([Profile.SDK, *profiles_of(api)])
-    rewrites = pick(_REWRITES)
-    if Rewrite.NONCE in rewrites and profile is not Profile.CLAUDE_CODE:
-        rewrites = ()
+def dealt(random: Random, apis: Sequence[Api]) -> Iterator[Script]:
+    """Each API has decks of its own, so that each soon meets every kind of step and every setting."""
+    pick, dealers = Dealer(random), {api: Dealer(random) for api in apis}
+    while True:
+        api = pick_api(pick, apis)
+        yield pick_script(dealers[api], api)
+
+
+def pick_api(pick: Pick, apis: Sequence[Api]) -> Api:
+    """Anthropic's markers make for the most cases."""
+    return pick([*apis, *(api for api in apis if api is Api.ANTHROPIC)])
+
+
+def pick_script(pick: Pick, api: Api, most_steps: int | None = None) -> Script:
+    return pick_settings(pick, api, pick_steps(pick, api)[:most_steps])
+
+
+def pick_settings(pick: Pick, api: Api, steps: tuple[Step, ...]) -> Script:
+    """Any valid settings can come with any steps, but those that the steps call for are likelier."""
+    acts = {step.act for step in steps}
+    rich_replies = not acts.isdisjoint(_IN_THE_REPLY)
+    model, lifetime = _pick_cache(pick, api, steps)
+    clients = [Profile.SDK, *profiles_of(api)]
+    defers = Act.TOOL_SEARCH in acts and api is Api.ANTHROPIC
+    profile = favouring(pick, clients, [Profile.CLAUDE_CODE] * defers)
     is_agent = profile is not Profile.SDK
+    nonce = profile is Profile.CLAUDE_CODE and one_in(pick, 3, "nonce")
+    thoughtful = [mode for mode in model.thinking if rich_replies and mode is not ThinkingMode.OFF]
     return Script(
         api=api,
         model=model.name,
         steps=steps,
         profile=profile,
-        thinking=pick(model.thinking),
-        markers=own_markers(api, profile) if is_agent or not model.breakpoints else pick(_PLACEMENTS),
-        lifetime=pick((Lifetime.SHORT, *Lifetime)),
-        rewrites=rewrites,
-        streamed=is_agent or pick((False, False, True)),
-        chunk=pick((0,) * 7 + (97,)),
-        short_head=pick((False,) * 11 + (True,)),
-        many_tools=pick((False,) * 19 + (True,)),
-        server_history=api is Api.RESPONSES and not is_agent and pick((False,) * 5 + (True,)),
+        thinking=favouring(pick, model.thinking, thoughtful),
+        markers=_pick_markers(pick, api, profile, steps) if model.breakpoints else own_markers(api, profile),
+        lifetime=lifetime,
+        rewrites=pick(_REWRITES) + (Rewrite.NONCE,) * nonce,
+        streamed=is_agent or favouring(pick, (False, False, True), [True] * rich_replies),
+        chunk=97 if one_in(pick, 8, "chunk") else 0,
+        short_head=one_in(pick, 12, "short head"),
+        many_tools=one_in(pick, 16, "many tools"),
+        server_history=api is Api.RESPONSES and not is_agent and one_in(pick, 3, "server history"),
     )
 
 
@@ -105,13 +82,30 @@ def own_markers(api: Api, profile: Profile) -> Placement:
     return Placement.NONE
 
 
-def random_script(random: Random, apis: Sequence[Api]) -> Script:
-    # Anthropic's markers make for the most cases.
-    weighted = [*apis, *(api for api in apis if api is Api.ANTHROPIC)]
-    steps = tuple(pick_step(random.choice) for _ in range(random.choice(_LENGTHS)))
-    return pick_script(random.choice, weighted, steps)
+def _pick_cache(pick: Pick, api: Api, steps: Sequence[Step]) -> tuple[Model, Lifetime]:
+    """A gap that only the longest lifetime outlasts calls for that, on a model that has it."""
+    *shorter, longest = LIFETIMES[api]
+    gaps = (step.n for step in steps if step.act is Act.IDLE)
+    needs_long = any(max(shorter, default=longest) < gap < longest for gap in gaps)
+    models = models_of(api)
+    model = favouring(pick, models, [model for model in models if needs_long and model.breakpoints])
+    return model, favouring(pick, (Lifetime.SHORT, *Lifetime), [Lifetime.LONG] * needs_long)
 
 
-def sweep(seed: int, apis: Sequence[Api]) -> Iterator[Script]:
-    """Endless scripts. Unlike a Hypothesis seed, this one means the same whatever else has been imported."""
-    return (random_script(Random(f"{seed}/{index}"), apis) for index in count())
+def _pick_markers(pick: Pick, api: Api, profile: Profile, steps: Sequence[Step]) -> Placement:
+    """An agent often keeps its own, but options and plugins can move its markers or switch them off."""
+    own = own_markers(api, profile)
+    if profile is not Profile.SDK and not pick((False, True, True), "moved"):
+        return own
+    needs = dict.fromkeys(filter(None, map(_markers_for, steps)))
+    return pick(favouring(pick, [(own, *_PLACEMENTS)], list(needs)))
+
+
+def _markers_for(step: Step) -> tuple[Placement, ...]:
+    if step.act in (Act.TOOL, Act.SERVER_TOOL) and step.n >= _WIDE:
+        return _TWO_IN_THE_HISTORY
+    # A target that adds markers may put one on a deferred tool or on thinking, which take none.
+    if step.act is Act.TOOL_SEARCH or (step.act is Act.ESSAY and step.n % 2):
+        return _LEFT_TO_THE_TARGET
+    # Only what is cached can expire, or be missed when it has grown old.
+    return _CACHING_THE_HISTORY if step.act in (Act.IDLE, Act.OVERLAP) or step.repeat else ()

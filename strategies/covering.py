@@ -12,10 +12,10 @@ from distil.shapes.payload import Payload, PayloadKind, Spice
 from distil.shapes.profiles import profiles_of
 from distil.shapes.script import Act, Lifetime, Placement, Profile, Quote, Revision, Rewrite, Script, Step
 from distil.strategies.choices import own_markers
+from distil.strategies.plots import DAY, PAST_A_LINE_BUFFER
 from distil.wire.api import Api
 
 _SIZE = 4_000
-_DAY = 86_400
 
 
 def covering(apis: Sequence[Api], *, essential: bool = False) -> list[Script]:
@@ -63,8 +63,7 @@ def _scripts(api: Api, essential: bool) -> Iterator[Script]:
     yield script(*_aged(), streamed=True, thinking=models[0].thinking[-1])
     yield script(*_outages(api), profile=agents[0], **thinker)
     yield script(_tools(2), _ask(1), _tools(1, 2), _ask(2), many_tools=True)
-    # One event of its stream is longer than the 64 KiB that line readers often stop at.
-    yield script(_do(Act.ESSAY, size=140_000), streamed=True)
+    yield script(_do(Act.ESSAY, size=PAST_A_LINE_BUFFER), streamed=True)
     for profile in agents:
         yield script(*_every_step(), *_edits(), profile=profile, **thinker)
         yield script(_tools(2), _do(Act.CROWD, 1), _do(Act.SYSTEM, seed=2), _tools(2, 3), profile=profile)
@@ -190,7 +189,7 @@ def _outages(api: Api) -> Iterator[Step]:
 def _warm_day(gap: int) -> Iterator[Step]:
     """The cache stays warm for a whole day, so past midnight in every time zone."""
     yield _tools(2)
-    for seed in range(_DAY // gap + 1):
+    for seed in range(DAY // gap + 1):
         yield from (Step(Act.IDLE, gap), _tools(1, 2 + seed, 300))
 
 

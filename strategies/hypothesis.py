@@ -5,12 +5,14 @@ from collections.abc import Iterable
 from hypothesis import strategies as st
 
 from distil.shapes.script import Script, Step
-from distil.strategies.choices import Pick, pick_script, pick_step
+from distil.strategies.choices import pick_api, pick_script
+from distil.strategies.picking import Pick
+from distil.strategies.plots import pick_step
 from distil.wire.api import Api
 
 
 def _picker(draw: st.DrawFn) -> Pick:
-    return lambda options: draw(st.sampled_from(options))
+    return lambda options, topic="": draw(st.sampled_from(options))
 
 
 @st.composite
@@ -21,5 +23,5 @@ def steps(draw: st.DrawFn) -> Step:
 @st.composite
 def sessions(draw: st.DrawFn, apis: Iterable[Api | str] = Api, max_steps: int = 12) -> Script:
     """Scripts of valid, growing sessions, for `@given(sessions())`."""
-    chosen = [Api(api) for api in apis]
-    return pick_script(_picker(draw), chosen, tuple(draw(st.lists(steps(), min_size=1, max_size=max_steps))))
+    pick = _picker(draw)
+    return pick_script(pick, pick_api(pick, [Api(api) for api in apis]), max_steps)

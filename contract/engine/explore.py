@@ -7,7 +7,7 @@ from random import Random
 
 from distil.contract.history import History
 from distil.shapes.script import Script
-from distil.strategies.choices import random_script
+from distil.strategies.choices import dealt
 from distil.strategies.mutation import GROWTH, grown, mutated
 from distil.wire.api import Api
 
@@ -18,7 +18,8 @@ _PATIENCE = 6
 class Explorer:
     def __init__(self, seed: str, apis: Sequence[Api], openers: Sequence[Script]) -> None:
         """Every other script is one of `openers`, while they last."""
-        self._random, self._apis, self._openers = Random(seed), apis, openers
+        self._random, self._openers = Random(seed), openers
+        self._fresh = dealt(self._random, apis)
         self._seen: set[Hashable] = set()
         self._novel: list[Script] = []
         self._idle: Counter[Api] = Counter()
@@ -52,7 +53,7 @@ class Explorer:
         if self._novel and random.random() < 0.5:
             newer = max(random.randrange(len(self._novel)), random.randrange(len(self._novel)))
             return mutated(self._novel[newer], random)
-        script = random_script(random, self._apis)
+        script = next(self._fresh)
         level = random.randrange(len(GROWTH)) if random.random() < 0.01 else self._level(script.api)
         return grown(script, level, random)
 
