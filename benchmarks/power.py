@@ -1,22 +1,25 @@
-"""How many random sessions the fuzzer needs to find each mutant."""
+"""How many random sessions the fuzzer needs to find each mutant, and how small it makes what it finds."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from statistics import median_high
 
 from benchmarks.tables import Row, table
 from distil.contract.clauses import CLAUSES
 from distil.contract.clauses.violation import Blame
-from distil.contract.engine.judging import fails, judge, whole_run
+from distil.contract.engine.judging import Judgement, fails, judge, whole_run
+from distil.contract.engine.plans import SWEEP_SESSIONS
 from distil.contract.engine.results import Tally
 from distil.contract.engine.rig import Rig
 from distil.contract.engine.triage import Triage
 from distil.contract.mutants import MUTANTS, Mutant
+from distil.contract.prompt.reader import PromptReader
 from distil.contract.targets.subject import Subject
 from distil.shapes.script import Script
 from distil.strategies.choices import sweep
@@ -24,75 +27,131 @@ from distil.strategies.covering import covering
 from distil.wire.api import Api
 
 _APIS = list(Api)
+_A_SHORT_RUN = 10
+"""Sessions after which clause (q), which judges only a whole run, is asked."""
+_RELIABLY = 0.95
+_BUDGETS = (10, 30, SWEEP_SESSIONS, 200, 300)
+_RAREST = 8
 
 
 @dataclass(frozen=True)
 class Power:
     name: str
     sessions: list[float]
-    """For each seed, to the first detection; infinite for a miss. Empty where only a whole run is judged."""
+    """For each seed, to the first detection; infinite for a miss."""
     fixed_set: bool
-    shrunk: str
+    shrunk: int | None
+    """Requests in the first find, once shrunk. None where only a whole run is judged."""
+
+    @property
+    def reliably(self) -> float:
+        """The sessions that are enough on 19 seeds in 20."""
+        return sorted(self.sessions)[math.ceil(_RELIABLY * len(self.sessions)) - 1]
+
+
+class _Draws:
+    """A seed's scripts, drawn once for all mutants and no further than any needs."""
+
+    def __init__(self, seed: int) -> None:
+        self._source, self._drawn = sweep(seed, _APIS), list[Script]()
+
+    def __iter__(self) -> Iterator[Script]:
+        yield from self._drawn
+        for script in self._source:
+            self._drawn.append(script)
+            yield script
+
+
+_draws = cache(_Draws)
+_reader = cache(PromptReader)
+
+
+def _judged(rig: Rig, clause: str, script: Script) -> Judgement:
+    return judge(rig.run(script, {clause}), script.api, {clause})
 
 
 def _first(rig: Rig, mutant: Mutant, scripts: Iterable[Script]) -> tuple[float, Script | None]:
     """The first script that shows the mutant breaking its own clause, and its number from 1."""
-    clauses = {mutant.clause}
     for number, script in enumerate(scripts, 1):
         # On another API the mutant is a plain relay: the session counts, but need not be played.
-        if script.api not in mutant.apis:
-            continue
-        judgement = judge(rig.run(script, clauses), script.api, clauses)
-        if any(fails(cause, False) for cause in judgement.violations):
+        if script.api in mutant.apis and any(
+            fails(cause, False) for cause in _judged(rig, mutant.clause, script).violations
+        ):
             return number, script
     return math.inf, None
 
 
-def _over_the_fixed_set(rig: Rig, clause: str) -> bool:
+def _fails_as_a_whole(rig: Rig, clause: str, scripts: Iterable[Script]) -> bool:
     total = Tally()
-    for script in covering(_APIS):
-        total += judge(rig.run(script, {clause}), script.api, {clause}).tally
+    for script in scripts:
+        total += _judged(rig, clause, script).tally
     return any(whole_run(total, {clause}))
 
 
-def _shrunk(rig: Rig, clause: str, script: Script) -> str:
+def _shrunk(rig: Rig, clause: str, script: Script) -> int | None:
     triage = Triage(rig, {clause}, lambda _: False)
-    triage.add(script, judge(rig.run(script, {clause}), script.api, {clause}))
+    triage.add(script, _judged(rig, clause, script))
     findings = triage.work(math.inf) if triage.waiting else []
-    return str(min((each.turns for each in findings if each.blame is Blame.TARGET), default="-"))
+    return min((each.turns for each in findings if each.blame is Blame.TARGET), default=None)
 
 
 def power_of(name: str, seeds: Sequence[int], cap: int) -> Power:
     mutant = MUTANTS[name]
-    with closing(Rig(Subject(name, mutant.start, promises=mutant.promises))) as rig:
+    with closing(Rig(Subject(name, mutant.start, promises=mutant.promises, isolated=True))) as rig:
+        # Every mutant meets the same text, which one reader then parses once.
+        rig.reader = _reader()
         if CLAUSES[mutant.clause].check is None:
-            return Power(name, [], _over_the_fixed_set(rig, mutant.clause), "-")
-        runs = [_first(rig, mutant, islice(sweep(seed, _APIS), cap)) for seed in seeds]
+            caught, length = partial(_fails_as_a_whole, rig, mutant.clause), min(cap, _A_SHORT_RUN)
+            sessions = [length if caught(islice(_draws(seed), length)) else math.inf for seed in seeds]
+            return Power(name, sessions, caught(covering(_APIS)), None)
+        runs = [_first(rig, mutant, islice(_draws(seed), cap)) for seed in seeds]
         _, fixed = _first(rig, mutant, covering(_APIS))
         found = next((script for _, script in runs if script), fixed)
-        shrunk = _shrunk(rig, mutant.clause, found) if found else "-"
+        shrunk = _shrunk(rig, mutant.clause, found) if found else None
     return Power(name, [number for number, _ in runs], fixed is not None, shrunk)
 
 
+_HEAD = ("Mutant", "Clause", "Median", "19 seeds in 20", "Worst", "Shrunk to, requests", "Fixed set")
+
+
 def _row(power: Power, cap: int) -> Row:
-    counts: Row = ("-",) * 3
-    if power.sessions:
-        ends = median_high(power.sessions), max(power.sessions)
-        counts = (*(f"over {cap}" if n > cap else n for n in ends), power.sessions.count(math.inf))
-    fixed = "yes" if power.fixed_set else "**no**"
-    return f"`{power.name}`", MUTANTS[power.name].clause, *counts, power.shrunk, fixed
+    counts = median_high(power.sessions), power.reliably, max(power.sessions)
+    return (
+        f"`{power.name}`",
+        MUTANTS[power.name].clause,
+        *(f"over {cap}" if count > cap else count for count in counts),
+        power.shrunk or "-",
+        "caught" if power.fixed_set else "**missed**",
+    )
+
+
+def summary(powers: Sequence[Power], cap: int) -> Iterator[str]:
+    """Of `powers`, the rarest first."""
+    found = (
+        (
+            budget,
+            sum(median_high(power.sessions) <= budget for power in powers),
+            sum(power.reliably <= budget for power in powers),
+            sum(max(power.sessions) <= budget for power in powers),
+        )
+        for budget in (*(budget for budget in _BUDGETS if budget < cap), cap)
+    )
+    title = f"Mutants found by random sessions alone, of {len(powers)}, over {len(powers[0].sessions)} seeds"
+    yield from table(
+        title, ("Within, sessions", "On most seeds", "On 19 seeds in 20", "On every seed"), found
+    )
+    rarest = (_row(power, cap) for power in powers[:_RAREST])
+    yield from table("The rarest: sessions to first detection", _HEAD, rarest)
+    sizes = sorted(Counter(power.shrunk for power in powers if power.shrunk).items())
+    head = ("Requests", *(size for size, _ in sizes))
+    yield from table("The first find, once shrunk", head, [("Mutants", *(count for _, count in sizes))])
+    yield f"The fixed set catches {sum(power.fixed_set for power in powers)} of {len(powers)}."
 
 
 def report(names: Sequence[str], seeds: Sequence[int], cap: int, jobs: int) -> Iterator[str]:
     with ProcessPoolExecutor(jobs) as pool:
         powers = list(pool.map(partial(power_of, seeds=seeds, cap=cap), names))
-    powers.sort(key=lambda power: -sum(min(number, cap + 1) for number in power.sessions))
-    head = ("Mutant", "Clause", "Median", "Worst", "Misses", "Shrunk to, requests", "Fixed set catches it")
-    title = f"Random sessions to first detection, over {len(seeds)} seeds, rarest first"
-    yield from table(title, head, (_row(power, cap) for power in powers))
-    swept = [math.inf not in power.sessions for power in powers if power.sessions]
-    yield (
-        f"Of {len(powers)} mutants the fixed set catches {sum(power.fixed_set for power in powers)}, "
-        f"and of the {len(swept)} that one session can show, "
-        f"{cap} random sessions catch {sum(swept)} on every seed."
-    )
+    powers.sort(key=lambda power: (power.reliably, median_high(power.sessions)), reverse=True)
+    rows = (_row(power, cap) for power in powers)
+    yield from table("Random sessions to first detection, rarest first", _HEAD, rows)
+    yield from summary(powers, cap)

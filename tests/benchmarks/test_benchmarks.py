@@ -63,5 +63,15 @@ def test_peers_do_not_run_without_a_network_namespace(tmp_path):
 
 def test_power_counts_detections_and_misses():
     found = power.power_of("clock-in-system-prompt", seeds=[0], cap=40)
-    assert found.fixed_set and found.sessions[0] <= 40 and int(found.shrunk) <= 3
+    assert found.fixed_set and found.sessions[0] <= 40 and found.shrunk <= 3
     assert power.power_of("sliding-window", seeds=[0], cap=0).sessions == [math.inf]
+
+
+def test_the_power_summary_forgives_one_seed_in_twenty_and_no_more():
+    powers = [
+        power.Power("markers-merged", [5] * 18 + [40, math.inf], False, 3),
+        power.Power("sliding-window", [5] * 19 + [20], True, 3),
+    ]
+    lines = list(power.summary(powers, cap=50))
+    assert {"| 10 | 2 | 1 | 0 |", "| 30 | 2 | 1 | 1 |", "| 50 | 2 | 2 | 1 |", "| Mutants | 2 |"} < set(lines)
+    assert "| `markers-merged` | k | 5 | 40 | over 50 | 3 | **missed** |" in lines
