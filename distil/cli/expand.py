@@ -10,7 +10,8 @@ import click
 from distil.cli.serving import store_option
 from distil.compressor import exact, handles
 from distil.compressor.store import StoreError
-from distil.server.stores import is_url, location_of, open_store
+from distil.server.stores import location_of, open_store
+from distil.wire.addresses import is_url
 from distil.wire.errors import CannotJudge, InputError
 from distil.wire.text import printable_lines
 

@@ -14,7 +14,8 @@ from urllib.parse import urlsplit
 import click
 
 from distil.cli.signals import catching
-from distil.server.listen import LOOPBACK, address_of, is_loopback
+from distil.server.listen import LOOPBACK, address_of
+from distil.wire.addresses import is_loopback
 
 if TYPE_CHECKING:
     from distil.compressor.aged import Rewriter

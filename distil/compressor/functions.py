@@ -15,6 +15,7 @@ from distil.compressor.records import Owner
 from distil.compressor.settings import Settings
 from distil.compressor.store import SqliteStore, Store, default_location
 from distil.wire import jsonspans
+from distil.wire.addresses import is_url
 from distil.wire.api import HISTORY_FIELD, Api
 
 Given = TypeVar("Given", bytes, dict[str, Any], list[Any])
@@ -94,8 +95,9 @@ def pipeline_for(store: StoreOrPath = None, settings: Settings = _DEFAULTS) -> P
     _require(isinstance(settings, Settings), "settings", "a Settings", settings)
     chosen: Any = default_location(os.environ) if store is None else store
     if isinstance(chosen, str | os.PathLike):
-        if store is not None and "://" in str(store):
-            raise ValueError("store must be a Store or the path of a SQLite file, not a URL")
+        if is_url(str(chosen)):  # It may hold a password, so it is not quoted.
+            source = "$DISTIL_STORE" if store is None else "store"
+            raise ValueError(f"{source} is a URL: pass a Store or the path of a SQLite file as `store`")
         chosen = _shared_store(Path(chosen).expanduser().absolute(), os.getpid())
     is_store = not isinstance(chosen, type) and hasattr(chosen, "read") and hasattr(chosen, "commit")
     _require(is_store, "store", "a Store or a path", store)

@@ -12,8 +12,8 @@ from typing import Annotated, Literal, Self
 
 import msgspec
 
-from distil.server.listen import is_loopback
 from distil.server.messages import Refusal
+from distil.wire.addresses import is_loopback
 from distil.wire.errors import InputError
 from distil.wire.files import read_text, writing
 

@@ -1,7 +1,6 @@
 """The listening socket. It opens before the HTTP stack is imported, so a client waits and is not refused."""
 
 import socket
-from ipaddress import ip_address
 
 from distil.wire.errors import CannotJudge
 
@@ -24,10 +23,3 @@ def listen(host: str, port: int) -> socket.socket:
 def address_of(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from distil.compressor.reserve import Reserve
 from distil.compressor.store import SqliteStore, default_location, state_folder
+from distil.wire.addresses import is_url
 
 if TYPE_CHECKING:
     from distil.server.redis_store import RedisStore
@@ -15,10 +16,6 @@ if TYPE_CHECKING:
 
 def location_of(given: str | None, environ: Mapping[str, str]) -> str:
     return given or default_location(environ)
-
-
-def is_url(location: str) -> bool:
-    return "://" in location
 
 
 def open_store(location: str, max_bytes: int = 1 << 30) -> "SqliteStore | RedisStore":

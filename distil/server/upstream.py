@@ -9,8 +9,8 @@ from urllib.request import getproxies, proxy_bypass
 
 import httpx2
 
-from distil.server.listen import is_loopback
 from distil.server.messages import Refusal, header_pairs
+from distil.wire.addresses import is_loopback
 from distil.wire.api import Api, api_of
 from distil.wire.http import Request, credential_of
 

@@ -1,6 +1,5 @@
 """Stands beneath every httpx client in the process, where a request is about to leave."""
 
-import ipaddress
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -9,6 +8,7 @@ from importlib.util import find_spec
 from typing import Any
 from unittest.mock import patch
 
+from distil.wire.addresses import is_loopback
 from distil.wire.api import Api, api_of
 from distil.wire.http import Request, Response
 
@@ -64,7 +64,7 @@ class _Tap:
         if not (_is_from_an_sdk(sent) or b'"model"' in body or api_of(sent.url.path) is Api.GEMINI):
             return None
         request = Request(sent.method, sent.url.raw_path.decode(), dict(sent.headers), body)
-        answer = self._listener(request, self._uses_network and not _is_local(sent.url.host))
+        answer = self._listener(request, self._uses_network and not is_loopback(sent.url.host))
         if answer is None:
             return None
         stream = self._library.ByteStream(b"".join(answer.chunks))
@@ -77,10 +77,3 @@ def _may_be_for_a_provider(request: Any) -> bool:
 
 def _is_from_an_sdk(request: Any) -> bool:
     return not _SDK_HEADERS.isdisjoint(request.headers)
-
-
-def _is_local(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -82,3 +82,15 @@ def test_a_store_may_be_a_path(tmp_path):
 def test_an_argument_of_the_wrong_type_is_refused(wrong):
     with pytest.raises(TypeError, match=f"{min(wrong)} must be"):
         distil.compress_messages([], **{"store": distil.SqliteStore(), **wrong})
+
+
+@pytest.mark.parametrize("source", ["store", "$DISTIL_STORE"])
+def test_a_url_is_not_taken_for_a_file(source, tmp_path, monkeypatch):
+    url = "redis://:hunter2@127.0.0.1:1/0"
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DISTIL_STORE", url)
+    with pytest.raises(ValueError, match="is a URL") as refusal:
+        distil.compress_messages([], store=url if source == "store" else None)
+    assert str(refusal.value).startswith(source)
+    assert "hunter2" not in str(refusal.value)
+    assert list(tmp_path.iterdir()) == []

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import anthropic
@@ -121,3 +122,13 @@ def test_nothing_captured_or_compared_is_no_pass():
     with pytest.raises(AssertionError, match="of 1 request, none continues another"):
         traffic.assert_prefix_stable()
     assert httpx2.HTTPTransport.handle_request is untouched
+
+
+def test_a_name_under_localhost_is_this_machine(distil_traffic, monkeypatch):
+    resolve = socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda _, *rest: resolve(loopback.HOST, *rest))
+    mock, heard = Mock(lambda: 1_800_000_000), []
+    with loopback.serve(lambda request: heard.append(request.body) or mock.handle(request)) as port:
+        direct = httpx2.Client(trust_env=False)
+        converse(chat(f"http://proxy.localhost:{port}", False, http_client=direct))
+    assert heard == [request.body for request in distil_traffic.requests] != []

@@ -1,0 +1,14 @@
+"""What a name that a user gave stands for."""
+
+from ipaddress import ip_address
+
+
+def is_url(location: str) -> bool:
+    return "://" in location
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
