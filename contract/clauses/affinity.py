@@ -11,13 +11,13 @@ from distil.contract.history.links import Link
 from distil.contract.history.turn import Hop, Turn
 from distil.contract.prompt.parameters import setting
 from distil.wire.http import credential_of
+from distil.wire.secrets import is_secret
 
 _KEY = "prompt_cache_key"
 _BETA_HEADERS = ("anthropic-beta", "openai-beta")
 _VERSION = "anthropic-version"
 _REQUIRED = sorted((_KEY, _VERSION, *_BETA_HEADERS))
 _ROUTING_HEADER = re.compile(f"session|conversation|thread|affinity|{_VERSION}")
-_SECRET_HEADER = re.compile("token|key|secret|auth")
 # Routers pin a conversation to one cache by these.
 _ROUTING_FIELDS = (_KEY, "user", "metadata.user_id")
 
@@ -83,7 +83,7 @@ def _by_fields(hop: Hop) -> dict[str, frozenset[str]]:
 
 
 def _shown(name: str, value: str) -> str:
-    return _hidden(value) if _SECRET_HEADER.search(name) else value
+    return _hidden(value) if is_secret(name, value) else value
 
 
 def _hidden(secret: str) -> str:

@@ -13,9 +13,10 @@ from distil.contract.recordings import bodies, cassette, claude_code, codex, gem
 from distil.contract.recordings.recording import Contents, Format, NotARecording, Recording
 from distil.wire import exchange_log, jsonspans
 from distil.wire.errors import InputError
-from distil.wire.exchange import Exchange, split_credentials
+from distil.wire.exchange import Exchange
 from distil.wire.exchange_log import Line, Record, Source, json_fault
 from distil.wire.http import CREDENTIAL_HEADERS, credential_of
+from distil.wire.secrets import split_credentials
 
 MAX_DOCUMENT_BYTES = 256 * 2**20
 """For a file that is one JSON or YAML value, and so is read whole."""

@@ -13,6 +13,7 @@ import click
 from distil.wire.api import Api
 from distil.wire.errors import CannotJudge
 from distil.wire.exchange import HEADER_NAME
+from distil.wire.secrets import is_secret
 
 if TYPE_CHECKING:
     from distil.contract.targets.proxy import ProxySettings
@@ -103,7 +104,6 @@ _ONLY_WITH = {
     "model": ("target", "cmd", "url"),
     "upstream_port": ("url",),
 }
-_SECRET_NAME = re.compile(r"KEY|TOKEN(?!S|IZER|_CACHE)|SECRET|PASS|AUTH|CREDENTIAL", re.IGNORECASE)
 _HEADER = re.compile(rf"{HEADER_NAME.pattern}:[ -~\t]*", re.ASCII)
 
 
@@ -237,7 +237,7 @@ def _public_header(text: str) -> str:
 
 def _public_variable(text: str) -> str:
     name, _, value = text.partition("=")
-    if value and not value.startswith("env:") and _SECRET_NAME.search(name):
+    if value and not value.startswith("env:") and is_secret(name, value):
         # Not its own name, or a pasted command would pass on a real key in place of a dummy one.
         return f"{name}=env:DISTIL_ENV_{name}"
     return text

@@ -17,8 +17,8 @@ from distil.contract.prompt.reader import PromptReader
 from distil.contract.reports import wording
 from distil.testing.transports import intercepted
 from distil.wire.api import api_of
-from distil.wire.exchange import split_credentials
 from distil.wire.http import Request, Response
+from distil.wire.secrets import split_credentials
 from distil.wire.text import counted, for_a_log, printable
 
 _MOST_SHOWN = 3

@@ -8,9 +8,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import lru_cache
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from distil.wire import jsonspans
 from distil.wire.api import Api
@@ -21,16 +20,8 @@ UNTIMED_STEP = 0.001
 
 _PATHS = {Api.ANTHROPIC: "/v1/messages", Api.CHAT: "/v1/chat/completions", Api.RESPONSES: "/v1/responses"}
 _KEY_HEADERS = {Api.ANTHROPIC: "x-api-key", Api.GEMINI: "x-goog-api-key"}
-_ORIGIN = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*://[^/?]*")
+ORIGIN = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*://[^/?]*")
 HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_SECRET_NAME = re.compile(
-    r"auth|(?<!cache[-_])key|token|secret|cookie|passw|pwd|credential|signature|jwt|bearer|assertion|[-_]pat$"
-)
-_SECRET_VALUE = re.compile(
-    r"(?i:\b(?:bearer|basic) |(?:key|token|secret)[=.\"])|\bsk-|\bAIza|\beyJ|://[^/]*@"
-)
-# Keys go by too many names in a query to list those instead.
-_HARMLESS_PARAMETERS = {"beta", "alt", "$alt", "api-version", "model", "stream", "limit", "order", "after"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +106,7 @@ def request_of(method: object, url: object, headers: object, body: bytes) -> Req
     for name, text in names.items():  # A replay sends them on.
         if not HEADER_NAME.fullmatch(name) or "\n" in text or "\r" in text:
             raise ValueError(f"the header {name!r:.40} is not valid in HTTP")
-    if origin := _ORIGIN.match(path):
+    if origin := ORIGIN.match(path):
         path = path[origin.end() :]
     if not path.startswith("/"):
         path = "/" + path
@@ -154,29 +145,3 @@ def _posted(message: bytes) -> bytes | None:
         return None
     kept = (jsonspans.dumps(key) + b":" + message[start:end] for key, (start, end) in spans.items())
     return b"{%b}" % b",".join(kept)
-
-
-@lru_cache(maxsize=256)  # A client sends the same headers again and again.
-def _is_secret(name: str, value: str) -> bool:
-    return bool(_SECRET_NAME.search(name.lower()) or _SECRET_VALUE.search(value))
-
-
-def split_credentials(request: Request) -> tuple[Request, list[str]]:
-    """The request without the headers and query parameters that may hold a credential, and their values."""
-    headers, secrets = {}, []
-    for name, value in request.headers.items():
-        if _is_secret(name, value):
-            secrets.append(value)
-        else:
-            headers[name] = value
-    route, _, query = request.path.partition("?")
-    kept = []
-    for pair in query.split("&") if query else ():
-        name, _, value = map(unquote, pair.partition("="))
-        if name in _HARMLESS_PARAMETERS and not _SECRET_VALUE.search(value):
-            kept.append(pair)
-        elif _is_secret(name, value):
-            secrets.append(value)
-    route = _ORIGIN.sub("", route, count=1) if _ORIGIN.match(route) else route
-    path = f"{route}?{'&'.join(kept)}" if kept else route
-    return Request(request.method, path, headers, request.body), secrets

@@ -4,7 +4,6 @@ import base64
 import codecs
 import gzip
 import os
-import re
 import stat
 import sys
 import threading
@@ -23,9 +22,9 @@ from distil.wire.exchange import (
     bytes_of,
     request_of,
     seconds_of,
-    split_credentials,
     status_of,
 )
+from distil.wire.secrets import masked, split_credentials
 
 VERSION = 1
 VERSION_KEY = "distil_log"
@@ -35,9 +34,6 @@ MAX_LINE_BYTES = 256 * 2**20
 Line = tuple[int, bytes]
 Record = tuple[int, dict[str, Any]]
 """A JSON object, after the number of the line that it stands on."""
-
-_BODY_CREDENTIAL = re.compile(rb'(uthorization(?:_token)?"\s*:\s*")((?:[^"\\]|\\.)*+)')
-_KEY_LIKE = re.compile(r"[\w.~+/-]{16,}", re.ASCII)
 
 
 class CutShort(InputError):
@@ -261,27 +257,22 @@ def _open_private(path: str, flags: int) -> int:
 def encode(exchange: Exchange) -> bytes:
     """One line of a log, with no credential in it."""
     request, secrets = split_credentials(exchange.request)
-    keys = [key.encode() for secret in secrets for key in _KEY_LIKE.findall(secret)]
     record: dict[str, object] = {
         VERSION_KEY: VERSION,
         "t": exchange.t,
         "method": request.method,
         "path": request.path,
         "headers": request.headers,
-        **_stored("body", request.body, keys),
+        **_stored("body", masked(request.body, secrets)),
     }
     if exchange.status is not None:
         record["status"] = exchange.status
     if exchange.response is not None:
-        record |= _stored("response", exchange.response, keys)
+        record |= _stored("response", masked(exchange.response, secrets))
     return jsonspans.dumps(record) + b"\n"
 
 
-def _stored(field: str, payload: bytes, keys: list[bytes]) -> dict[str, str]:
-    """Errors and tool results can echo the request's key, and remote MCP servers' tokens travel in bodies."""
-    for key in keys:
-        payload = payload.replace(key, b"*" * len(key))
-    payload = _BODY_CREDENTIAL.sub(lambda match: match[1] + b"*" * len(match[2]), payload)
+def _stored(field: str, payload: bytes) -> dict[str, str]:
     try:
         return {field: payload.decode()}
     except UnicodeDecodeError:

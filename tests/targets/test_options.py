@@ -73,3 +73,27 @@ def test_a_bad_choice_is_refused_before_anything_starts(options, message):
 def test_the_options_import_no_adapter():
     program = "import sys, distil.cli.target_options; print('distil.contract' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program]).strip() == b"False"
+
+
+@pytest.mark.parametrize(
+    "variable",
+    [
+        *(
+            "GITHUB_PAT=ghp_abc",
+            "MYSQL_PWD=hunter2",
+            "DATABASE_URL=postgres://u:hunter2@db/x",
+            "OPENAI=sk-abc",
+        ),
+        *("DB_PASS=hunter2", "GH=ghp_abc", "DSN=host=db password=hunter2", "REDIS_CACHE_KEY=hunter2"),
+    ],
+)
+def test_a_secret_is_known_by_its_name_or_its_value(variable):
+    name = variable.partition("=")[0]
+    assert TargetChoice(env=(variable,)).arguments() == ("--env", f"{name}=env:DISTIL_ENV_{name}")
+
+
+@pytest.mark.parametrize(
+    "variable", ["MAX_TOKENS=9", "TOKENIZER=o200k", "TIKTOKEN_CACHE_DIR=/c", "PATH=/bin", "URL=http://db/x"]
+)
+def test_a_setting_is_no_secret(variable):
+    assert TargetChoice(env=(variable,)).arguments() == ("--env", variable)
