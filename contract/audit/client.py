@@ -98,6 +98,7 @@ class ClientAudit:
         elif earlier:
             forks = descent.relation is Relation.FORK
             sent.turn = _turn_of_a_fork(call, visit.prompt, earlier) if forks else earlier.tag.turn + 1
+            tally.sessions += forks and not any(item.role == "assistant" for item in visit.prompt.history)
             tally.checks.update([("a", api), ("d", api)])
         if earlier:
             sent.repeated = sent.tokens[descent.shared - 1] if descent.shared else 0

@@ -19,7 +19,7 @@ from distil.contract.history.conversations import Relation
 from distil.contract.history.links import link
 from distil.contract.history.turn import Hop, Received, Turn
 from distil.contract.prompt.model import Prompt
-from distil.contract.prompt.parameters import CONTINUING
+from distil.contract.prompt.parameters import CONTINUING, is_whole
 from distil.contract.provider.outcome import Outcome, Refusal
 from distil.contract.provider.rules import first_fault
 from distil.contract.provider.settings import Settings
@@ -158,7 +158,7 @@ def _fault(call: Call) -> Refusal | None:
     if call.exchange.status is not None and not call.refused:
         return None
     visit = visit_of(call.exchange.request, call.prompt, 0)
-    whole = call.prompt.parameters.keys().isdisjoint((*CONTINUING, "cachedContent"))
+    whole = is_whole(call.prompt.parameters)
     return first_fault(call.exchange.request, call.prompt, visit.facts, Settings(), whole=whole)
 
 

@@ -16,12 +16,12 @@ from distil.contract.engine.rig import Rig
 from distil.contract.engine.sketch import sketch_of
 from distil.contract.engine.triage import findings_in
 from distil.contract.history import History
+from distil.contract.prompt.parameters import is_whole
 from distil.contract.prompt.reader import PromptReader
 from distil.contract.recordings import find_recordings, open_recording
 from distil.contract.targets.shelf import shelving
 from distil.contract.targets.subject import Subject
 from distil.shapes.script import Act
-from distil.wire import jsonspans
 from distil.wire.api import api_of
 from distil.wire.errors import InputError
 from distil.wire.exchange import Exchange
@@ -117,7 +117,7 @@ def _why_uncompared(history: History) -> str:
     turns = history.turns
     if len(turns) == 1:
         return _ONE_REQUEST
-    if any(turn.sent and _refers_back(turn.direct.request.body) for turn in turns):
+    if any(turn.sent and not is_whole(turn.sent.parameters) for turn in turns):
         return "the provider holds the earlier turns, which are not sent again"
     if any(turn.direct.accepted and not turn.forwarded for turn in turns):
         return "the target did not forward them all"
@@ -126,11 +126,6 @@ def _why_uncompared(history: History) -> str:
     if any(item.role == "assistant" for turn in turns[1:] if turn.sent for item in turn.sent.history):
         return "no later turn starts with what the provider had accepted before"
     return _UNRELATED
-
-
-def _refers_back(body: bytes) -> bool:
-    request = jsonspans.loads(body)
-    return any(request.get(key) for key in ("previous_response_id", "conversation", "cachedContent"))
 
 
 def _check_readable(name: str, exchanges: Iterable[Exchange], reader: PromptReader) -> None:

@@ -11,8 +11,12 @@ from distil.contract.prompt.parameters import BETA_HEADER
 _IS_A_SUMMARY = re.compile(
     r"summary (?:of|so far)|summary\s*[:>\]]|(?:conversation|previous) summary|summari[sz]ed|compacted", re.I
 )
+_OPENS_AS_A_SUMMARY = re.compile(r"\W*(?:a )?summary\s*(?::|of)", re.I)
 _SUMS_UP_A_CONVERSATION = re.compile(
-    r"^\W*(?:a )?summary\s*(?:[:>\]]|of|so far)|(?:conversation|previous|earlier) summary"
+    r"^\W*(?:a )?summary\s*(?:[>\]]|(?:of .{0,40})?so far"
+    r"|of (?:(?:the|our|this|previous|prior|earlier) )*"
+    r"(?:conversation|chat|session|turns|messages|context)\b)"
+    r"|(?:conversation|previous|earlier) summary"
     r"|continued from a previous|here is (?:a|the) summary of (?:the|our) (?:previous|earlier|conversation)",
     re.I,
 )
@@ -165,7 +169,10 @@ def restarts(new: Outline, prompt: Prompt, old: Outline, *, grown: bool, expecte
         opening = [at for at in questions if at < old.first_by_model()][-1:]
         if all(old.anchors[at] in present for at in (*opening, questions[-1 - expected])):
             return True
-    worded = any(_SUMS_UP_A_CONVERSATION.search(block.text[:_FIRST_LINES]) for block in fresh)
+    openings = [block.text[:_FIRST_LINES] for block in fresh]
+    worded = any(map(_SUMS_UP_A_CONVERSATION.search, openings))
+    if expected or new.model_turns():  # Otherwise it may be a new chat, about a summary of anything.
+        worded = worded or any(map(_OPENS_AS_A_SUMMARY.match, openings))
     return worded or (expected and new.model_turns() > 0 and new.tools == old.tools)
 
 

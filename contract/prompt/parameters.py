@@ -10,8 +10,11 @@ from distil.contract.prompt.model import Zone
 from distil.wire.api import Api
 
 BETA_HEADER = "anthropic-beta"
-CONTINUING = ("previous_response_id", "conversation")
-"""The Responses fields that stand for turns that the provider holds."""
+THREAD = "thread.previous_message_id"
+_STORED_RESPONSES = ("previous_response_id", "conversation")
+CONTINUING = (*_STORED_RESPONSES, THREAD)
+"""The settings that stand for turns that the provider holds, and move on with the conversation."""
+_HELD = (*CONTINUING, "cachedContent")
 # From the Claude models' overview pages. Stating a default equals leaving it out.
 _MEDIUM_EFFORT = re.compile(r"(opus-5[-.][56]|sonnet-5[-.]6|haiku-5[-.]5)\b")
 _THINKS_ONLY_IF_ASKED = re.compile(r"claude-3|(opus|sonnet|haiku)-4")
@@ -42,7 +45,7 @@ _RESPONSES = (
     _Row("reasoning.effort", Zone.TOOLS),
     _Row("text.verbosity", Zone.TOOLS, ("medium",)),
     _Row("context_management", Zone.TOOLS),
-    *(_Row(path, Zone.MESSAGES) for path in CONTINUING),
+    *(_Row(path, Zone.MESSAGES) for path in _STORED_RESPONSES),
 )
 
 
@@ -53,7 +56,7 @@ def _table(api: Api, model: str, assumed: Assumptions) -> tuple[_Row, ...]:
         return (
             _Row("mcp_servers", Zone.TOOLS),
             _Row("speed", Zone.SYSTEM, ("standard",)),
-            _Row("thread.previous_message_id", Zone.MESSAGES),
+            _Row(THREAD, Zone.MESSAGES),
             _Row("tool_choice.type", Zone.MESSAGES, ("auto",)),
             _Row("tool_choice.name", Zone.MESSAGES),
             _Row("tool_choice.disable_parallel_tool_use", Zone.MESSAGES, (False,)),
@@ -79,6 +82,11 @@ def parameters_of(
     names = sorted({name.strip() for name in betas.split(",")} - {""})
     if api is Api.ANTHROPIC and names and assumed.beta_zone:
         yield assumed.beta_zone, BETA_HEADER, names
+
+
+def is_whole(parameters: Mapping[str, object]) -> bool:
+    """Whether a prompt with these settings has all its turns in it, with none that the provider holds."""
+    return parameters.keys().isdisjoint(_HELD)
 
 
 def setting(fields: object, path: str) -> Any:

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from distil.contract.prompt.memo import Memo
 from distil.contract.prompt.model import Prompt
-from distil.contract.prompt.parameters import setting
+from distil.contract.prompt.parameters import is_whole, setting
 from distil.contract.prompt.reader import PromptReader
 from distil.contract.provider.caches.entries import Entries, Entry, Use
 from distil.contract.provider.caches.kinds import CACHES
@@ -141,9 +141,7 @@ class Provider:
     def _earlier(self, prompt: Prompt) -> Earlier:
         if prompt.api is Api.RESPONSES:
             return self._responses.earlier(prompt)
-        return Earlier(
-            whole=prompt.parameters.keys().isdisjoint(("cachedContent", "thread.previous_message_id"))
-        )
+        return Earlier(whole=is_whole(prompt.parameters))
 
     def _fault(self, request: Request, prompt: Prompt, facts: Facts, whole: bool) -> Refusal | None:
         size = len(request.body)

@@ -4,6 +4,7 @@ import pytest
 
 from distil.contract.audit import proxy
 from distil.contract.audit.run import audit
+from distil.contract.clauses import affinity
 from distil.contract.mutants import HEALTHY, MUTANTS
 from distil.shapes.payload import Payload
 from distil.shapes.script import Act, Script, Step, ThinkingMode
@@ -94,3 +95,24 @@ def test_a_proxy_that_could_not_be_compared_does_not_pass(tmp_path, monkeypatch)
     rows = [row(turn, claude(chat(name, 3)[turn])) for turn in range(3) for name in "ABCD"]
     report = audit([save(tmp_path / "front.jsonl", rows)], [save(tmp_path / "back.jsonl", rows)])
     assert (report.exit_code, "spread too thinly" in report.cannot_judge) == (2, True)
+
+
+def in_a_thread(number):
+    result = {"type": "tool_result", "tool_use_id": f"toolu_{number}", "content": "Done."}
+    thread = {"type": "continue", "previous_message_id": f"msg_{number}"}
+    return claude(["Hi"], thread=thread) | {"messages": [{"role": "user", "content": [result]}]}
+
+
+def test_a_result_in_a_thread_is_no_orphan(tmp_path):
+    log = save(
+        tmp_path / "log.jsonl", [row(0, claude(["Hi"])), row(1, in_a_thread(1)), row(2, in_a_thread(2))]
+    )
+    report = audit([log], [log])
+    assert (report.findings, report.tally.sessions, report.checks("l")) == ([], 1, 3)
+    assert any("the provider holds" in note for note in report.notes)
+
+
+@pytest.mark.parametrize("header", ["x-session-jwt", "x-session-cookie"])
+def test_a_routing_header_that_is_a_secret_is_not_shown(header):
+    hidden, shown = (affinity._by_headers("", (name, "hunter2"))[name] for name in (header, "x-session-id"))
+    assert (hidden, shown) == ({"f52fbd32"}, {"hunter2"})

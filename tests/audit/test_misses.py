@@ -244,3 +244,24 @@ def test_a_stranger_with_the_same_greeting_let_nothing_expire(tmp_path):
     )
     assert not report.findings
     assert report.account.losses["expiry"].requests == 1
+
+
+@pytest.mark.parametrize(
+    ("opening", "found"),
+    [
+        ("Summary of the third quarter, please.", []),
+        ("Summary: the build fails on Tuesdays.", []),
+        ("Summary of the conversation: Ann asked things.", [("compaction", False)]),
+        ("Summary of the work so far: Ann asked things.", [("compaction", False)]),
+        ("<summary>Ann asked things.</summary>", [("compaction", False)]),
+    ],
+)
+def test_a_lone_message_is_a_compaction_only_if_it_sums_up_a_conversation(tmp_path, opening, found):
+    assert kinds(audited(tmp_path, timed(map(claude, [*TEXTS, [opening]])))) == found
+
+
+def test_conversations_that_open_alike_are_each_counted_and_a_fork_is_not(tmp_path):
+    chats = [["Hi", "Hello.", f"I am number {name}.", "Welcome.", "Thanks."] for name in range(6)]
+    texts = [each[:end] for each in chats for end in (1, 3, 5)]
+    report = audited(tmp_path, timed(map(claude, [*texts, [*chats[0][:4], "Wait."]])))
+    assert (report.tally.sessions, report.findings) == (6, [])

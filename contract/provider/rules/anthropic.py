@@ -7,7 +7,7 @@ from operator import attrgetter
 from distil.contract.prompt.anthropic import MARKER
 from distil.contract.prompt.lifetimes import LIFETIMES
 from distil.contract.prompt.model import HAS_MEDIA, Block, Kind, Prompt
-from distil.contract.prompt.parameters import BETA_HEADER, setting
+from distil.contract.prompt.parameters import BETA_HEADER, THREAD, setting
 from distil.contract.provider.facts import Facts
 from distil.contract.provider.outcome import Refusal
 
@@ -166,9 +166,7 @@ def _tools(prompt: Prompt) -> Iterator[Refusal]:
     if tools and all(tool.value.get("defer_loading") for tool in tools):
         yield refusal("all_deferred", "tools", "At least one tool must have defer_loading=false.")
     # A toolset, a thread, a system message or a compaction can bring tools that are not listed by name.
-    if len(names) < len(tools) or not prompt.parameters.keys().isdisjoint(
-        ("mcp_servers", "thread.previous_message_id")
-    ):
+    if len(names) < len(tools) or not prompt.parameters.keys().isdisjoint(("mcp_servers", THREAD)):
         return
     for at in prompt.where(HAS_MEDIA):
         block = prompt.blocks[at]
