@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from distil.wire.usage import Usage
+from distil.wire.usage import Usage, total
 
 
 class Reason(StrEnum):
@@ -54,8 +54,8 @@ class Spend:
 
     def add(self, usage: Usage, usd: float) -> None:
         self.requests += 1
-        self.prompt, self.read = _plus(self.prompt, usage.prompt), _plus(self.read, usage.read)
-        self.written = _plus(self.written, usage.written)
+        self.prompt, self.read = total(self.prompt, usage.prompt), total(self.read, usage.read)
+        self.written = total(self.written, usage.written)
         self.usd = (self.usd or 0.0) + usd
 
 
@@ -100,7 +100,3 @@ class Account:
         return sorted(
             (pair for pair in self.losses.items() if pair[1].requests), key=lambda pair: -pair[1].usd
         )
-
-
-def _plus(total: int | None, count: int | None) -> int | None:
-    return total if count is None else (total or 0) + count

@@ -34,10 +34,7 @@ class Visit(NamedTuple):
         return Usage(self.view.total, use.read, use.written, use.written_long)
 
     def cost(self, usage: Usage) -> float:
-        prompt = usage.prompt or 0
-        return self.facts.rates(prompt).input_cost(
-            prompt, usage.read or 0, usage.written or 0, usage.written_long or 0
-        )
+        return self.facts.rates(usage.prompt or 0).input_cost(usage)
 
 
 def visit_of(request: Request, prompt: Prompt, now: float) -> Visit:

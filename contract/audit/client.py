@@ -17,13 +17,12 @@ from distil.contract.engine.results import Finding, Tally
 from distil.contract.history.branches import Branch
 from distil.contract.history.conversations import Conversations, Descent, Relation
 from distil.contract.history.outline import outline_of
-from distil.contract.prompt.lifetimes import LIFETIMES
+from distil.contract.prompt.lifetimes import FIVE_MINUTES, ONE_HOUR
 from distil.contract.prompt.memo import Memo
 from distil.contract.prompt.model import Prompt
 from distil.contract.prompt.reader import PromptReader
 from distil.contract.provider.caches.entries import Use
 from distil.contract.provider.facts import Caching
-from distil.wire.api import Api
 from distil.wire.jsonspans import dumps
 from distil.wire.usage import Usage
 
@@ -37,7 +36,6 @@ _SYMPTOMS = {
 }
 _HABITS = (Reason.MARKER, Reason.LOOKBACK)
 """They recur on every turn, so each is reported once, with its total."""
-_FIVE_MINUTES, _ONE_HOUR = LIFETIMES[Api.ANTHROPIC].values()
 _FEWER = 80_000
 """Entries in a cache that is only there to price a lifetime."""
 _MOST_ACCUSED_BYTES = 16 << 20
@@ -107,7 +105,7 @@ class ClientAudit:
     def _mind_the_forgotten(self, visit: Visit) -> None:
         gone = self._conversations.branches.forgotten
         begun = any(block.role == "assistant" for block in visit.prompt.blocks)
-        if gone and begun and visit.now - gone.time < _ONE_HOUR:
+        if gone and begun and visit.now - gone.time < ONE_HOUR:
             self._books.tally.notes.add(
                 "So many conversations were open at once that the least recent were forgotten; "
                 "a break in one of those may have been missed."
@@ -149,8 +147,8 @@ class ClientAudit:
             lifetimes = account.lifetimes
             lifetimes.requests += 1
             lifetimes.as_sent_usd += cost
-            lifetimes.five_minutes_usd += _cost_with(self._short, visit.with_lifetime(_FIVE_MINUTES))
-            lifetimes.one_hour_usd += _cost_with(self._long, visit.with_lifetime(_ONE_HOUR))
+            lifetimes.five_minutes_usd += _cost_with(self._short, visit.with_lifetime(FIVE_MINUTES))
+            lifetimes.one_hour_usd += _cost_with(self._long, visit.with_lifetime(ONE_HOUR))
 
 
 def _turn_of_a_fork(call: Call, prompt: Prompt, earlier: Branch[Sent]) -> int:

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from distil.contract.audit.account import Reason
 from distil.contract.audit.cache import Visit
-from distil.contract.clauses.client_breaks import change_in, held_blocks, lost_tokens
+from distil.contract.clauses.client_breaks import change_in, lost_tokens
 from distil.contract.clauses.difference import Difference
 from distil.contract.history.branches import Branch
 from distil.contract.history.conversations import Descent, Relation
+from distil.contract.history.links import held_blocks
 from distil.contract.history.outline import Outline
+from distil.contract.prompt.lifetimes import FIVE_MINUTES
 from distil.contract.prompt.model import Kind, Prompt
 from distil.contract.prompt.parameters import setting
 from distil.contract.provider.caches.entries import Use
@@ -62,8 +64,7 @@ def misses_of(visit: Visit, use: Use, descent: Descent[Sent], expiry: Expiry) ->
 
 def premium(visit: Visit, use: Use) -> float:
     """Dollars more for each token that was not read."""
-    rates = visit.facts.rates(visit.view.total)
-    return rates.miss(visit.usage(use)) - rates.read
+    return visit.facts.rates(visit.view.total).premium(visit.usage(use))
 
 
 def _head_held(visit: Visit, earlier: Branch[Sent], expiry: Expiry) -> int:
@@ -147,7 +148,7 @@ def _unreachable(visit: Visit, held: int, relation: Relation) -> tuple[Reason, s
         return Reason.PROVIDER, ""
     if relation is not Relation.APPEND and not _needs_markers(visit):
         return Reason.FORK, ""
-    if sum(marker.seconds > 300 for marker in markers if marker.block >= held) and _within_lookback(
+    if sum(marker.seconds > FIVE_MINUTES for marker in markers if marker.block >= held) and _within_lookback(
         visit, held
     ):
         return Reason.MARKER, "asks for a longer lifetime than was cached, so all of it is written again"

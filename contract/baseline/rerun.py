@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
 
 from distil.contract.baseline import Entry
-from distil.contract.engine.campaign import clauses_of
+from distil.contract.engine.campaign import can_play, clauses_of
 from distil.contract.engine.judging import judge
 from distil.contract.engine.rig import Rig
 from distil.contract.targets.subject import Subject
-from distil.shapes.script import Act, Script
+from distil.shapes.script import Script
 
 _TRIES = 3
 """A fault may be random."""
@@ -30,9 +30,7 @@ def fixed_among(entries: Iterable[Entry], subjects: Sequence[Subject]) -> frozen
 def _can_show(subject: Subject, script: Script, clause: str) -> bool:
     if script.api not in subject.apis or clause not in clauses_of(subject):
         return False
-    acts = {step.act for step in script.steps}
-    lacks_clock = not subject.sees_clock and not acts.isdisjoint((Act.IDLE, Act.OVERLAP))
-    return not lacks_clock and (subject.renewable or (Act.RESTART not in acts and clause not in "de"))
+    return can_play(subject, script, in_full=True) and (subject.renewable or clause not in "de")
 
 
 def shows(rig: Rig, entry: Entry, script: Script) -> bool:

@@ -1,13 +1,14 @@
 """Where a client changed what it had sent before. `replay` excuses the target for these; `audit` does not."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from distil.contract.clauses.difference import Difference, first_difference, noun_for
+from distil.contract.clauses.difference import Difference, changed_setting, first_difference, noun_for
 from distil.contract.clauses.violation import Blame, Violation
 from distil.contract.history import History
 from distil.contract.history.conversations import Conversations, Descent, Relation
+from distil.contract.history.links import held_blocks
 from distil.contract.history.outline import Outline
 from distil.contract.history.turn import Turn
 from distil.contract.prompt.model import Prompt
@@ -36,28 +37,14 @@ def change_in(descent: Descent[Any], prompt: Prompt) -> Difference | None:
 
 
 def _difference(old: Outline, new: Prompt, at: int) -> Difference:
-    before, after = {"model": old.model, **old.parameters}, {"model": new.model, **new.parameters}
-    changed = [path for path in (*before, *after) if before.get(path) != after.get(path)]
-    if old.prompt and "model" not in changed:
+    if old.prompt and old.model == new.model:
         return first_difference(old.prompt, new, at)
-    if changed:
-        path = changed[0]
-        return Difference("changed", path, path, before.get(path), after.get(path))
+    if setting := changed_setting(old, new):
+        return setting
     at = min(at, len(new.blocks) - 1)
     return Difference(
         "rewrote", noun_for(new.blocks[at]), str(new.places[at]), None, new.blocks[at].value, at
     )
-
-
-def held_blocks(keys: Sequence[int], expiry: Callable[[int], float | None], now: float) -> tuple[int, int]:
-    """How many of a request's blocks the provider still holds, and how many it has held at some time."""
-    once = 0
-    for count in range(len(keys), 0, -1):
-        if (expires := expiry(keys[count - 1])) is not None:
-            once = once or count
-            if expires > now:
-                return count, once
-    return 0, once
 
 
 def lost_tokens(held_tokens: int, sent_tokens: int, read: int | None) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from distil.contract.clauses.violation import Violation
 from distil.contract.history.alignment import anchor
 from distil.contract.history.links import Link
+from distil.contract.history.outline import Outline
 from distil.contract.prompt.model import Block, Kind, Prompt
 
 _NOUNS = {
@@ -38,8 +39,8 @@ def noun_for(block: Block) -> str:
     return _NOUNS.get(block.kind) or f"a block of type {block.type}"
 
 
-def changed_setting(old: Prompt, new: Prompt) -> Difference | None:
-    before, after = ({"model": each.model, **each.parameters} for each in (old, new))
+def changed_setting(old: Prompt | Outline, new: Prompt) -> Difference | None:
+    before, after = {"model": old.model, **old.parameters}, {"model": new.model, **new.parameters}
     for path in (*before, *after):
         if before.get(path) != after.get(path):
             return Difference("changed", path, path, before.get(path), after.get(path))

@@ -7,6 +7,7 @@ from distil.contract.history import History
 from distil.contract.history.turn import Turn
 from distil.contract.prompt.model import Kind, Marker, Prompt
 from distil.contract.prompt.parameters import setting
+from distil.contract.provider.caches.markers import is_a_step
 from distil.contract.provider.facts import facts_for
 from distil.wire.api import Api
 
@@ -77,13 +78,11 @@ def _end_of(turn: Turn, sent: Prompt, index: int) -> int | None:
 
 
 def _positions(prompt: Prompt, start: int, end: int) -> int:
-    """A run of calls or of results is one position on Anthropic. OpenAI counts user messages."""
+    """Anthropic counts blocks, and OpenAI user messages."""
     steps = list(pairwise(prompt.blocks[start : end + 1]))
     if prompt.api is not Api.ANTHROPIC:
         return sum(first.role == "user" and second.role != "user" for first, second in steps)
-    return sum(
-        first.kind is not second.kind or first.kind not in (Kind.CALL, Kind.RESULT) for first, second in steps
-    )
+    return sum(is_a_step(first.kind, second.kind) for first, second in steps)
 
 
 def _listed(prompt: Prompt) -> dict[str, str]:

@@ -118,3 +118,13 @@ class Campaign:
 
     def _blocking(self, triage: Triage) -> set[Cause]:
         return {each.cause for each in triage.waiting if each.fails and not self._tolerated(each)}
+
+
+def can_play(subject: Subject, script: Script, *, in_full: bool) -> bool:
+    """Whether it can be given the script's idle gaps and restarts.
+
+    Without a clock an overlap still happens, and may be how a failure was found, but not `in_full` length.
+    """
+    acts = {step.act for step in script.steps}
+    waits = Act.IDLE in acts or (in_full and Act.OVERLAP in acts)
+    return (subject.sees_clock or not waits) and (subject.renewable or Act.RESTART not in acts)

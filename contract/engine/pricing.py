@@ -108,4 +108,4 @@ def _premium(hop: Hop | None) -> float:
     if not (hop and hop.prompt and hop.outcome):
         return 0.0
     rates = facts_for(hop.prompt.api, hop.prompt.model).rates(hop.outcome.usage.prompt or 0)
-    return rates.miss(hop.outcome.usage) - rates.read
+    return rates.premium(hop.outcome.usage)

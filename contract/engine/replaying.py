@@ -8,7 +8,7 @@ from typing import Self
 
 from distil.contract.clauses import CLAUSES
 from distil.contract.engine import saved
-from distil.contract.engine.campaign import Event, clauses_of
+from distil.contract.engine.campaign import Event, can_play, clauses_of
 from distil.contract.engine.judging import judge
 from distil.contract.engine.recorded import by_api, moves_of
 from distil.contract.engine.results import Tally
@@ -21,7 +21,6 @@ from distil.contract.prompt.reader import PromptReader
 from distil.contract.recordings import find_recordings, open_recording
 from distil.contract.targets.shelf import shelving
 from distil.contract.targets.subject import Subject
-from distil.shapes.script import Act
 from distil.wire.api import api_of
 from distil.wire.errors import InputError
 from distil.wire.exchange import Exchange
@@ -74,12 +73,11 @@ class Replay:
 
 def _script(rig: Rig, path: Path, each: saved.Saved) -> Iterator[Event]:
     script, subject = each.script, rig.subject
-    acts = {step.act for step in script.steps}
     if script.api not in subject.apis:
         raise InputError(
             path, f"it is a session of {script.api}, which the target does not serve or --api leaves out"
         )
-    if (Act.IDLE in acts and not subject.sees_clock) or (Act.RESTART in acts and not subject.renewable):
+    if not can_play(subject, script, in_full=False):
         raise InputError(path, "it needs an idle gap or a restart, which this target cannot be given")
     clauses = clauses_of(subject)
     judgement = judge(rig.run(script, clauses), script.api, clauses)

@@ -25,8 +25,12 @@ def align(sent: Prompt, forwarded: Prompt) -> list[int | None]:
 
 def common_prefix(one: Prompt, other: Prompt) -> int:
     """How many leading blocks the provider's cache takes for the same."""
-    first, second = one.keys, other.keys
-    return bisect_left(range(min(len(first), len(second))), True, key=lambda at: first[at] != second[at])
+    return common_keys(one.keys, other.keys)
+
+
+def common_keys(one: Sequence[int], other: Sequence[int]) -> int:
+    """A key stands for all that comes before it, so one comparison tells of a whole prefix."""
+    return bisect_left(range(min(len(one), len(other))), True, key=lambda at: one[at] != other[at])
 
 
 def common_length(one: Sequence[object], other: Sequence[object]) -> int:

@@ -1,7 +1,7 @@
 """Each request beside the earlier one that it extends or forks from."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -157,15 +157,19 @@ def _link(old: Side, new: Side, shared: int, scope: _Scope, company: bool, evict
     # A target that sorts the tools puts the client's new one among the old ones.
     if _is_tool(old.forwarded, kept) and (_is_tool(old.sent, shared) or _is_tool(new.sent, shared)):
         resent = min(resent, kept)
-    held = once_held = 0
-    for count in range(resent, 0, -1):
-        expires = scope.expiry.get(old.forwarded.keys[count - 1])
-        if expires is not None:
-            once_held = once_held or count
-            if expires > new.turn.time:
-                held = count
-                break
+    held, once_held = held_blocks(old.forwarded.keys[:resent], scope.expiry.get, new.turn.time)
     return Link(old, new, shared, resent, kept, held, once_held, company, evicted)
+
+
+def held_blocks(keys: Sequence[int], expiry: Callable[[int], float | None], now: float) -> tuple[int, int]:
+    """How many of a request's blocks the provider still holds, and how many it has held at some time."""
+    once = 0
+    for count in range(len(keys), 0, -1):
+        if (expires := expiry(keys[count - 1])) is not None:
+            once = once or count
+            if expires > now:
+                return count, once
+    return 0, once
 
 
 def _is_tool(prompt: Prompt, index: int) -> bool:

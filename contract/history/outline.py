@@ -1,11 +1,11 @@
 """A request in a few numbers a block: enough to tell how a later one follows from it."""
 
 from array import array
-from bisect import bisect_left
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from distil.contract.history.alignment import common_keys
 from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.wire.http import Request
 
@@ -71,8 +71,7 @@ class Outline:
         return self.story(self.sorts.translate(_BY_MODEL).rfind(b"um") + 1)
 
     def shared_with(self, keys: Sequence[int]) -> int:
-        own = self.keys
-        return bisect_left(range(min(len(own), len(keys))), True, key=lambda at: own[at] != keys[at])
+        return common_keys(self.keys, keys)
 
 
 def outline_of(request: Request, prompt: Prompt, like: Outline | None = None) -> Outline:

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 from msgspec import Struct
 
 from distil.contract.history.links import Link
-from distil.contract.prompt.canonical import UNREAD, fingerprint
+from distil.contract.prompt.canonical import essence, fingerprint
 from distil.contract.prompt.memo import Memo
 from distil.contract.prompt.model import Prompt
 
@@ -36,7 +36,6 @@ class Pair(Struct, frozen=True):
 
     @property
     def canonically_equal(self) -> bool:
-        """The provider ignores more than this, such as an item's id, but a target need not know it."""
         return _canonical(self.sent[0]) == _canonical(self.sent[1])
 
     @property
@@ -112,19 +111,7 @@ def _canonical(raw: bytes) -> int:
         return known
     # A tool's payload is compared exactly, so 1e-07 is no respelling of 1e-7.
     value = json.loads(raw, parse_float=lambda spelled: {"number": spelled})
-    return _FINGERPRINTS.put(raw, fingerprint(_plain(value), sort_keys=True), len(raw))
-
-
-def _plain(value: object) -> object:
-    """Less markers, `index` stamps and nulls, with one text block as a string."""
-    if isinstance(value, dict):
-        return {key: _plain(each) for key, each in value.items() if each is not None and key not in UNREAD}
-    if not isinstance(value, list):
-        return value
-    match items := [_plain(each) for each in value]:
-        case [{"type": _, "text": text, **rest}] if not rest:
-            return text
-    return items
+    return _FINGERPRINTS.put(raw, fingerprint(essence(value), sort_keys=True), len(raw))
 
 
 def _became_blocks(before: bytes, after: bytes) -> bool:

@@ -93,6 +93,25 @@ class Envelope:
         return form
 
 
+def essence(value: object) -> object:
+    """An item less what a client may respell: markers, `index` stamps, nulls, and a string as one block.
+
+    It keeps more than the provider reads, such as an item's id, because a target need not know that.
+    """
+    if isinstance(value, dict):
+        return {
+            key: each if key in PAYLOADS else essence(each)
+            for key, each in value.items()
+            if each is not None and key not in UNREAD
+        }
+    if not isinstance(value, list):
+        return value
+    match items := [essence(each) for each in value]:
+        case [{"type": _, "text": text, **rest}] if not rest:
+            return text
+    return items
+
+
 def an_object(value: object, what: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise ValueError(f"{what} must be an object")

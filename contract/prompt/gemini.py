@@ -8,13 +8,14 @@ from distil.contract.prompt.assumptions import Assumptions
 from distil.contract.prompt.canonical import Envelope, an_object, camel_case, standard_base64, string_at
 from distil.contract.prompt.drafts import Draft
 from distil.contract.prompt.model import Item, Kind
+from distil.wire.api import PLACEHOLDER_SIGNATURE
 
 _ROLES = {"user": "user", "model": "assistant", "function": "user", "tool": "user", "": "user"}
 _ANNOTATIONS = ("thought", "thoughtSignature", "videoMetadata", "mediaResolution", "partMetadata")
 # They stand in for the signature on foreign history. An SDK that holds signatures as bytes encodes them.
 _PLACEHOLDERS = frozenset(
     standard_base64(spelling)
-    for word in ("skip_thought_signature_validator", "context_engineering_is_the_way_to_go")
+    for word in (PLACEHOLDER_SIGNATURE, "context_engineering_is_the_way_to_go")
     for spelling in (word, b64encode(word.encode()).decode())
 )
 

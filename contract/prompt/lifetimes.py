@@ -6,10 +6,11 @@ from typing import Any
 from distil.contract.prompt.parameters import setting
 from distil.wire.api import Api
 
+FIVE_MINUTES, HALF_AN_HOUR, ONE_HOUR, TWELVE_HOURS = 300.0, 1800.0, 3600.0, 43200.0
 LIFETIMES: Mapping[Api, Mapping[str, float]] = {
-    Api.ANTHROPIC: {"5m": 300.0, "1h": 3600.0},
-    Api.CHAT: {"30m": 1800.0, "12h": 43200.0},
-    Api.RESPONSES: {"30m": 1800.0, "12h": 43200.0},
+    Api.ANTHROPIC: {"5m": FIVE_MINUTES, "1h": ONE_HOUR},
+    Api.CHAT: {"30m": HALF_AN_HOUR, "12h": TWELVE_HOURS},
+    Api.RESPONSES: {"30m": HALF_AN_HOUR, "12h": TWELVE_HOURS},
 }
 """The seconds that each `ttl` stands for, the default first."""
 

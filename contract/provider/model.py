@@ -127,7 +127,7 @@ class Provider:
         rates = facts.rates(total)
         if prompt.api is Api.GEMINI:
             rates = rates._replace(input=rates.input * self.settings.gemini_write_multiplier)
-        cost = rates.input_cost(total, use.read + explicit, use.written or 0, use.written_long or 0)
+        cost = rates.input_cost(usage)
         read_blocks, entries = _as_sent(prompt, full, use)
         return Outcome(None, usage, cost, read_blocks, entries, checked.bound, tuple(checked.dropped))
 

@@ -38,7 +38,7 @@ def render(report: Report) -> str:
         _grid(report, anchors) if report.apis else "",
         _findings(report, anchors) if groups else "",
         _account(report.account) if report.account else "",
-        _bill(report) if _has_two_sides(report) else "",
+        _bill(report) if wording.has_two_sides(report) else "",
         _sample(report),
     )
     return f"<!doctype html>\n{tag('html', head, tag('body', main), lang='en')}\n"
@@ -58,13 +58,9 @@ def _header(report: Report) -> Html:
     )
 
 
-def _has_two_sides(report: Report) -> bool:
-    return report.tally.bill.ratio is not None and not (report.account and not report.account.two_sided)
-
-
 def _figures(report: Report) -> dict[str, str]:
     tally, figures = report.tally, {"requests": f"{report.tally.requests:,}"}
-    if _has_two_sides(report):
+    if wording.has_two_sides(report):
         figures = {
             "modelled bill against direct": f"{tally.bill.ratio:.2f}×",
             "requests changed": f"{tally.bill.changed:,} of {tally.requests:,}",

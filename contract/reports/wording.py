@@ -190,9 +190,13 @@ def bill(report: Report) -> list[str]:
     return [*(account_lines(report.account) if report.account else ()), *_against_direct(report)]
 
 
+def has_two_sides(report: Report) -> bool:
+    return report.tally.bill.ratio is not None and not (report.account and not report.account.two_sided)
+
+
 def _against_direct(report: Report) -> list[str]:
     total = report.tally.bill
-    if total.ratio is None or (report.account and not report.account.two_sided):
+    if not has_two_sides(report):
         return []
     changed = (
         f"{total.changed:,} of {counted(report.tally.requests, 'request')}" if total.changed else "nothing"

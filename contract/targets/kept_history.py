@@ -3,7 +3,6 @@
 Our client re-sends raw history. Here the part that the compressor has seen is swapped for what it returned.
 """
 
-from collections import OrderedDict
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import lru_cache
@@ -12,14 +11,14 @@ from itertools import accumulate
 from typing import Any
 
 from distil.contract.prompt import anthropic, openai
-from distil.contract.prompt.canonical import UNREAD
+from distil.contract.prompt.canonical import essence
+from distil.contract.prompt.memo import Memo
 from distil.contract.targets.forms import spelled
 from distil.wire.api import HISTORY_FIELD, Api
 from distil.wire.jsonspans import Span, dumps, elements, loads, members, splice
 
 _MARKERS = (anthropic.MARKER, openai.MARKER)
 _BLOCK_LISTS = ("content", "parts", "output")
-_TEXT_TYPES = ("text", "input_text", "output_text")
 _REQUESTS_KEPT = 2048
 
 
@@ -42,7 +41,7 @@ class Turn:
 
 class KeptHistory:
     def __init__(self) -> None:
-        self._outputs: OrderedDict[bytes, list[_Item]] = OrderedDict()
+        self._outputs: Memo[bytes, list[_Item]] = Memo(2 * _REQUESTS_KEPT)
 
     def before(self, api: Api, credential: str, body: bytes) -> Turn | None:
         """Continues the longest earlier request that `body` extends, which follows forks and rewinds too."""
@@ -52,8 +51,8 @@ class KeptHistory:
         root = f"{api} {credential}".encode(errors="backslashreplace")
         keys = list(accumulate(sent, lambda key, raw: sha256(key + _identity(raw)).digest(), initial=root))
         # A proper prefix, so that a retry is given what the first attempt was.
-        seen = next((n for n in reversed(range(1, len(sent))) if keys[n] in self._outputs), 0)
-        items = [_refreshed(item, sent) for item in self._outputs[keys[seen]]] if seen else []
+        seen = next((n for n in reversed(range(1, len(sent))) if self._outputs.get(keys[n]) is not None), 0)
+        items = [_refreshed(item, sent) for item in self._outputs.get(keys[seen]) or ()]
         items += (_Item(raw, place, raw) for place, raw in enumerate(sent[seen:], seen))
         array = b"[%b]" % b",".join(item.raw for item in items)
         return Turn(splice(body, [(span, array)]), keys[-1], items)
@@ -61,10 +60,7 @@ class KeptHistory:
     def after(self, api: Api, turn: Turn, forwarded: bytes) -> None:
         if (history := _history(api, forwarded)) is None:
             return
-        self._outputs[turn.key] = _traced(history[1], turn.items)
-        self._outputs.move_to_end(turn.key)
-        if len(self._outputs) > _REQUESTS_KEPT:
-            self._outputs.popitem(last=False)
+        self._outputs.put(turn.key, _traced(history[1], turn.items))
 
 
 def _history(api: Api, body: bytes) -> tuple[Span, list[bytes]] | None:
@@ -111,7 +107,7 @@ def _move_markers(kept: Any, source: Any, *, remove: bool) -> None:
         if not (kept.get(name) and isinstance(blocks := source.get(name), list) and _marked(blocks)):
             continue
         if isinstance(kept[name], str) and not remove:
-            kind = next((block["type"] for block in blocks if block.get("type") in _TEXT_TYPES), "text")
+            kind = next((block["type"] for block in blocks if {"type", "text"} <= block.keys()), "text")
             kept[name] = [{"type": kind, "text": kept[name]}]
         if isinstance(kept[name], list):
             for place, block in enumerate(blocks):
@@ -129,16 +125,4 @@ def _marked(blocks: Any) -> bool:
 @lru_cache(maxsize=4096)
 def _identity(raw: bytes) -> bytes:
     """The same for every way in which a client respells one item."""
-    return sha256(dumps(_essence(loads(raw)), sort_keys=True)).digest()
-
-
-def _essence(item: Any) -> Any:
-    if not isinstance(item, dict):
-        return item
-    essence = {name: value for name, value in item.items() if name not in UNREAD and value is not None}
-    if essence.get("type") in _TEXT_TYPES and essence.keys() == {"type", "text"}:
-        return essence["text"]
-    for name in (*_BLOCK_LISTS, "tool_calls"):
-        if isinstance(value := essence.get(name), str | list):
-            essence[name] = [value] if isinstance(value, str) else [_essence(block) for block in value]
-    return essence
+    return sha256(dumps(essence(loads(raw)), sort_keys=True)).digest()

@@ -43,8 +43,7 @@ class Bill:
 
     def _price(self, entry: Entry, usage: Usage, prompt: int) -> None:
         rates = rates_for(entry, usage)
-        cost = rates.input_cost(prompt, usage.read or 0, usage.written or 0, usage.written_long or 0)
-        self.input_usd = (self.input_usd or 0) + cost
+        self.input_usd = (self.input_usd or 0) + rates.input_cost(usage)
         self.uncached_usd = (self.uncached_usd or 0) + prompt * rates.input
         self.stand_in_prices |= prices_for(entry.api, entry.model).model != entry.model
 

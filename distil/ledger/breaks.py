@@ -87,7 +87,7 @@ def _break(earlier: Entry, entry: Entry, lifetime: float) -> Break | None:
         return None
     idle = entry.t - earlier.t
     cause = Cause.EXPIRY if idle > lifetime else _cause(earlier, entry)
-    cost = lost * (rates_for(entry, usage).miss(usage) - rates_for(entry, usage).read)
+    cost = lost * rates_for(entry, usage).premium(usage)
     return Break(entry.t, entry.session, entry.conversation, entry.model, cause, idle, lost, cost)
 
 

@@ -32,8 +32,13 @@ class Rates(NamedTuple):
         """What a request with this usage paid for each token that it did not read from the cache."""
         return self.write_long if usage.written_long else self.write if usage.written else self.input
 
-    def input_cost(self, prompt: int, read: int = 0, written: int = 0, written_long: int = 0) -> float:
-        """`prompt` includes `read` and `written`, and `written` includes `written_long`."""
+    def premium(self, usage: Usage) -> float:
+        """How much more that is than reading the token."""
+        return self.miss(usage) - self.read
+
+    def input_cost(self, usage: Usage) -> float:
+        prompt, read = usage.prompt or 0, usage.read or 0
+        written, written_long = usage.written or 0, usage.written_long or 0
         return (
             (prompt - read - written) * self.input
             + read * self.read

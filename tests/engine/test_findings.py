@@ -1,10 +1,11 @@
 """Shrinking, telling causes apart, and prices."""
 
+from dataclasses import replace
 from itertools import count
 
 import pytest
 
-from distil.contract.engine.campaign import Campaign, Stage
+from distil.contract.engine.campaign import Campaign, Stage, can_play
 from distil.contract.engine.collect import Collector
 from distil.contract.engine.explore import Explorer
 from distil.contract.engine.pace import GatePace
@@ -12,7 +13,8 @@ from distil.contract.engine.pricing import TYPICAL_TURN_TOKENS, TYPICAL_TURNS
 from distil.contract.mutants.kit.history import results
 from distil.contract.mutants.kit.proxy import Turn
 from distil.contract.provider import block_tokens
-from distil.shapes.script import Act, Lifetime, Placement, Profile, Rewrite, Step
+from distil.contract.targets.subject import Subject
+from distil.shapes.script import Act, Lifetime, Placement, Profile, Rewrite, Script, Step
 from distil.strategies.shrinking import features
 from distil.wire.api import Api
 from distil.wire.errors import TargetError
@@ -161,3 +163,11 @@ def test_a_lost_marker_is_not_charged_for_another_bugs_misses():
     judgement = judged(subject(both), script(tools(3), markers=Placement.TOP_LEVEL))
     costs = {cause[0]: judgement.finding(cause, False).cost_usd for cause in judgement.violations}
     assert costs["k"] == 0 < costs["a"]
+
+
+@pytest.mark.parametrize(("act", "in_part"), [(Act.IDLE, False), (Act.OVERLAP, True), (Act.RESTART, False)])
+def test_what_a_proxy_with_no_clock_and_no_restart_can_play(act, in_part):
+    session, able = Script(Api.CHAT, "gpt-5.5", (Step(act, 700),)), Subject("able", start=None)
+    unable = replace(able, sees_clock=False, renewable=False)
+    assert can_play(able, session, in_full=True)
+    assert [can_play(unable, session, in_full=each) for each in (True, False)] == [False, in_part]

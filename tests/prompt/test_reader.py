@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from distil.contract.prompt.assumptions import Assumptions
+from distil.contract.prompt.canonical import essence
 from distil.contract.prompt.memo import Memo
 from distil.contract.prompt.model import Kind, Marker
 from distil.contract.prompt.reader import PromptReader
@@ -293,3 +294,10 @@ def test_a_memo_keeps_what_is_used_and_forgets_the_rest():
         memo.put(key, str(key))
         assert memo.get(0) == "0"
     assert memo.get(1) is None
+
+
+def test_a_respelling_stops_at_a_payload():
+    call = {"type": "tool_use", "id": "a", "input": {"index": 1, "to": None}}
+    said = [{"type": "text", "text": "Hi", "citations": None, "cache_control": {"type": "ephemeral"}}]
+    assert essence({"content": [call | {"index": 0}]}) == {"content": [call]}
+    assert essence({"content": said}) == {"content": "Hi"}

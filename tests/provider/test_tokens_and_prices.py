@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from distil.wire import tokens
 from distil.wire.api import Api
 from distil.wire.prices import EXTRACT, PRICED_ON, looked_up, prices_for
+from distil.wire.usage import Usage
 from tests.provider.extract_prices import APIS
 
 PIECES = [
@@ -66,7 +67,7 @@ def test_rates_give_the_price_that_genai_prices_gives(api, vendor, model, size):
         input_tokens=size, cache_read_tokens=9000, cache_write_tokens=700, cache_write_1h_tokens=long
     )
     theirs = genai_prices.calc_price(usage, model, provider_id=vendor, genai_request_timestamp=PRICED_ON)
-    assert prices_for(api, model).rates(size).input_cost(size, 9000, 700, long) == pytest.approx(
+    assert prices_for(api, model).rates(size).input_cost(Usage(size, 9000, 700, long)) == pytest.approx(
         float(theirs.input_price)
     )
 

@@ -129,7 +129,7 @@ def test_openai_prices_all_four_kinds_of_token():
     assert (usage.read, usage.written, usage.written_long) == (4000, 7000, 4000)
     listed = facts_for(Api.RESPONSES, "gpt-5.6-sol").rates()
     at_a_dollar = Rates(*(rate / listed.input / 1e6 for rate in listed))
-    assert at_a_dollar.input_cost(12_000, 4000, 7000, 4000) == pytest.approx(0.01515)
+    assert at_a_dollar.input_cost(Usage(12_000, 4000, 7000, 4000)) == pytest.approx(0.01515)
     assert served.outcome.cost_usd == pytest.approx(5 * 0.01515)
 
 

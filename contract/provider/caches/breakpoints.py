@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from distil.contract.prompt.lifetimes import lifetime
+from distil.contract.prompt.lifetimes import TWELVE_HOURS, lifetime
 from distil.contract.prompt.model import Kind, Prompt
 from distil.contract.prompt.parameters import setting
 from distil.contract.provider.caches.entries import Entries, Entry, Use
@@ -14,7 +14,6 @@ from distil.wire.api import Api
 
 _MOST_WRITES = 4
 _OLDEST_LOOKED_UP = 2
-_LONG = 12 * 3600
 
 
 def use(prompt: Prompt, view: View, held: Entries, now: float, facts: Facts, settings: Settings) -> Use:
@@ -23,8 +22,8 @@ def use(prompt: Prompt, view: View, held: Entries, now: float, facts: Facts, set
     writes = {at: seconds for at, seconds in writes.items() if tokens[at] >= facts.minimum_tokens}
     found = {at: entry for at in looked_up if (entry := held.live(keys[at], now))}
     hit = max(found, default=-1)
-    last_long = max((at for at, seconds in writes.items() if seconds >= _LONG), default=-1)
-    long_hit = max((at for at, entry in found.items() if entry.seconds >= _LONG), default=-1)
+    last_long = max((at for at, seconds in writes.items() if seconds >= TWELVE_HOURS), default=-1)
+    long_hit = max((at for at, entry in found.items() if entry.seconds >= TWELVE_HOURS), default=-1)
 
     def upto(at: int) -> int:
         return tokens[at] if at >= 0 else 0

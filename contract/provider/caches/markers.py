@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from distil.contract.prompt.lifetimes import ONE_HOUR
 from distil.contract.prompt.model import Kind, Prompt
 from distil.contract.provider.caches.entries import Entries, Entry, Use
 from distil.contract.provider.facts import Facts
 from distil.contract.provider.settings import Settings
 from distil.contract.provider.view import View
 
-_HOUR = 3600
 _COLLAPSING = (Kind.CALL, Kind.RESULT)
 
 
@@ -23,7 +23,7 @@ def use(prompt: Prompt, view: View, held: Entries, now: float, facts: Facts, set
     }
     if not marked:
         return Use(0, 0, 0, 0, {})
-    last_long = max((at for at, seconds in marked.items() if seconds >= _HOUR), default=-1)
+    last_long = max((at for at, seconds in marked.items() if seconds >= ONE_HOUR), default=-1)
     runs = _COLLAPSING if settings.tool_runs_collapse else ()
     looked_up = (
         at
@@ -49,7 +49,7 @@ def _longest_hit(looked_up: Iterator[int], view: View, held: Entries, now: float
     for at in looked_up:
         entry = held.live(view.keys[at], now)
         # An hour's entry cannot be built on a five-minute one.
-        if entry and (at >= last_long or entry.seconds >= _HOUR):
+        if entry and (at >= last_long or entry.seconds >= ONE_HOUR):
             return at
     return -1
 
@@ -57,15 +57,20 @@ def _longest_hit(looked_up: Iterator[int], view: View, held: Entries, now: float
 def window(
     prompt: Prompt, view: View, marker: int, positions: int, runs: tuple[Kind, ...] = _COLLAPSING
 ) -> Iterator[int]:
-    """The blocks that a marker looks up, nearest first. A run of calls, or of results, is one position."""
+    """The blocks that a marker looks up, nearest first."""
     previous = None
     for at in range(marker, -1, -1):
         if at in view.left_out:
             continue
         kind = prompt.blocks[at].kind
-        if kind is not previous or kind not in runs:
+        if is_a_step(previous, kind, runs):
             positions -= 1
             if positions < 0:
                 return
         previous = kind
         yield at
+
+
+def is_a_step(one: Kind | None, other: Kind, runs: tuple[Kind, ...] = _COLLAPSING) -> bool:
+    """Whether two neighbouring blocks are two positions. A run of calls, or of results, is one."""
+    return other is not one or other not in runs
