@@ -8,6 +8,7 @@ from distil.compressor import functions
 from distil.compressor.settings import Settings
 from distil.compressor.store import SqliteStore
 from distil.compressor.target import Reference
+from distil.contract.clauses import PROMISED
 from distil.contract.targets.subject import Subject
 from distil.wire.api import Api, api_of, gemini_model
 from distil.wire.errors import TargetError
@@ -35,7 +36,7 @@ def subjects(settings: Settings = _DEFAULTS) -> list[Subject]:
     pipeline = Subject(
         "the reference compressor",
         partial(_Pipeline, settings),
-        promises=frozenset("efpq"),
+        promises=PROMISED,
         strict_bytes=True,
         isolated=True,
         start_without_replay=partial(_Pipeline, without_replay),

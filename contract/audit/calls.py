@@ -11,7 +11,7 @@ from distil.contract.recordings import Recording
 from distil.shapes.replies import assemble, usage_of
 from distil.wire.errors import InputError
 from distil.wire.exchange import Exchange
-from distil.wire.exchange_log import CutShort
+from distil.wire.lines import CutShort
 from distil.wire.text import counted
 from distil.wire.usage import Usage
 

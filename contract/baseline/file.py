@@ -15,7 +15,7 @@ from distil.contract.clauses.violation import Blame, Level
 from distil.contract.engine import saved
 from distil.shapes.script import Script
 from distil.wire.api import Api
-from distil.wire.errors import InputError
+from distil.wire.errors import InputError, too_new
 from distil.wire.text import printable
 from distil.wire.toml import TomlFile
 
@@ -41,8 +41,7 @@ class _Written(msgspec.Struct, forbid_unknown_fields=True):
 def load(path: Path) -> Baseline:
     file = TomlFile.read(path)
     version, tables = file.document.get(_VERSION_KEY), file.document.get("accept", [])
-    if type(version) is int and version > VERSION:
-        cause = f"it has format version {version} and this distil reads {VERSION}; upgrade it"
+    if type(version) is int and (cause := too_new("it", version, VERSION)):
         raise file.error([_VERSION_KEY], cause)
     if type(version) is not int or version != VERSION:
         raise InputError(path, f"not a baseline: it must start with `{_VERSION_KEY} = {VERSION}`", 1)

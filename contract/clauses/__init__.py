@@ -57,6 +57,7 @@ CLAUSES = {
         Clause("q", "worth it", None, promised=True),
     )
 }
+PROMISED = frozenset(letter for letter, clause in CLAUSES.items() if clause.promised)
 
 
 def binding(promises: frozenset[str]) -> list[Clause]:

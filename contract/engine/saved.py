@@ -12,14 +12,16 @@ import msgspec
 
 from distil.contract.clauses import CLAUSES
 from distil.contract.engine.recorded import MOST_BYTES
+from distil.contract.engine.saved_sign import SIGN, VERSION_KEY
 from distil.shapes.models import MODELS
 from distil.shapes.profiles import CLIENTS
 from distil.shapes.script import Script
 from distil.wire import jsonspans
-from distil.wire.errors import InputError
+from distil.wire.errors import InputError, too_new
+from distil.wire.files import file_error
+from distil.wire.lines import is_truncated
 
 VERSION = 1
-_VERSION_KEY = "distil_script"
 _STDIN = Path("-")
 _OPENING_BYTES = 4096
 _MOST_BYTES = 4 << 20
@@ -28,7 +30,7 @@ _MOST_TEXT = 32 << 20
 
 
 class Saved(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    version: int = msgspec.field(name=_VERSION_KEY)
+    version: int = msgspec.field(name=VERSION_KEY)
     script: Script
     clause: str = ""
     """The clause that it broke when it was saved."""
@@ -51,7 +53,7 @@ def is_saved(path: Path) -> bool:
         start = _opening(path).replace(b"\0", b"")
     except OSError:
         return False
-    return bool(re.search(rb'(?<!\\)"(?:%b"|script"\s*:\s*\{)' % _VERSION_KEY.encode(), start))
+    return bool(SIGN.search(start) or re.search(rb'(?<!\\)"script"\s*:\s*\{', start))
 
 
 def _opening(path: Path) -> bytes:
@@ -73,6 +75,10 @@ def _read(path: Path, most: int) -> bytes:
         return file.read(most)
 
 
+def scripts_in(folder: Path) -> list[Script]:
+    return [load(path).script for path in sorted(folder.glob("*.json"))]
+
+
 def load(path: Path) -> Saved:
     """From standard input for `-`."""
     try:
@@ -81,19 +87,15 @@ def load(path: Path) -> Saved:
             raise InputError(path, f"a saved failure is at most {_MOST_BYTES >> 20} MiB", 1)
         document = json.loads(raw)
     except OSError as error:
-        raise InputError(path, f"cannot be read: {error.strerror}") from None
+        raise file_error(path, "read", error) from None
     except json.JSONDecodeError as error:
-        cut = not error.doc[error.pos :].strip() or error.msg.startswith("Unterminated")
-        raise InputError(
-            path, "the file is truncated" if cut else f"not valid JSON ({error.msg})", error.lineno
-        ) from None
+        cause = "the file is truncated" if is_truncated(error) else f"not valid JSON ({error.msg})"
+        raise InputError(path, cause, error.lineno) from None
     except (ValueError, RecursionError):
         raise InputError(path, "not a saved failure: it is not JSON text", 1) from None
-    version = document.get(_VERSION_KEY) if isinstance(document, dict) else None
-    if isinstance(version, int) and version > VERSION:
-        raise InputError(
-            path, f"it has format version {version} and this distil reads {VERSION}; upgrade it", 1
-        )
+    version = document.get(VERSION_KEY) if isinstance(document, dict) else None
+    if isinstance(version, int) and (cause := too_new("it", version, VERSION)):
+        raise InputError(path, cause, 1)
     try:
         saved = msgspec.convert(document, Saved)
         check(saved)

@@ -18,7 +18,7 @@ from distil.wire.exchange import (
     seconds_of,
     status_of,
 )
-from distil.wire.exchange_log import Record
+from distil.wire.lines import Record
 
 _SORTED = "Its recorder may have sorted object keys, so a change of key order cannot be seen."
 

@@ -23,7 +23,7 @@ from distil.contract.recordings.rebuild import (
 from distil.contract.recordings.recording import Contents, expecting
 from distil.wire.api import Api
 from distil.wire.exchange import Exchange, post, seconds_of
-from distil.wire.exchange_log import Record
+from distil.wire.lines import Record
 
 _UNKNOWN_MESSAGE = {"role": "user", "content": "[not in the transcript]"}
 _LISTED = "Requests for compactions and titles are not in it."

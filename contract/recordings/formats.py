@@ -14,8 +14,9 @@ from distil.contract.recordings.recording import Contents, Format, NotARecording
 from distil.wire import exchange_log, jsonspans
 from distil.wire.errors import InputError
 from distil.wire.exchange import Exchange
-from distil.wire.exchange_log import Line, Record, Source, json_fault
 from distil.wire.http import CREDENTIAL_HEADERS, credential_of
+from distil.wire.lines import Line, Record, Source, is_truncated, json_fault
+from distil.wire.lines import records as json_lines
 from distil.wire.secrets import split_credentials
 
 MAX_DOCUMENT_BYTES = 256 * 2**20
@@ -106,11 +107,11 @@ def _read(source: Source, path: Path | str) -> tuple[Format, Contents]:
     if not first.startswith((b"{", b"[")):
         return _read_yaml(name, opening, lines)
     if _is_object(first):
-        return _read_records(name, exchange_log.records(name, chain(opening, lines)))
+        return _read_records(name, json_lines(name, chain(opening, lines)))
     following = _next_filled(lines)
     every_line = chain(opening, following, lines)
     if first.startswith(b"{") and (not following or _is_object(following[-1][1])):  # Damaged JSON Lines.
-        return _read_records(name, exchange_log.records(name, every_line))
+        return _read_records(name, json_lines(name, every_line))
     return _read_records(name, _values(name, _whole(name, every_line)))
 
 
@@ -171,8 +172,7 @@ def _values(name: str, text: str) -> Iterator[Record]:
         try:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            cut = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
-            cause = "the file is truncated: its JSON ends early" if cut else json_fault(error)
+            cause = "the file is truncated: its JSON ends early" if is_truncated(error) else json_fault(error)
             raise InputError(name, cause, error.lineno) from None
         except (ValueError, RecursionError):
             raise InputError(name, "the JSON is nested too deeply or has too long a number", line) from None

@@ -17,7 +17,7 @@ from distil.contract.recordings.recording import Contents, expecting
 from distil.wire import jsonspans
 from distil.wire.api import PLACEHOLDER_SIGNATURE, Api
 from distil.wire.exchange import Exchange, post, seconds_of
-from distil.wire.exchange_log import Record
+from distil.wire.lines import Record
 
 _NOTE = (
     "Thought signatures, routing requests and what the client cuts from old tool results before sending "

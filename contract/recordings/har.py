@@ -9,7 +9,7 @@ from distil.contract.recordings.recording import Contents, expecting
 from distil.wire.api import Api, api_of
 from distil.wire.errors import InputError
 from distil.wire.exchange import Exchange, bytes_of, method_of, request_of, seconds_of, status_of
-from distil.wire.exchange_log import Record
+from distil.wire.lines import Record
 
 
 def recognises(row: dict[str, Any]) -> bool:

@@ -14,7 +14,7 @@ from distil.contract.recordings.recording import Contents, NotARecording, expect
 from distil.wire import jsonspans
 from distil.wire.errors import InputError
 from distil.wire.exchange import Exchange, seconds_of
-from distil.wire.exchange_log import Record
+from distil.wire.lines import Record
 
 if TYPE_CHECKING:
     from sqlite3 import Connection

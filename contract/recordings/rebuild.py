@@ -7,7 +7,7 @@ from distil.contract.recordings.recording import expecting
 from distil.wire import jsonspans
 from distil.wire.api import Api
 from distil.wire.exchange import Exchange
-from distil.wire.exchange_log import CutShort, Record
+from distil.wire.lines import CutShort, Record
 
 Json = dict[str, Any]
 

@@ -8,7 +8,7 @@ from typing import Self
 
 from distil.wire.errors import InputError
 from distil.wire.exchange import Exchange
-from distil.wire.exchange_log import Source
+from distil.wire.lines import Source
 
 
 class Format(StrEnum):

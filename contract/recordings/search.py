@@ -9,6 +9,7 @@ from typing import NoReturn
 from distil.contract.recordings.formats import open_recording
 from distil.contract.recordings.recording import NotARecording
 from distil.wire.errors import InputError
+from distil.wire.files import file_error
 
 _OTHER_PEOPLES_FOLDERS = {".git", ".venv", "node_modules", "site-packages", "__pycache__"}
 _SUFFIXES = {".jsonl", ".ndjson", ".json", ".har", ".yaml", ".yml", ".db", ".sqlite"}
@@ -45,7 +46,7 @@ def _numbers_in_order(name: str) -> str:
 
 
 def _unreadable(error: OSError) -> NoReturn:
-    raise InputError(error.filename, f"cannot be read: {error.strerror}")
+    raise file_error(error.filename, "read", error)
 
 
 def _is_recording(file: Path) -> bool:

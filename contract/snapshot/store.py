@@ -9,17 +9,17 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from distil.contract.snapshot.taking import Snapshot
-from distil.wire.errors import InputError
+from distil.wire.errors import InputError, too_new
+from distil.wire.files import being, write_whole, writing
 
 VERSION = 1
 SUFFIX = ".snap"
 
-_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?distil snapshot (\d{1,9})\s*")
+_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?distil snapshot ([1-9]\d{0,8})\s*")
 _SOURCE = "source: "
 
 
@@ -72,7 +72,7 @@ class Store:
         """Every entry, once it is sure that no other file stands where a `wanted` one would."""
         entries = {}
         for path in sorted(self.folder.glob(f"*{SUFFIX}")):
-            with _reporting(path, "read"):
+            with being("read", path):
                 if path.is_file() and not path.is_symlink() and (entry := _entry_at(path)):
                     entries[path.stem] = entry
         for name in wanted:
@@ -82,17 +82,13 @@ class Store:
         return entries
 
     def write(self, name: str, entry: Entry) -> None:
-        path, draft = self.path(name), self.folder / f".{name}.{os.getpid()}"
-        with _reporting(path, "written"):
+        path = self.path(name)
+        with writing(path):
             self.folder.mkdir(parents=True, exist_ok=True)
-            try:
-                draft.write_bytes("".join(f"{line}\n" for line in entry.lines).encode())
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
+            write_whole(path, "".join(f"{line}\n" for line in entry.lines).encode())
 
     def remove(self, name: str) -> None:
-        with _reporting(self.path(name), "removed"):
+        with being("removed", self.path(name)):
             self.path(name).unlink()
 
 
@@ -101,16 +97,8 @@ def _entry_at(path: Path) -> Entry | None:
         header = _HEADER.fullmatch(file.readline(100))
         if header is None:
             return None
-        if int(header[1]) != VERSION:
-            raise InputError(path, f"it has format {int(header[1])}, and this release reads {VERSION}", 1)
+        if cause := too_new("it", int(header[1]), VERSION):
+            raise InputError(path, cause, 1)
         # Damage shows as a change, which an update mends.
         rest = file.read().decode(errors="backslashreplace").rstrip()
     return Entry([f"distil snapshot {VERSION}", *map(str.rstrip, rest.split("\n"))])
-
-
-@contextmanager
-def _reporting(path: Path, action: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(path, f"cannot be {action}: {error.strerror}") from None

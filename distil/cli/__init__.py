@@ -9,6 +9,9 @@ import click
 from distil.wire.errors import CannotJudge
 from distil.wire.text import for_a_log, printable_lines
 
+FAILURES = ".distil/failures"
+"""Where shrunk failures are saved by default."""
+
 # Each is `command` in the module of its name.
 COMMANDS = {
     "validate": "Check a target against the cache contract: the CI gate.",

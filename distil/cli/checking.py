@@ -14,14 +14,12 @@ import click
 from distil.cli import IMPORT_ROOT
 from distil.cli.outputs import stdout_to_stderr
 from distil.cli.target_options import TargetChoice, open_subject, target_options
-from distil.contract.clauses import CLAUSES
+from distil.contract.clauses import CLAUSES, PROMISED
 from distil.contract.provider.facts import facts_for
 from distil.contract.targets.subject import Subject
 from distil.shapes.models import MODELS
 from distil.wire import tokens
 from distil.wire.errors import CannotJudge
-
-_PROMISED = [letter for letter, clause in CLAUSES.items() if clause.promised]
 
 
 @dataclass(frozen=True)
@@ -117,7 +115,7 @@ class Promises(click.ParamType[frozenset[str]]):
     def convert(self, value: str, param: object = None, ctx: object = None) -> frozenset[str]:
         letters = frozenset(re.findall(r"[^\s,()]+", value.lower()))
         if unknown := letters.difference(CLAUSES):
-            raise CannotJudge(f"--promise takes {', '.join(_PROMISED)}, not {min(unknown)!a}")
+            raise CannotJudge(f"--promise takes {', '.join(sorted(PROMISED))}, not {min(unknown)!a}")
         return letters
 
 

@@ -13,7 +13,7 @@ from typing import Any, Self
 import click
 from click.core import ParameterSource
 
-from distil.cli import COMMANDS, CONFIGURED, IMPORT_ROOT, SETTINGS
+from distil.cli import COMMANDS, CONFIGURED, FAILURES, IMPORT_ROOT, SETTINGS
 from distil.cli.target_options import TargetChoice
 from distil.wire.errors import CannotJudge
 from distil.wire.toml import TomlFile
@@ -24,7 +24,7 @@ _NAMING = ("target", "cmd", "url", "transform")
 _CHOOSING = {*_NAMING, *(one.name for one in fields(TargetChoice)), "promise", "strict_bytes"}
 """All that `compare` and `snapshot` take from them, since their sessions and files are of other kinds."""
 _OF_THE_TARGET = {*_CHOOSING, "name"} - {"api", "timeout", "start_timeout", "promise", "strict_bytes"}
-_FOLDERS = {"failures": ".distil/failures", "folder": "distil-snapshots"}
+_FOLDERS = {"failures": FAILURES, "folder": "distil-snapshots"}
 _BY_HAND_ONLY = ("accept", "up-to")
 _PAIRS = {"header": ": ", "env": "=", "model": "=", "path-prefix": "="}
 """These may be tables as well as lists."""

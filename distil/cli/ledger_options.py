@@ -2,32 +2,28 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
 
 import click
 import msgspec
 
+from distil.cli.options import together
 from distil.ledger.files import Reader, default_folder
 
-_F = TypeVar("_F", bound=Callable[..., Any])
 _REPORT_VERSION = 1
 
 
-def ledger_options(function: _F) -> _F:
-    for option in (
-        click.option("--json", "as_json", is_flag=True, help="Print everything as JSON."),
-        click.option("--top", type=click.IntRange(1), default=15, metavar="N", help="Rows in a list. [15]"),
-        click.option("--days", type=click.FloatRange(0, min_open=True), metavar="N", help="Only the last N."),
-        click.option(
-            "--ledger",
-            type=click.Path(path_type=Path),
-            help="Its folder, or one file. [$DISTIL_LEDGER, or ~/.local/state/distil/ledger]",
-        ),
-    ):
-        function = option(function)
-    return function
+ledger_options = together(
+    click.option(
+        "--ledger",
+        type=click.Path(path_type=Path),
+        help="Its folder, or one file. [$DISTIL_LEDGER, or ~/.local/state/distil/ledger]",
+    ),
+    click.option("--days", type=click.FloatRange(0, min_open=True), metavar="N", help="Only the last N."),
+    click.option("--top", type=click.IntRange(1), default=15, metavar="N", help="Rows in a list. [15]"),
+    click.option("--json", "as_json", is_flag=True, help="Print everything as JSON."),
+)
 
 
 def reader_of(ledger: Path | None, days: float | None) -> Reader:

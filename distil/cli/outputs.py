@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 
 from distil.cli import SETTINGS
+from distil.contract.engine import saved_sign
 from distil.wire.errors import InputError
 from distil.wire.files import writing
 
@@ -17,7 +18,7 @@ STDOUT = Path("-")
 FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
 _KEPT = {
-    "a saved failure": re.compile(rb'(?<!\\)"distil_script"\s*:'),
+    "a saved failure": saved_sign.SIGN,
     "a baseline": re.compile(rb"(?m)^\W*(?:distil_baseline\W*=|\[\[\s*accept\s*\]\])"),
 }
 _OPENING_BYTES = 1 << 16

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from distil.cli import FAILURES
 from distil.cli.checking import warm_up
 from distil.cli.progress import progress
 from distil.cli.reporting import Reporting
@@ -70,7 +71,7 @@ def search_options(default_seed: Callable[[], int]) -> Decorator:
         @click.option(
             "--failures",
             type=click.Path(file_okay=False, path_type=Path),
-            default=".distil/failures",
+            default=FAILURES,
             show_default=True,
             help="Where shrunk failures are saved.",
         )

@@ -8,12 +8,14 @@ import socket
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 import click
 
+from distil.cli.options import together
 from distil.cli.signals import catching
+from distil.server.limits import Limits
 from distil.server.listen import LOOPBACK, address_of
 from distil.wire.addresses import is_loopback
 
@@ -25,7 +27,6 @@ if TYPE_CHECKING:
     from distil.server.relay import Gate, Service
 
 Options = Mapping[str, Any]
-_F = TypeVar("_F", bound=Callable[..., Any])
 _POSITIVE = click.FloatRange(0, 1e9, min_open=True)
 
 
@@ -44,15 +45,6 @@ def checked_url(_context: object, _parameter: object, url: str | None) -> str | 
     return url
 
 
-def _options(*decorators: Callable[[Any], Any]) -> Callable[[_F], _F]:
-    def decorate(function: _F) -> _F:
-        for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
-
-    return decorate
-
-
 def _number(name: str, default: float, unit: str, meaning: str) -> Callable[[Any], Any]:
     return click.option(name, type=_POSITIVE, default=default, metavar=unit, help=f"{meaning} [{default:g}]")
 
@@ -61,7 +53,7 @@ def _count(name: str, unit: str, meaning: str) -> Callable[[Any], Any]:
     return click.option(name, type=click.IntRange(1), metavar=unit, help=meaning)
 
 
-address_options = _options(
+address_options = together(
     click.option("--port", type=click.IntRange(0, 65535), default=8788, help="0 picks a free one. [8788]"),
     click.option("--host", default=LOOPBACK, help=f"The address to listen on. [{LOOPBACK}]"),
 )
@@ -73,15 +65,20 @@ store_option = click.option(
     metavar="FILE|URL",
     help="A SQLite file or a redis:// URL. [$DISTIL_STORE, or ~/.local/state/distil/store.sqlite]",
 )
-relay_options = _options(
+relay_options = together(
     click.option(
         "--upstream", metavar="URL", callback=checked_url, help="Where requests go. [each API's own provider]"
     ),
-    _number("--max-body", 64, "MIB", "Refuse a larger request."),
-    _number("--max-in-flight", 32, "MIB", "Past this much in requests being served, others wait."),
-    _number("--timeout", 900, "SECONDS", "Give up on an upstream that is silent for this long."),
+    _number("--max-body", Limits.body >> 20, "MIB", "Refuse a larger request."),
+    _number(
+        "--max-in-flight",
+        Limits.in_flight >> 20,
+        "MIB",
+        "Past this much in requests being served, others wait.",
+    ),
+    _number("--timeout", Limits.silence, "SECONDS", "Give up on an upstream that is silent for this long."),
 )
-compressor_options = _options(
+compressor_options = together(
     store_option,
     _number("--store-size", 1024, "MIB", "The most that the store holds."),
     click.option(
@@ -192,7 +189,6 @@ def local_gate(listener: socket.socket, options: Options) -> "Gate":
 def relaying(
     service: "Service", gate: "Gate", listener: socket.socket, options: Options, **mounts: str
 ) -> AbstractContextManager[None]:
-    from distil.server.limits import Limits
     from distil.server.relay import Relay
     from distil.server.run import serving, share_one_heap
     from distil.server.upstream import Routes

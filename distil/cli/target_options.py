@@ -126,7 +126,9 @@ def open_subject(choice: TargetChoice) -> Iterator["Subject | None"]:
     """The chosen subject, or None where no target is named. Leaving stops whatever was started."""
     _check(choice)
     if choice.target is not None:
-        yield replace(_python_subject(choice.target, choice), arguments=choice.arguments())
+        from distil.contract.targets.loading import load
+
+        yield python_subject(load(choice.target, choice.start_timeout), choice, name=choice.target)
     elif choice.cmd is None and choice.url is None:
         yield None
     else:
@@ -152,19 +154,19 @@ def _check(choice: TargetChoice) -> None:
         raise CannotJudge("--url needs --upstream-port: the port on 127.0.0.1 that the proxy forwards to")
 
 
-def _python_subject(spec: str, choice: TargetChoice) -> "Subject":
+def python_subject(target: object, choice: TargetChoice, **options: Any) -> "Subject":
+    """`options` are those of `subject_for` that the command line has no word for."""
     from distil.contract.targets.function import subject_for
-    from distil.contract.targets.loading import load
 
     subject = subject_for(
-        load(spec, choice.start_timeout),
-        name=spec,
+        target,
         takes=choice.takes,
         keep_output=choice.keep_output,
         apis=choice.apis,
         timeout=choice.timeout,
+        **options,
     )
-    return replace(subject, models=choice.models)
+    return replace(subject, arguments=choice.arguments(), models=choice.models)
 
 
 def _proxy_settings(choice: TargetChoice) -> "ProxySettings":

@@ -28,7 +28,7 @@ def command(checking: Checking, search: Search, reporting: Reporting, sessions: 
     It reruns the saved failures, then a fixed set of sessions that covers every case, then a seeded sweep.
     With no target it checks the reference compressor.
     """
-    scripts = [saved.load(path).script for path in sorted(search.failures.glob("*.json"))]
+    scripts = saved.scripts_in(search.failures)
     with checking.subjects() as subjects:
         collector = search.run(
             subjects,

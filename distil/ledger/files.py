@@ -1,7 +1,6 @@
 """The ledger on disk: a folder with one JSON Lines file for each day, which many processes may add to."""
 
 import heapq
-import os
 import threading
 import time
 from collections.abc import Iterator, Mapping
@@ -12,8 +11,9 @@ import msgspec
 
 from distil.compressor.store import state_folder
 from distil.ledger.entry import VERSION, VERSION_KEY, Catalog, Entry
-from distil.wire.errors import InputError
-from distil.wire.exchange_log import Source
+from distil.wire.errors import InputError, too_new
+from distil.wire.files import being, open_private
+from distil.wire.lines import Source
 
 _MOST_CATALOGS = 4096
 _MOST_OVERTAKEN = 1_000
@@ -33,26 +33,20 @@ class Writer:
         self._folder = folder.absolute()
         self._described: set[tuple[str, str]] = set()
         self._lock = threading.Lock()
-        try:
+        with being("made the ledger's folder", folder):
             for each in (self._folder.parent, self._folder):  # The store is often beside it.
                 each.mkdir(mode=0o700, parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(folder, f"cannot be made the ledger's folder: {error.strerror}") from None
 
     def add(self, entry: Entry, catalog: Catalog | None) -> None:
         """Raises OSError."""
         name = time.strftime("%Y-%m-%d.jsonl", time.gmtime(entry.t))
-        with self._lock, open(self._folder / name, "ab", opener=_private) as file:
+        with self._lock, open(self._folder / name, "ab", opener=open_private) as file:
             if not file.tell() or len(self._described) > _MOST_CATALOGS:
                 self._described.clear()
             is_new = catalog and (name, catalog.id) not in self._described
             file.write(msgspec.json.Encoder().encode_lines([catalog, entry] if is_new else [entry]))
             file.flush()
             self._described.add((name, entry.catalog))
-
-
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
 
 
 class Reader:
@@ -106,8 +100,7 @@ class Reader:
 def _parsed(text: bytes, name: str, number: int) -> Entry | Catalog | None:
     """None for the beginning of a line."""
     try:
-        if (version := getattr(_ANY_VERSION.decode(text), VERSION_KEY)) > VERSION:
-            cause = f"the ledger has format version {version} and this distil reads {VERSION}; upgrade it"
+        if cause := too_new("the ledger", getattr(_ANY_VERSION.decode(text), VERSION_KEY), VERSION):
             raise InputError(name, cause, number)
         return _LINE.decode(text)
     except (ValueError, RecursionError) as error:

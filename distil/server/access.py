@@ -1,9 +1,7 @@
 """Who may use a server, and as which tenant."""
 
-import os
 import re
 import secrets
-import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from hashlib import sha256
@@ -15,7 +13,8 @@ import msgspec
 from distil.server.messages import Refusal
 from distil.wire.addresses import is_loopback
 from distil.wire.errors import InputError
-from distil.wire.files import read_text, writing
+from distil.wire.files import open_private, read_text, writing
+from distil.wire.toml import TomlFile
 
 KEY_HEADER = "x-distil-key"
 _NAME = r"^[A-Za-z0-9_-]{1,64}\Z"
@@ -69,7 +68,7 @@ class Tenants:
     @classmethod
     def _parsed(cls, text: str, path: Path) -> Self:
         try:
-            hashes = msgspec.convert(tomllib.loads(text), _File).tenants
+            hashes = msgspec.convert(TomlFile.parse(path, text).document, _File).tenants
         except ValueError as error:
             raise InputError(path, f"not a tenants file: {error}") from None
         names = {hashed.lower(): name for name, hashed in hashes.items()}
@@ -97,7 +96,7 @@ def add_tenant(path: Path, name: str) -> str:
     lead = "\n" * (not text.endswith("\n")) if text.strip() else "version = 1\n\n[tenants]\n"
     added = f'{lead}{name} = "{_hashed(key)}"\n'
     Tenants._parsed(text + added, path)
-    with writing(path), open(path, "a", opener=lambda file, flags: os.open(file, flags, 0o600)) as file:
+    with writing(path), open(path, "a", opener=open_private) as file:
         file.write(added)
     return key
 

@@ -1,6 +1,7 @@
 """How to point each coding agent at a proxy, keeping the endpoint that its user had set."""
 
 import json
+import os
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -12,6 +13,7 @@ from typing import Any
 
 from distil.server.listen import LOOPBACK
 from distil.wire.errors import InputError
+from distil.wire.toml import TomlFile
 
 _ANTHROPIC, _OPENAI, _GOOGLE = "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "GOOGLE_GEMINI_BASE_URL"
 # Each variable that an agent reads, and what it expects after the host.
@@ -98,10 +100,7 @@ def _values(arguments: Sequence[str], short: str, long: str) -> list[str]:
 
 
 def _toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
-    except (OSError, ValueError) as error:
-        raise InputError(path, f"cannot be read: {error}") from None
+    return TomlFile.read(path).document if os.path.exists(path) else {}
 
 
 def _flat(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -10,8 +10,9 @@ from contextlib import aclosing
 from typing import Any, Protocol
 
 from distil.server.access import KEY_HEADER
+from distil.server.budget import Budget
 from distil.server.drive import Passage, drive_async
-from distil.server.limits import Budget, Limits
+from distil.server.limits import Limits
 from distil.server.messages import Refusal, end_to_end, header_map, header_pairs, inflated, too_large
 from distil.server.upstream import Routes, Upstreams
 from distil.wire.api import api_of

@@ -8,16 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from distil.cli.checking import Checking
-from distil.cli.target_options import TargetChoice
+from distil.cli.reporting import Reporting
+from distil.cli.target_options import TargetChoice, python_subject
 from distil.contract.baseline import Baseline, file
-from distil.contract.baseline.rerun import fixed_among
-from distil.contract.clauses import binding
+from distil.contract.clauses import PROMISED, binding
 from distil.contract.engine import saved
 from distil.contract.engine.collect import Collector
 from distil.contract.engine.plans import SWEEP_SESSIONS, Plan
 from distil.contract.engine.results import Report
 from distil.contract.engine.workers import Share
-from distil.contract.targets.function import subject_for
 from distil.contract.targets.subject import Subject
 from distil.wire.api import Api
 from distil.wire.errors import CannotJudge
@@ -58,7 +57,7 @@ class Runs:
     @property
     def clauses(self) -> list[str]:
         is_reference = self.values.keys().isdisjoint(("target", "cmd", "url"))
-        promises = frozenset("efpq") if is_reference else self.checking.promises
+        promises = PROMISED if is_reference else self.checking.promises
         return [clause.letter for clause in binding(promises)]
 
     def run(self, api: Api) -> Result:
@@ -74,25 +73,17 @@ class Runs:
 
     @contextmanager
     def _subjects(self) -> Iterator[list[Subject]]:
-        checking, choice = self.checking, self.checking.target
+        checking = self.checking
         if self.target is None:
             with checking.subjects() as subjects:
                 yield subjects
-            return
-        subject = subject_for(
-            self.target,
-            takes=choice.takes,
-            keep_output=choice.keep_output,
-            apis=choice.apis,
-            stateless=self.stateless,
-            timeout=choice.timeout,
-        )
-        yield [checking.bound(replace(subject, arguments=choice.arguments(), models=choice.models))]
+        else:
+            yield [checking.bound(python_subject(self.target, checking.target, stateless=self.stateless))]
 
     def _validate(self, subjects: list[Subject]) -> Report:
         values, seed = self.values, self.values.get("seed", 0)
         baseline = file.load(values["baseline"]) if "baseline" in values else Baseline()
-        scripts = [saved.load(path).script for path in sorted(values["failures"].glob("*.json"))]
+        scripts = saved.scripts_in(values["failures"])
         sessions = values.get("sessions", SWEEP_SESSIONS)
         collector = Collector(subjects, values["failures"])
         plan = Plan(subjects, seed, tolerated=baseline.tolerates)
@@ -100,8 +91,7 @@ class Runs:
         if collector.interrupted:
             raise KeyboardInterrupt
         report = collector.report("validate", seed=seed)
-        fixed = fixed_among(() if report.unjudged else baseline.unconfirmed(report.findings), subjects)
-        return baseline.apply(report, fixed=fixed, thorough=True)
+        return Reporting(baseline=baseline).settle(report, subjects, thorough=True)
 
 
 def name_of(target: object, root: Path) -> str:

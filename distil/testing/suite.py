@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import pytest
 
+from distil.cli import FAILURES
 from distil.cli.config import Config, parsed
 from distil.contract.clauses import CLAUSES
 from distil.contract.engine.results import Report
@@ -70,7 +71,7 @@ class _Suite:
             parsed(key, value, ["validate"], root) for key, value in options.items() if value is not None
         )
         config = Config.find(root, "validate")
-        values = {"failures": root / ".distil/failures"} | config.under(given)
+        values = {"failures": root / FAILURES} | config.under(given)
         import_root = root if "target" in given or "transform" in given else config.folder
         return Runs(values, import_root, None if is_named else self.target, self.stateless)
 

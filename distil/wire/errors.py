@@ -18,3 +18,10 @@ class InputError(CannotJudge):
 
 class TargetError(CannotJudge):
     """The target did not start, hung, died or never reached the mock."""
+
+
+def too_new(what: str, version: int, newest: int) -> str:
+    """Why a stored file of this format version cannot be read; empty where it can."""
+    if version <= newest:
+        return ""
+    return f"{what} has format version {version} and this distil reads {newest}; upgrade it"

@@ -1,7 +1,8 @@
-"""A user's text file, read or written with errors that name the cause."""
+"""A user's file, read or written with errors that name the cause."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from distil.wire.errors import InputError
@@ -16,17 +17,41 @@ def read_text(path: Path, limit: int = 4 << 20, *, keeps_lone_returns: bool = Fa
             raise InputError(path, f"it is over the limit of {limit >> 20} MiB")
         text = raw.decode("utf-8-sig").replace("\r\n", "\n")
     except OSError as error:
-        raise InputError(path, f"cannot be read: {error.strerror}") from None
+        raise file_error(path, "read", error) from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(path, "it is not UTF-8 text", line) from None
     return text if keeps_lone_returns else text.replace("\r", "\n")
 
 
+def file_error(file: object, action: str, error: OSError, line: int | None = None) -> InputError:
+    """`action` follows "cannot be"."""
+    cause = f"{error.filename} is not a folder" if isinstance(error, FileExistsError) else error.strerror
+    return InputError(file, f"cannot be {action}: {cause or error}", line)
+
+
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
+def being(action: str, path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        cause = f"{path.parent} is not a folder" if isinstance(error, FileExistsError) else error.strerror
-        raise InputError(path, f"cannot be written: {cause}") from None
+        raise file_error(path, action, error) from None
+
+
+def writing(path: Path) -> AbstractContextManager[None]:
+    return being("written", path)
+
+
+def open_private(path: str, flags: int) -> int:
+    """An `opener` that makes a new file for its owner alone. One that exists keeps its permissions."""
+    return os.open(path, flags, 0o600)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """A reader sees the old file or the new one, even after a crash."""
+    draft = path.with_name(f".{path.stem}.{os.getpid()}")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -24,7 +24,10 @@ class TomlFile:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        text = read_text(path)
+        return cls.parse(path, read_text(path))
+
+    @classmethod
+    def parse(cls, path: Path, text: str) -> Self:
         try:
             return cls(path, text, tomllib.loads(text))
         except (ValueError, RecursionError) as error:

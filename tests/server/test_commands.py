@@ -17,9 +17,9 @@ from distil.cli.signals import catching
 from distil.compressor.settings import Settings
 from distil.ledger.files import Reader
 from distil.server.agents import launch_of
-from distil.wire import exchange_log
 from distil.wire.http import Response
 from tests.server.rig import DISTIL, KEY, Agent, environment, files_holding, providing, relaying, started
+from tests.wire.logs import read_log
 
 PROXY = "http://127.0.0.1:5"
 
@@ -38,7 +38,7 @@ def test_record_relays_plainly_and_keeps_no_credential(provider, tmp_path):
         provider.handler = lambda _: Response(200, {}, [b"issued-secret"])
         assert Agent.http.post(f"{recorder.url}/oauth/token", content=b"sent-secret").text == "issued-secret"
     assert (recorder.returncode, "Recorded 4 exchanges" in recorder.output) == (0, True)
-    exchanges = sorted(exchange_log.read(file), key=lambda exchange: exchange.t)
+    exchanges = sorted(read_log(file), key=lambda exchange: exchange.t)
     assert tuple(e.request.body for e in exchanges[:2]) == bodies == tuple(r.body for r in provider.seen[:2])
     assert tuple(e.response for e in exchanges[:2]) == replies
     assert exchanges[2].request.path.endswith("generateContent?alt=sse")

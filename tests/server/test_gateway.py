@@ -130,3 +130,9 @@ def test_a_bad_tenants_file(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause) as refused:
         Tenants.read(tmp_path / "t")
     assert "dtk_plain" not in str(refused.value)
+
+
+def test_a_slip_in_the_tenants_file_is_named_by_its_line(tmp_path):
+    (tmp_path / "tenants.toml").write_text("version = 1\n[tenants]\nann = sha256\n")
+    with pytest.raises(InputError, match=r"tenants.toml:3: not valid TOML"):
+        Tenants.read(tmp_path / "tenants.toml")

@@ -123,7 +123,9 @@ def test_the_corpus_leaves_files_snapshots_alone():
     assert "retired.snap" not in stored()
 
 
-@pytest.mark.parametrize(("text", "cause"), [("mine\n", "no snapshot"), ("distil snapshot 2\n", "format 2")])
+@pytest.mark.parametrize(
+    ("text", "cause"), [("mine\n", "no snapshot"), ("distil snapshot 2\n", "format version 2")]
+)
 def test_a_file_that_we_did_not_write_is_not_written_over(text, cause):
     FOLDER.mkdir()
     (FOLDER / "log.snap").write_text(text)

@@ -7,8 +7,10 @@ import pytest
 from distil.wire import exchange_log
 from distil.wire.errors import InputError
 from distil.wire.exchange import Exchange
-from distil.wire.exchange_log import CutShort, Writer
+from distil.wire.exchange_log import Writer
 from distil.wire.http import Request
+from distil.wire.lines import CutShort
+from tests.wire.logs import read_log
 
 BODY = '{"model":"m","messages":[{"role":"user","content":"é\\ud83d"}]}'
 ROW = {
@@ -36,7 +38,7 @@ def log(tmp_path):
 def read(log):
     def read(content):
         log.write_bytes(content)
-        return list(exchange_log.read(log))
+        return list(read_log(log))
 
     return read
 
@@ -112,11 +114,11 @@ def test_bad_input_names_the_file_the_line_and_the_cause(read, log, content, mes
 
 def test_a_missing_file(log):
     with pytest.raises(InputError, match="No such file"):
-        list(exchange_log.read(log))
+        list(read_log(log))
 
 
 def test_a_line_over_the_limit(read, monkeypatch):
-    monkeypatch.setattr(exchange_log, "MAX_LINE_BYTES", 2**20)
+    monkeypatch.setattr("distil.wire.lines.MAX_LINE_BYTES", 2**20)
     with pytest.raises(InputError, match=":2: the line is over the limit of 1 MiB"):
         read(line() + line(body="x" * 2**20))
 
@@ -127,7 +129,7 @@ def test_a_last_line_cut_anywhere_comes_after_the_rest(log):
     cut_gzip = gzip.compress(line()) + gzip.compress(line())[:-20]
     for content in [cut_gzip, *(line() + ending for ending in endings)]:
         log.write_bytes(content)
-        exchanges = exchange_log.read(log)
+        exchanges = read_log(log)
         assert next(exchanges) == EXCHANGE
         with pytest.raises(CutShort, match=":2: the file is truncated"):
             next(exchanges)
@@ -140,8 +142,8 @@ def test_what_is_written_is_private_versioned_and_read_back(tmp_path, name):
     for exchange in written:
         with Writer(path) as writer:
             writer.write(exchange)
-            assert list(exchange_log.read(path))[-1] == exchange
-    assert list(exchange_log.read(path)) == written
+            assert list(read_log(path))[-1] == exchange
+    assert list(read_log(path)) == written
     assert path.stat().st_mode & 0o777 == 0o600
     with (gzip.open if name.endswith(".gz") else open)(path, "rb") as file:
         assert [json.loads(row)["distil_log"] for row in file] == [1, 1]
@@ -174,7 +176,7 @@ def test_appending_ends_the_last_line_and_takes_the_file_private(log):
     log.chmod(0o644)
     with Writer(log) as writer:
         writer.write(EXCHANGE)
-    assert [each.request for each in exchange_log.read(log)] == [REQUEST] * 2
+    assert [each.request for each in read_log(log)] == [REQUEST] * 2
     assert log.stat().st_mode & 0o777 == 0o600
 
 
@@ -190,4 +192,4 @@ def test_threads_write_whole_lines(log):
     large = Exchange(0, Request("POST", "/", {}, b"x" * 50_000))
     with Writer(log) as writer, ThreadPoolExecutor(4) as pool:
         list(pool.map(writer.write, [large] * 40))
-    assert [each.request for each in exchange_log.read(log)] == [large.request] * 40
+    assert [each.request for each in read_log(log)] == [large.request] * 40
