@@ -29,9 +29,8 @@ PAST_A_LINE_BUFFER = 140_000
 _WEIGHTS = {
     Act.IDLE: 7,
     **dict.fromkeys((Act.ESSAY, Act.EDIT, Act.REVISE, Act.PARAMETERS, Act.SERVER_TOOL), 3),
-    **dict.fromkeys((Act.IMAGE, Act.COMPACTION, Act.OVERLAP, Act.UPSTREAM_ERROR), 3),
-    **dict.fromkeys((Act.TOOL, Act.READ, Act.EXPAND, Act.RESTART, Act.SYSTEM), 2),
-    **dict.fromkeys((Act.TOOL_SEARCH, Act.DOCUMENT, Act.PASTE), 2),
+    **dict.fromkeys((Act.IMAGE, Act.COMPACTION, Act.EXPAND, Act.OVERLAP, Act.UPSTREAM_ERROR), 3),
+    **dict.fromkeys((Act.TOOL, Act.READ, Act.RESTART, Act.SYSTEM, Act.TOOL_SEARCH), 2),
 }
 _JUST_A_QUESTION = {
     Api.CHAT: {Act.TOOL_SEARCH, Act.SERVER_TOOL, Act.SEALED},
@@ -64,7 +63,7 @@ _SEQUELS: dict[Act, Sequence[Act | None]] = {
 }
 """What shows a step's effect."""
 _WITHOUT_PAYLOAD = {Act.IDLE, Act.RESTART, Act.RETRY, Act.REWIND, Act.UPSTREAM_ERROR}
-_OUTSIDE_RESULTS = {Act.PASTE, Act.ESSAY, Act.DOCUMENT, Act.IMAGE}
+_OUTSIDE_RESULTS = (Act.PASTE, Act.ESSAY, Act.DOCUMENT, Act.IMAGE)
 
 _ORDINARY = (0, 40, 300, 900) * 2 + (2_500,) * 28 + (4_000,) * 9 + (9_000, 9_000, 20_000)
 _HEAVY = (0, 2_500, 9_000, 9_000, 20_000, 20_000, 20_000, 60_000)
@@ -79,8 +78,11 @@ _MOST_BEATS = 24
 def pick_steps(pick: Pick, api: Api) -> tuple[Step, ...]:
     kinds = [pick(_acts(api)) for _ in range(pick((1, 3, 4, 4, 5, 5, 6)))]
     sizes = _HEAVY if one_in(pick, 25, "heavy") else _ORDINARY
+    if sizes is _HEAVY:
+        # Every later request carries the bulk again.
+        del kinds[2:]
     plot = _Plot(pick, api, sizes, _any_payload(pick, _ORDINARY, tuple(Spice)))
-    return (*plot.opening(), *plot.middle(kinds), *plot.ending(kinds))
+    return (*plot.opening(), *plot.middle(kinds), *plot.ending())
 
 
 def pick_step(pick: Pick, api: Api = Api.ANTHROPIC) -> Step:
@@ -130,10 +132,12 @@ class _Plot:
         for _ in range(self.pick((0,) * 30 + (5, 9))):
             yield from replace(self, sizes=_LIGHT)._run(kinds[0])
 
-    def ending(self, kinds: Sequence[Act]) -> Iterator[Step]:
+    def ending(self) -> Iterator[Step]:
         """Targets go back for old content. Results age by rounds, and the rest by questions."""
         pick = self.pick
-        if one_in(pick, (24, 4, 2)[min(2, len(_OUTSIDE_RESULTS.intersection(kinds)))], "questions"):
+        if one_in(pick, 8, "questions"):
+            # The questions cost the same however much they age.
+            yield from (self.step(pick(_OUTSIDE_RESULTS)) for _ in range(pick((0, 2, 3, 3, 4))))
             yield Step(Act.QUESTION, pick(_VARIANTS[Act.QUESTION]), repeat=pick((8, 8, 9, 11)))
         elif one_in(pick, 16, "rounds"):
             yield Step(Act.TOOL, payload=self._payload(_LIGHT), repeat=pick((3, 7, 11, 23)))
