@@ -9,6 +9,8 @@ from distil.shapes.reply import Reply
 from distil.shapes.respell import Json
 from distil.wire.http import Request
 
+DUMMY_KEY = "sk-distil-dummy-1"
+
 MAIN, FORK, SIBLING, STRANGER, OTHER_KEY = "main", "fork", "sibling", "stranger", "other key"
 
 

@@ -11,7 +11,7 @@ from distil.shapes.agent import Agent, Corpus
 from distil.shapes.conversation import Conversation
 from distil.shapes.dialects.base import Setup
 from distil.shapes.models import MODELS
-from distil.shapes.moves import FORK, MAIN, OTHER_KEY, SIBLING, STRANGER, Idle, Move, Restart, Send
+from distil.shapes.moves import DUMMY_KEY, FORK, MAIN, OTHER_KEY, SIBLING, STRANGER, Idle, Move, Restart, Send
 from distil.shapes.payload import Spice
 from distil.shapes.profiles import toolkit_of
 from distil.shapes.replies import render
@@ -24,7 +24,6 @@ from distil.wire.http import Request
 from distil.wire.jsonspans import dumps
 from distil.wire.usage import Usage
 
-_KEY = "sk-distil-dummy-1"
 _SECOND_KEY = "sk-distil-dummy-2"
 _STRANGERS_KEY = "sk-distil-dummy-3"
 _FAILURES = (500, 429, 503, 529)
@@ -80,7 +79,7 @@ class _Session:
             self.upcoming = next(ahead, _NOTHING)
             yield from self._send_main()
 
-    def _open(self, stamp: str, key: str = _KEY) -> Conversation:
+    def _open(self, stamp: str, key: str = DUMMY_KEY) -> Conversation:
         script = self.script
         toolkit = toolkit_of(script.profile, self.model)
         defers = script.profile is Profile.CLAUDE_CODE
@@ -152,7 +151,7 @@ class _Session:
                 yield from self._side(step)
             case Act.CROWD:
                 for _ in range(step.n + 1):
-                    yield self._send(self._stranger(step, _KEY), STRANGER)
+                    yield self._send(self._stranger(step, DUMMY_KEY), STRANGER)
             case Act.OVERLAP:
                 side = self.sent[-1].copy() if step.n else self._fork(step)
                 yield structs.replace(self._send(side, FORK), lingers=True)

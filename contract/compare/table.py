@@ -10,7 +10,7 @@ from typing import Any
 from distil.contract.compare.score import Score
 from distil.contract.engine.results import Verdict
 from distil.contract.reports.wording import gist
-from distil.wire.text import counted, printable
+from distil.wire.text import columns, counted, printable
 
 VERSION = 1
 UNJUDGED = "could not judge"
@@ -44,12 +44,7 @@ def held(score: Score) -> str:
 
 def as_text(scores: Sequence[Score]) -> str:
     rows = [_HEADINGS, *map(_row, scores)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [
-        "  ".join((cell.ljust if at in _WORDS else cell.rjust)(widths[at]) for at, cell in enumerate(row))
-        for row in rows
-    ]
-    return "\n".join([*map(str.rstrip, lines), "", *notes(scores)]) + "\n"
+    return "\n".join([*columns(rows, _WORDS), "", *notes(scores)]) + "\n"
 
 
 def as_markdown(scores: Sequence[Score]) -> str:

@@ -14,24 +14,21 @@ from distil.contract.prompt.canonical import UNREAD
 from distil.contract.prompt.model import Item, Kind, Prompt
 from distil.contract.prompt.reader import PromptReader
 from distil.contract.targets.shelf import Shelf
-from distil.shapes.moves import Idle, Move, Send
+from distil.shapes.moves import DUMMY_KEY, Idle, Move, Send
 from distil.shapes.replies import assemble, items_of, render, respond
 from distil.shapes.reply import Reply, Verbatim
 from distil.shapes.respell import as_blocks
-from distil.wire.api import Api, api_of
+from distil.wire.api import Api, api_of, key_header
 from distil.wire.errors import InputError
-from distil.wire.exchange import Exchange, key_header
+from distil.wire.exchange import Exchange
 from distil.wire.http import Request, credential_of
-from distil.wire.transport import OF_CONNECTION
+from distil.wire.transport import NOT_SENT_AGAIN
 from distil.wire.usage import Usage
 
 MOST_BYTES = 2 << 30
 """Of requests that are held: all of a script's, and what is distinct in a recording's."""
 MOST_RECORDED_BYTES = 8 << 30
 """A history also lists the blocks of every request."""
-
-_KEY = "sk-distil-dummy-1"
-_NOT_SENT_AGAIN = OF_CONNECTION | {"accept-encoding"}
 
 
 def by_api(name: str, exchanges: Iterable[Exchange]) -> dict[Api, list[Exchange]]:
@@ -65,10 +62,10 @@ def moves_of(api: Api, exchanges: list[Exchange]) -> Iterator[Move]:
 
 
 def _sendable(api: Api, request: Request) -> Request:
-    headers = {name: value for name, value in request.headers.items() if name not in _NOT_SENT_AGAIN}
+    headers = {name: value for name, value in request.headers.items() if name not in NOT_SENT_AGAIN}
     headers.setdefault("content-type", "application/json")
     if not credential_of(request):
-        headers |= key_header(api, _KEY)
+        headers |= key_header(api, DUMMY_KEY)
     return replace(request, headers=headers)
 
 

@@ -5,10 +5,8 @@ from typing import Annotated, Any
 import msgspec
 
 from distil.shapes.replies.pieces import Mint
-from distil.shapes.reply import Call, Part, Reply, Text, Thinking
+from distil.shapes.reply import CALL_PREFIX, Call, Part, Reply, Text, Thinking
 from distil.wire.api import Api
-
-_CALL_PREFIX = {Api.ANTHROPIC: "toolu_01", Api.CHAT: "call_", Api.RESPONSES: "call_", Api.GEMINI: ""}
 
 
 class ToolCall(msgspec.Struct, forbid_unknown_fields=True):
@@ -35,7 +33,7 @@ class Turn(msgspec.Struct, forbid_unknown_fields=True):
         mint = Mint(Reply((), serial))
         parts: list[Part] = [] if self.thinking is None else [Thinking(self.thinking)]
         parts += [Text(self.text)] if self.text else []
-        parts += [Call(_CALL_PREFIX[api] + mint.word(22), call.name, call.arguments) for call in self.calls]
+        parts += [Call(CALL_PREFIX[api] + mint.word(22), call.name, call.arguments) for call in self.calls]
         return Reply(tuple(parts), serial)
 
 

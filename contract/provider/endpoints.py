@@ -14,7 +14,7 @@ from distil.contract.provider.settings import Settings
 from distil.contract.provider.view import view_of
 from distil.shapes.replies import render
 from distil.shapes.reply import Reply, Sealed
-from distil.wire.api import Api, api_of
+from distil.wire.api import Api, SideRoute, api_of
 from distil.wire.http import Request, credential_of
 from distil.wire.jsonspans import dumps
 from distil.wire.usage import Usage
@@ -55,11 +55,11 @@ class Endpoints:
         """A body that cannot be read is a ValueError."""
         route = request.path.partition("?")[0]
         posts: dict[str, Callable[[Request, float], Json | Refusal]] = {
-            "/messages/count_tokens": self._count_anthropic,
-            "/responses/input_tokens": self._count_responses,
-            ":countTokens": self._count_gemini,
-            "/responses/compact": self._compact,
-            "/cachedContents": self._create_cache,
+            SideRoute.COUNT_ANTHROPIC: self._count_anthropic,
+            SideRoute.COUNT_RESPONSES: self._count_responses,
+            SideRoute.COUNT_GEMINI: self._count_gemini,
+            SideRoute.COMPACT: self._compact,
+            SideRoute.CACHES: self._create_cache,
         }
         for ending, handler in posts.items():
             if request.method == "POST" and route.endswith(ending):

@@ -42,7 +42,7 @@ def _exchanges(name: str, records: Iterator[Record]) -> Iterator[Exchange]:
             model = str(body.get("model") or _UNNAMED_GEMINI_MODEL)
             api = _api_shown(body) or api_by_model.get(model) or _api_guessed(body, model)
             api_by_model[model] = api
-            request = post(api, jsonspans.dumps(body), model=model, streamed=False)
+            request = post(api, jsonspans.dumps(body), model=model)
         yield Exchange(index * UNTIMED_STEP, request, line=line)
 
 

@@ -16,11 +16,11 @@ from distil.contract.recordings.rebuild import (
     body_of,
     ending_in,
     feed,
-    known,
     required_fields,
     usage_reply,
 )
 from distil.contract.recordings.recording import Contents, expecting
+from distil.shapes.replies.pieces import stated
 from distil.wire.api import Api
 from distil.wire.exchange import Exchange, post, seconds_of
 from distil.wire.lines import Record
@@ -116,7 +116,7 @@ class _Transcript:
                 part, index, *path = marker["path"]
                 parts[part][index] = parts[part][index].marked(marker["value"], path)
         body = body_of(fields, **{part: [each.raw for each in elements] for part, elements in parts.items()})
-        headers = known(**{"anthropic-beta": ",".join(row["params"].get("betas", ())) or None})
+        headers = stated(**{"anthropic-beta": ",".join(row["params"].get("betas", ())) or None})
         request = post(Api.ANTHROPIC, body, headers=headers)
         reply = usage_reply(Api.ANTHROPIC, answer.row["message"].get("usage")) if answer else None
         return Exchange(seconds_of(row["timestamp"]), request, 200 if answer else None, reply, listed.line)

@@ -9,11 +9,11 @@ from distil.contract.recordings.rebuild import (
     body_of,
     ending_in,
     feed,
-    known,
     required_fields,
     usage_reply,
 )
 from distil.contract.recordings.recording import Contents
+from distil.shapes.replies.pieces import stated
 from distil.wire import jsonspans
 from distil.wire.api import Api
 from distil.wire.exchange import Exchange, post, seconds_of
@@ -65,7 +65,7 @@ class _Rollout:
             case "session_meta" if not self.meta:  # A fork repeats its parent's after its own.
                 self.meta = {**payload, "id": str(payload["id"])}
             case "turn_context":
-                self._context = known(model=payload["model"], effort=payload.get("effort"))
+                self._context = stated(model=payload["model"], effort=payload.get("effort"))
             case "task_started":
                 self._turn_starts.append(len(self._items))
                 self._last_input_at, self._answering = seconds_of(row["timestamp"]), False
@@ -129,14 +129,14 @@ def _spelled(item: Json) -> bytes:
 
 
 def _native(usage: Json) -> Json:
-    return known(
+    return stated(
         input_tokens=usage.get("input_tokens"),
-        input_tokens_details=known(
+        input_tokens_details=stated(
             cached_tokens=usage.get("cached_input_tokens"),
             cache_write_tokens=usage.get("cache_write_input_tokens"),
         ),
         output_tokens=usage.get("output_tokens"),
-        output_tokens_details=known(reasoning_tokens=usage.get("reasoning_output_tokens")),
+        output_tokens_details=stated(reasoning_tokens=usage.get("reasoning_output_tokens")),
         total_tokens=usage.get("total_tokens"),
     )
 
@@ -156,7 +156,7 @@ def _exchanges(rollout: _Rollout, has_head: bool) -> Iterator[Exchange]:
     instructions, head = meta.get("base_instructions"), []
     if isinstance(instructions, dict) and not has_head:  # Otherwise they are among the items.
         head.append(jsonspans.dumps(_message("developer", instructions.get("text"))))
-    fixed = known(prompt_cache_key=meta.get("session_id") or meta.get("id"), store=False)
+    fixed = stated(prompt_cache_key=meta.get("session_id") or meta.get("id"), store=False)
     if not has_head:
         fixed |= required_fields(Api.RESPONSES, None)
     # An effort that is sometimes left to the default, or changed by an item, may not change on the wire.
@@ -166,6 +166,6 @@ def _exchanges(rollout: _Rollout, has_head: bool) -> Iterator[Exchange]:
     headers = {"thread-id": meta["id"]} if meta else {}
     for call in calls:
         reasoning = {"effort": call.context["effort"]} if with_effort else None
-        fields = known(model=call.context.get("model"), **fixed, reasoning=reasoning)
+        fields = stated(model=call.context.get("model"), **fixed, reasoning=reasoning)
         request = post(Api.RESPONSES, body_of(fields, input=head + call.items[: call.count]), headers=headers)
         yield Exchange(call.t, request, 200, call.reply, call.line)

@@ -9,11 +9,11 @@ from distil.contract.recordings.rebuild import (
     body_of,
     ending_in,
     feed,
-    known,
     required_fields,
     usage_reply,
 )
 from distil.contract.recordings.recording import Contents, expecting
+from distil.shapes.replies.pieces import stated
 from distil.wire import jsonspans
 from distil.wire.api import PLACEHOLDER_SIGNATURE, Api
 from distil.wire.exchange import Exchange, post, seconds_of
@@ -82,8 +82,8 @@ def _as_sent(part: Json) -> Json:
         if call := part.get(kind):
             sent_id = call["id"].removeprefix(f"{call['name']}__") if call.get("id") else None
             rest = {key: value for key, value in call.items() if key != "id"}
-            sent = {**known(id=sent_id), "name": call["name"], **rest}
-            return {kind: sent, **known(thoughtSignature=signature)}
+            sent = {**stated(id=sent_id), "name": call["name"], **rest}
+            return {kind: sent, **stated(thoughtSignature=signature)}
     return part
 
 
@@ -111,7 +111,7 @@ class _Session:
     def _put(self, line: int, row: Json) -> None:
         key = row["id"]
         if row["type"] == "gemini" and row.get("model"):  # With no model it is the client's own text.
-            self.replies[key] = {**self.replies.get(key, {}), **known(**row)}
+            self.replies[key] = {**self.replies.get(key, {}), **stated(**row)}
             if key not in self.calls:
                 self.calls[key] = (line, list(self.entries.values()))
         self.entries[key] = _Entry(row)
@@ -135,7 +135,7 @@ class _Session:
             with expecting(name, "the reply", line):
                 reply = self.replies[key]
                 tokens = reply.get("tokens") or {}
-                usage = known(**{native: tokens.get(stored) for stored, native in _COUNTS.items()})
+                usage = stated(**{native: tokens.get(stored) for stored, native in _COUNTS.items()})
                 response = usage_reply(Api.GEMINI, usage)
                 body = body_of(required_fields(Api.GEMINI, None), contents=contents)
                 request = post(Api.GEMINI, body, model=reply["model"])

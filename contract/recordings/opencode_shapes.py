@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from distil.contract.recordings.messages import text_block
-from distil.contract.recordings.rebuild import Json, known
+from distil.contract.recordings.rebuild import Json
+from distil.shapes.replies.pieces import stated
 from distil.wire import jsonspans
 from distil.wire.api import PLACEHOLDER_SIGNATURE, Api
+from distil.wire.usage import Usage, as_reported
 
 
 def api_used(provider: str, model: str) -> Api:
@@ -69,7 +71,7 @@ def _anthropic_block(part: Json) -> Json | None:
             return {"type": "redacted_thinking", "data": metadata["redactedData"]}
         case "tool":
             call = {"type": "tool_use", "id": part["callID"], "name": part["tool"]}
-            return {**call, "input": part["state"].get("input", {}), **known(caller=metadata.get("caller"))}
+            return {**call, "input": part["state"].get("input", {}), **stated(caller=metadata.get("caller"))}
         case "file" if part["url"].startswith("data:") and part["mime"] != "text/plain":
             source = {"type": "base64", "media_type": part["mime"], "data": part["url"].partition(",")[2]}
             return {"type": "image" if part["mime"].startswith("image/") else "document", "source": source}
@@ -89,7 +91,7 @@ def _chat(role: str, parts: list[Json]) -> Iterator[Json]:
         for call in _calls(parts)
     ]
     if text or calls:
-        yield known(role=role, content=text, reasoning_content=reasoning or None, tool_calls=calls or None)
+        yield stated(role=role, content=text, reasoning_content=reasoning or None, tool_calls=calls or None)
     for call in _calls(parts):
         yield {"role": "tool", "tool_call_id": call["callID"], "content": _output(call)}
 
@@ -112,7 +114,7 @@ def _responses(role: str, parts: list[Json]) -> Iterator[Json]:
 def _gemini(role: str, parts: list[Json]) -> Iterator[Json]:
     said = []
     for part in parts:
-        signature = known(thoughtSignature=_metadata(part, "google").get("thoughtSignature"))
+        signature = stated(thoughtSignature=_metadata(part, "google").get("thoughtSignature"))
         if part["type"] == "text":
             said.append({"text": part["text"], **signature})
         elif part["type"] == "tool":
@@ -142,14 +144,4 @@ def native_usage(api: Api, tokens: Json) -> Json | None:
         return None  # It starts a reply with zeros, which stay if no usage comes.
     prompt = (fresh or 0) + (read or 0) + (written or 0)
     output = None if tokens.get("output") is None else tokens["output"] + (tokens.get("reasoning") or 0)
-    details = known(cached_tokens=read, cache_write_tokens=written)
-    match api:
-        case Api.ANTHROPIC:
-            cached = known(cache_read_input_tokens=read, cache_creation_input_tokens=written)
-            return known(input_tokens=fresh, **cached, output_tokens=output)
-        case Api.CHAT:
-            return known(prompt_tokens=prompt, prompt_tokens_details=details, completion_tokens=output)
-        case Api.RESPONSES:
-            return known(input_tokens=prompt, input_tokens_details=details, output_tokens=output)
-        case Api.GEMINI:
-            return known(promptTokenCount=prompt, cachedContentTokenCount=read, candidatesTokenCount=output)
+    return as_reported(api, Usage(prompt, read, written, output=output))

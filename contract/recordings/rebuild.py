@@ -4,21 +4,15 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from distil.contract.recordings.recording import expecting
+from distil.shapes.replies.pieces import stated
 from distil.wire import jsonspans
-from distil.wire.api import Api
+from distil.wire.api import Api, function_tool
 from distil.wire.exchange import Exchange
 from distil.wire.lines import CutShort, Record
 
 Json = dict[str, Any]
 
 _MAX_TOKENS = 4096
-_FUNCTION = {"name": "unrecorded", "parameters": {"type": "object"}}
-_STAND_IN_TOOL: dict[Api, Json] = {
-    Api.ANTHROPIC: {"name": _FUNCTION["name"], "input_schema": _FUNCTION["parameters"]},
-    Api.CHAT: {"type": "function", "function": _FUNCTION},
-    Api.RESPONSES: {"type": "function", **_FUNCTION},
-    Api.GEMINI: {"functionDeclarations": [_FUNCTION]},
-}
 _EMPTY_REPLIES: dict[Api, Json] = {
     Api.ANTHROPIC: {"type": "message", "role": "assistant", "content": []},
     Api.CHAT: {"object": "chat.completion", "choices": [{"index": 0, "message": {"role": "assistant"}}]},
@@ -32,10 +26,10 @@ def required_fields(api: Api, model: str | None) -> Json:
 
     Without a tool, a target would take an agent's request for a chat, and might leave it alone.
     """
-    return known(
+    return stated(
         model=None if api is Api.GEMINI else model,
         max_tokens=_MAX_TOKENS if api is Api.ANTHROPIC else None,
-        tools=[_STAND_IN_TOOL[api]],
+        tools=[function_tool(api, {"type": "object"}, name="unrecorded")],
     )
 
 
@@ -55,11 +49,6 @@ def usage_reply(api: Api, usage: Json | None) -> bytes | None:
     if any(isinstance(count, str) for name, count in usage.items() if name.endswith(("tokens", "Count"))):
         raise ValueError("a token count is not a number")
     return jsonspans.dumps({**_EMPTY_REPLIES[api], "usageMetadata" if api is Api.GEMINI else "usage": usage})
-
-
-def known(**counts: object) -> Json:
-    """The counts that were reported: one that is missing must not become 0."""
-    return {name: count for name, count in counts.items() if count is not None and count != {}}
 
 
 def feed(name: str, records: Iterable[Record], take: Callable[[int, Json], None]) -> CutShort | None:

@@ -12,7 +12,7 @@ from distil.shapes.agent import Action, Agent
 from distil.shapes.conversation import Conversation
 from distil.shapes.dialects.base import Setup, Tool
 from distil.shapes.models import MODELS
-from distil.shapes.moves import MAIN, Idle, Move, Send
+from distil.shapes.moves import DUMMY_KEY, MAIN, Idle, Move, Send
 from distil.shapes.payload import Payload
 from distil.shapes.replies import render
 from distil.shapes.reply import Call, Reply, Text
@@ -74,7 +74,7 @@ class _Session:
             lifetime=Lifetime.SHORT,
             streamed=False,
             session=stamp + salt,
-            key="sk-distil-dummy-1",
+            key=DUMMY_KEY,
         )
         script = Script(lane.api, lane.model, markers=lane.markers)
         self.client = Conversation(script, setup, Agent(Toolkit(), CORPUS, stamp))

@@ -14,12 +14,10 @@ from distil.contract.targets.mock import TAG_HEADER, Call, Mock
 from distil.wire.api import Api
 from distil.wire.errors import TargetError
 from distil.wire.http import Clock, Request, Response, Upstream
-from distil.wire.transport import EITHER_ZLIB_HEADER, OF_CONNECTION, ZLIB_ENCODINGS
+from distil.wire.transport import EITHER_ZLIB_HEADER, NOT_SENT_AGAIN, ZLIB_ENCODINGS
 
 IDLE_GAP = 30
 """A step of the clock this long, in seconds, is a gap rather than a tick."""
-
-_HOP_HEADERS = OF_CONNECTION | {"accept-encoding"}
 
 
 @dataclass(frozen=True)
@@ -118,7 +116,7 @@ class Proxy:
 
     def _converse(self, connection: HTTPConnection, call: Call) -> Iterator[Response | bytes]:
         request, reply = call.request, None
-        headers = header_map([pair for pair in request.headers.items() if pair[0] not in _HOP_HEADERS])
+        headers = header_map([pair for pair in request.headers.items() if pair[0] not in NOT_SENT_AGAIN])
         headers = {TAG_HEADER: call.tag, **headers, **self.settings.headers}
         try:
             connection.request(request.method, self._path(request), request.body or None, headers)

@@ -8,7 +8,7 @@ from distil.compressor.exact import Object
 from distil.compressor.head import Tools
 from distil.compressor.history import History
 from distil.compressor.records import Records
-from distil.wire.api import Api
+from distil.wire.api import Api, function_tool
 
 _DESCRIPTION = (
     "Returns the exact original of a shortened tool result. Use it only if you need what was left out."
@@ -18,16 +18,8 @@ _MOST_CHAT_TOOLS = 128
 
 def definition(api: Api) -> Object:
     schema = {"type": "object", "properties": {"handle": {"type": "string"}}, "required": ["handle"]}
-    named = {"name": EXPAND, "description": _DESCRIPTION}
-    match api:
-        case Api.ANTHROPIC:
-            return {**named, "input_schema": schema}
-        case Api.CHAT:
-            return {"type": "function", "function": {**named, "parameters": schema}}
-        case Api.RESPONSES:
-            return {"type": "function", **named, "parameters": schema, "strict": False}
-        case Api.GEMINI:
-            return {"functionDeclarations": [{**named, "parameters": schema}]}
+    tool = function_tool(api, schema, name=EXPAND, description=_DESCRIPTION)
+    return tool | {"strict": False} if api is Api.RESPONSES else tool
 
 
 def can_offer(body: Body, tools: Tools, history: History) -> bool:

@@ -10,7 +10,7 @@ from distil.compressor.items import Item, item_of
 from distil.compressor.replay import Dresser, Replay
 from distil.wire.jsonspans import Span, elements, splice
 
-_SYSTEM_FIELDS = ("system", "instructions", "systemInstruction", "system_instruction")
+SYSTEM_FIELDS = ("system", "instructions", "systemInstruction", "system_instruction")
 _RUN_BY_PROVIDER = (
     "web_search",
     "web_fetch",
@@ -47,7 +47,7 @@ class Head(Struct):
 
 def replay_head(body: Body, replay: Replay) -> Head:
     head = Head()
-    for name in filter(body.spans.__contains__, ("tools", *_SYSTEM_FIELDS)):
+    for name in filter(body.spans.__contains__, ("tools", *SYSTEM_FIELDS)):
         if body.raw[body.spans[name][0]] not in b'"[{':
             continue
         sent = _replay_field(name, body, replay)

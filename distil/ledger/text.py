@@ -9,7 +9,7 @@ from distil.ledger.cache import CacheReport
 from distil.ledger.discover import UNUSED_AFTER, Cost, Discovery
 from distil.ledger.dissect import Dissection, Listed
 from distil.ledger.tools import shown_name
-from distil.wire.text import dollars
+from distil.wire.text import columns, dollars
 
 _MISSING = "not captured"
 _MEANING = {
@@ -154,10 +154,7 @@ def _labelled(*pairs: tuple[str, str]) -> Iterator[str]:
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
     """A heading that begins with `>` aligns its column to the right."""
     lines = [[name.lstrip(">") for name in header], *([shown_name(cell) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        cells = zip(header, line, widths, strict=True)
-        yield "  ".join(c.rjust(w) if name.startswith(">") else c.ljust(w) for name, c, w in cells).rstrip()
+    return columns(lines, [at for at, name in enumerate(header) if not name.startswith(">")])
 
 
 def _counts(counts: Mapping[str, int | None]) -> str:

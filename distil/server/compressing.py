@@ -7,6 +7,7 @@ from functools import partial
 
 from distil.compressor import exact
 from distil.compressor.aged import Step
+from distil.compressor.head import SYSTEM_FIELDS
 from distil.compressor.pipeline import Pipeline
 from distil.compressor.records import Owner
 from distil.compressor.replies import Reply
@@ -24,7 +25,6 @@ from distil.wire.http import Request
 from distil.wire.usage import usage_of
 
 _SESSION_HEADERS = ("x-distil-session", "x-claude-code-session-id", "session-id", "x-session-id")
-_SYSTEM_FIELDS = ("system", "instructions", "systemInstruction", "system_instruction")
 _MOST_HANDLES = 32
 _log = logging.getLogger("distil")
 
@@ -125,7 +125,7 @@ class _ServedTurn(Turn):
             reply.assemble()
             if reply.usage and reply is not self._ended:  # It was cut off, and is billed all the same.
                 reported = [*reported, reply.usage]
-        system = b"".join(body.field(name) or b"" for name in _SYSTEM_FIELDS)
+        system = b"".join(body.field(name) or b"" for name in SYSTEM_FIELDS)
         entry = Entry(
             VERSION,
             self._arrived,

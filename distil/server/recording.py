@@ -6,13 +6,12 @@ from dataclasses import replace
 
 from distil.server.drive import Passage
 from distil.server.plain import Plain
-from distil.wire.api import api_of
+from distil.wire.api import SideRoute, api_of
 from distil.wire.errors import InputError
 from distil.wire.exchange import Exchange
 from distil.wire.exchange_log import Writer
 from distil.wire.http import Request
 
-_ABOUT_PROMPTS = ("/count_tokens", ":countTokens", "/input_tokens", "/responses/compact", "/cachedContents")
 _log = logging.getLogger("distil")
 
 
@@ -24,7 +23,7 @@ class Recording:
         self._log = log
 
     def open(self, request: Request, readable: Request, tenant: str, now: float) -> Passage:
-        if api_of(request.path) or request.path.partition("?")[0].endswith(_ABOUT_PROMPTS):
+        if api_of(request.path) or request.path.partition("?")[0].endswith(tuple(SideRoute)):
             headers = {**request.headers, "accept-encoding": "identity"}
             return _Recorded(replace(request, headers=headers), Exchange(now, readable), self._write, [])
         # Other endpoints carry files, and issue keys and tokens.

@@ -12,14 +12,13 @@ from typing import Any
 from urllib.parse import quote
 
 from distil.wire import jsonspans
-from distil.wire.api import Api
+from distil.wire.api import Api, path_of
 from distil.wire.http import Request
+from distil.wire.transport import joined_headers
 
 UNTIMED_STEP = 0.001
 """Seconds between requests whose times are unknown: they keep their order and nothing expires."""
 
-_PATHS = {Api.ANTHROPIC: "/v1/messages", Api.CHAT: "/v1/chat/completions", Api.RESPONSES: "/v1/responses"}
-_KEY_HEADERS = {Api.ANTHROPIC: "x-api-key", Api.GEMINI: "x-goog-api-key"}
 ORIGIN = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*://[^/?]*")
 HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
@@ -78,17 +77,16 @@ def header_of(headers: object, name: str) -> str | None:
 
 def _by_name(headers: Any) -> dict[str, str]:
     """Headers from an object, whose values may be lists, or from a list of pairs or of name and value."""
-    found: dict[str, str] = {}
+    found = []
     try:
         for pair in headers.items() if isinstance(headers, dict) else headers or ():
             name, value = (pair["name"], pair["value"]) if isinstance(pair, dict) else pair
             name = name.strip().lower()
             if value is not None and not name.startswith(":"):
-                text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
-                found[name] = f"{found[name]}, {text}" if name in found else text
+                found.append((name, ", ".join(map(str, value)) if isinstance(value, list) else str(value)))
     except (TypeError, ValueError, KeyError, AttributeError):
         raise ValueError("the headers are not names with values") from None
-    return found
+    return joined_headers(found)
 
 
 def method_of(method: object) -> str:
@@ -115,23 +113,9 @@ def request_of(method: object, url: object, headers: object, body: bytes) -> Req
     return Request(method, path, names, body)
 
 
-def post(
-    api: Api,
-    body: bytes,
-    *,
-    model: str = "",
-    streamed: bool = False,
-    headers: Mapping[str, str] | None = None,
-) -> Request:
-    method = "streamGenerateContent?alt=sse" if streamed else "generateContent"
-    path = (
-        _PATHS.get(api) or f"/v1beta/models/{quote(model.removeprefix('models/'), errors='replace')}:{method}"
-    )
+def post(api: Api, body: bytes, *, model: str = "", headers: Mapping[str, str] | None = None) -> Request:
+    path = path_of(api, quote(model.removeprefix("models/"), errors="replace"))
     return Request("POST", path, {"content-type": "application/json", **(headers or {})}, body)
-
-
-def key_header(api: Api, key: str) -> dict[str, str]:
-    return {_KEY_HEADERS[api]: key} if api in _KEY_HEADERS else {"authorization": f"Bearer {key}"}
 
 
 def _posted(message: bytes) -> bytes | None:

@@ -1,6 +1,7 @@
 """Text for people to read. What others wrote is kept from being obeyed by whatever shows it."""
 
 import re
+from collections.abc import Container, Iterator, Sequence
 
 # CI runners obey `::name::` at the start of a line, and `##[name]` or `##vso[name]` anywhere in it.
 _RUNNER_COMMAND = re.compile(r"(?m)^( *:)(:)|(##\w{0,12})(\[)")
@@ -33,3 +34,11 @@ def dollars(amount: float, cents_from: float = 0.1) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def columns(rows: Sequence[Sequence[str]], left: Container[int]) -> Iterator[str]:
+    """A padded table. The columns whose numbers are not in `left` are aligned on the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = ((cell.ljust if at in left else cell.rjust)(widths[at]) for at, cell in enumerate(row))
+        yield "  ".join(cells).rstrip()

@@ -11,6 +11,8 @@ HOP_BY_HOP = FRAMING - {"content-length"} | {
 OF_ENCODED_BODY = frozenset({"content-encoding", "content-length"})
 OF_CONNECTION = HOP_BY_HOP | OF_ENCODED_BODY
 """All that no longer holds when a decoded request is sent again."""
+NOT_SENT_AGAIN = OF_CONNECTION | {"accept-encoding"}
+"""By a client of ours, which wants its reply plain."""
 
 ZLIB_ENCODINGS = ("gzip", "x-gzip", "deflate")
 EITHER_ZLIB_HEADER = zlib.MAX_WBITS | 32

@@ -1,5 +1,6 @@
 """The provider's own token counts, in one shape for all four APIs. A count that is missing is not zero."""
 
+from functools import reduce
 from typing import Any
 
 import msgspec
@@ -70,6 +71,19 @@ def usage_of(api: Api, reported: dict[str, Any], *, strict: bool = False) -> Usa
     if api is Api.ANTHROPIC and counts[0] is not None:
         counts[0] = total(*counts[:3])
     return Usage(*counts)
+
+
+def as_reported(api: Api, usage: Usage) -> dict[str, Any]:
+    """The least that `usage_of` reads as `usage`."""
+    counts = list(msgspec.structs.astuple(usage))
+    if api is Api.ANTHROPIC and usage.prompt is not None:
+        counts[0] -= (usage.read or 0) + (usage.written or 0)
+    reported: dict[str, Any] = {}
+    for count, paths in zip(counts, _PATHS[api], strict=True):
+        if paths and count is not None:
+            *outer, name = paths.split()[0].split(".")
+            reduce(lambda holder, key: holder.setdefault(key, {}), outer, reported)[name] = count
+    return reported
 
 
 def total(*counts: int | None) -> int | None:

@@ -6,6 +6,7 @@ from distil.shapes.dialects.base import Dialect, Result, Setup, Tool
 from distil.shapes.markers import Marks
 from distil.shapes.respell import Json, as_blocks, flipped
 from distil.shapes.script import Lifetime, Profile, ThinkingMode
+from distil.wire.api import Api
 
 _MARKABLE = {"text", "image", "document", "tool_use", "tool_result"}
 _THINKING = {"thinking", "redacted_thinking"}
@@ -22,10 +23,9 @@ _BETAS = {
 
 
 class Anthropic(Dialect):
+    api = Api.ANTHROPIC
     nullable = ("text", "citations")
-
-    def call_id(self, digits: str) -> str:
-        return f"toolu_01{digits[:22]}"
+    call_id_digits = 22
 
     def question(self, text: str, image: str = "") -> Json:
         return {"role": "user", "content": _content(text, image)}
@@ -46,10 +46,10 @@ class Anthropic(Dialect):
         return [{"role": "user", "content": blocks[::-1] if setup.profile is Profile.CLAUDE_CODE else blocks}]
 
     def path(self, setup: Setup) -> str:
-        return "/v1/messages?beta=true" if setup.profile is Profile.CLAUDE_CODE else "/v1/messages"
+        return super().path(setup) + "?beta=true" * (setup.profile is Profile.CLAUDE_CODE)
 
     def headers(self, setup: Setup) -> dict[str, str]:
-        headers = {"x-api-key": setup.key, "anthropic-version": "2023-06-01"}
+        headers = super().headers(setup) | {"anthropic-version": "2023-06-01"}
         if setup.profile is Profile.SDK:
             headers = {"authorization": f"Bearer {setup.key}", "anthropic-version": "2026-10-21"}
         betas = _BETAS.get(setup.profile, ()) + (("compact-2026-01-12",) if setup.server_compaction else ())
@@ -135,7 +135,7 @@ def _marker(long: bool) -> Json:
 
 
 def _tool(tool: Tool) -> Json:
-    spelled: Json = {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
+    spelled = tool.spelled(Api.ANTHROPIC)
     return spelled | ({"defer_loading": True} if tool.deferred else {})
 
 

@@ -8,9 +8,10 @@ from msgspec import Struct
 
 from distil.shapes.markers import Marks
 from distil.shapes.models import Model
-from distil.shapes.reply import Call
+from distil.shapes.reply import CALL_PREFIX, Call
 from distil.shapes.respell import Json
 from distil.shapes.script import Lifetime, Profile, ThinkingMode
+from distil.wire.api import Api, function_tool, key_header, path_of
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -20,6 +21,9 @@ class Tool:
     schema: Json | None
     """None for a Responses custom tool, whose input is free-form."""
     deferred: bool = False
+
+    def spelled(self, api: Api) -> Json:
+        return function_tool(api, self.schema, name=self.name, description=self.description)
 
 
 class Result(Struct, frozen=True):
@@ -53,12 +57,14 @@ class Setup(Struct, frozen=True, cache_hash=True):
 
 
 class Dialect(ABC):
+    api: Api
     text_type = "text"
     nullable: tuple[str, str]
     """Beside the first field, SDKs write the second as null when they reload a history."""
+    call_id_digits: int
 
-    @abstractmethod
-    def call_id(self, digits: str) -> str: ...
+    def call_id(self, digits: str) -> str:
+        return CALL_PREFIX[self.api] + digits[: self.call_id_digits]
 
     @abstractmethod
     def question(self, text: str, image: str = "") -> Json: ...
@@ -71,17 +77,17 @@ class Dialect(ABC):
     def results(self, results: Sequence[Result], setup: Setup) -> list[Json]: ...
 
     @abstractmethod
-    def path(self, setup: Setup) -> str: ...
-
-    @abstractmethod
-    def headers(self, setup: Setup) -> dict[str, str]: ...
-
-    @abstractmethod
     def fields(self, setup: Setup, marks: Marks, nonce: str) -> Json:
         """The body, with those items in its history array that come before the conversation."""
 
     @abstractmethod
     def without_thinking(self, item: Json) -> Json | None: ...
+
+    def path(self, setup: Setup) -> str:
+        return path_of(self.api, setup.model.name, setup.streamed)
+
+    def headers(self, setup: Setup) -> dict[str, str]:
+        return key_header(self.api, setup.key)
 
     def system_message(self, text: str) -> Json:
         return {"role": "system", "content": text}

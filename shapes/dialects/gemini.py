@@ -10,6 +10,7 @@ from distil.shapes.dialects.base import Dialect, Result, Setup
 from distil.shapes.markers import Marks
 from distil.shapes.respell import Json
 from distil.shapes.script import Profile, ThinkingMode
+from distil.wire.api import Api
 
 _URL_SAFE = str.maketrans("+/", "-_")
 _SIGNATURE = "thoughtSignature"
@@ -17,10 +18,9 @@ _SERVER_TOOLS: list[Json] = [{"codeExecution": {}}, {"googleSearch": {}}]
 
 
 class Gemini(Dialect):
+    api = Api.GEMINI
     nullable = ("text", "thought")
-
-    def call_id(self, digits: str) -> str:
-        return digits[:8]
+    call_id_digits = 8
 
     def question(self, text: str, image: str = "") -> Json:
         images = [{"inlineData": _sdk_blob(image)}] if image else []
@@ -32,13 +32,6 @@ class Gemini(Dialect):
     def results(self, results: Sequence[Result], setup: Setup) -> list[Json]:
         parts = [{"functionResponse": _response(each, setup)} for each in results]
         return [{"role": "user", "parts": parts}]
-
-    def path(self, setup: Setup) -> str:
-        method = "streamGenerateContent?alt=sse" if setup.streamed else "generateContent"
-        return f"/v1beta/models/{setup.model.name}:{method}"
-
-    def headers(self, setup: Setup) -> dict[str, str]:
-        return {"x-goog-api-key": setup.key}
 
     def fields(self, setup: Setup, marks: Marks, nonce: str) -> Json:
         declarations = [

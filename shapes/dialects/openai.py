@@ -6,17 +6,14 @@ from distil.shapes.dialects.base import Dialect, Result, Setup, Tool
 from distil.shapes.markers import Marks
 from distil.shapes.respell import Json, as_blocks, flipped
 from distil.shapes.script import Lifetime, Profile, ThinkingMode
+from distil.wire.api import Api
 from distil.wire.jsonspans import dumps
 
 _BREAKPOINT = {"prompt_cache_breakpoint": {"mode": "explicit"}}
 
 
 class _OpenAI(Dialect):
-    def call_id(self, digits: str) -> str:
-        return f"call_{digits[:24]}"
-
-    def headers(self, setup: Setup) -> dict[str, str]:
-        return {"authorization": f"Bearer {setup.key}"}
+    call_id_digits = 24
 
     def flip(self, item: Json) -> Json:
         field = _text_field(item)
@@ -49,6 +46,7 @@ class _OpenAI(Dialect):
 
 
 class Chat(_OpenAI):
+    api = Api.CHAT
     nullable = ("tool_calls", "refusal")
 
     def question(self, text: str, image: str = "") -> Json:
@@ -65,15 +63,12 @@ class Chat(_OpenAI):
         # A tool message cannot hold an image.
         return items + [self.question("The tool's image.", each.image) for each in results if each.image]
 
-    def path(self, setup: Setup) -> str:
-        return "/v1/chat/completions"
-
     def fields(self, setup: Setup, marks: Marks, nonce: str) -> Json:
         body: Json = {
             "model": setup.model.name,
             "max_completion_tokens": setup.max_tokens,
             "messages": [self._instructions("system", setup, marks)],
-            "tools": [{"type": "function", "function": _function(tool)} for tool in setup.tools],
+            "tools": [tool.spelled(self.api) for tool in setup.tools],
         }
         if setup.thinking is not ThinkingMode.OFF:
             body["reasoning_effort"] = _effort(setup)
@@ -92,6 +87,7 @@ class Chat(_OpenAI):
 
 
 class Responses(_OpenAI):
+    api = Api.RESPONSES
     text_type = "input_text"
     nullable = ("call_id", "status")
 
@@ -106,9 +102,6 @@ class Responses(_OpenAI):
 
     def system_message(self, text: str) -> Json:
         return {"role": "developer", "content": text}
-
-    def path(self, setup: Setup) -> str:
-        return "/v1/responses"
 
     def fields(self, setup: Setup, marks: Marks, nonce: str) -> Json:
         tools = [_responses_tool(tool) for tool in setup.tools]
@@ -153,14 +146,10 @@ def _effort(setup: Setup) -> str:
     return "high" if setup.more_effort else "low"
 
 
-def _function(tool: Tool) -> Json:
-    return {"name": tool.name, "description": tool.description, "parameters": tool.schema}
-
-
 def _responses_tool(tool: Tool) -> Json:
     if tool.schema is None:
         return {"type": "custom", "name": tool.name, "description": tool.description}
-    return {"type": "function", **_function(tool), "strict": False}
+    return tool.spelled(Api.RESPONSES) | {"strict": False}
 
 
 def _parts(text: str, image: str) -> str | list[Json]:

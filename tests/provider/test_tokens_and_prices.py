@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from distil.wire import tokens
 from distil.wire.api import Api
 from distil.wire.prices import EXTRACT, PRICED_ON, looked_up, prices_for
-from distil.wire.usage import Usage
+from distil.wire.usage import Usage, as_reported, usage_of
 from tests.provider.extract_prices import APIS
 
 PIECES = [
@@ -80,3 +80,9 @@ def test_the_extract_of_prices_changes_no_price():
     for name in json.loads(EXTRACT.read_bytes()).keys() - {"genai-prices"}:
         vendor, _, model = name.partition("/")
         assert prices_for(APIS[vendor], model) == looked_up(APIS[vendor], model)
+
+
+@pytest.mark.parametrize("api", list(Api))
+@pytest.mark.parametrize("usage", [Usage(), Usage(900, 0), Usage(900, 600, output=7)])
+def test_a_usage_is_read_back_as_it_was_spelled(api, usage):
+    assert usage_of(api, as_reported(api, usage)) == usage
