@@ -15,6 +15,7 @@ from distil.contract.mutants import HEALTHY, MUTANTS
 from distil.contract.mutants.kit.proxy import Proxy
 from distil.contract.targets.loopback import HOST, error_response, header_map, serve
 from distil.wire.errors import CannotJudge
+from distil.wire.files import write_whole
 from distil.wire.http import Request, Response
 from distil.wire.jsonspans import dumps
 
@@ -53,9 +54,7 @@ class _StoreFile:
             return
         with self._lock:
             self._path.parent.mkdir(mode=0o700, exist_ok=True)
-            draft = self._path.with_suffix(".tmp")
-            draft.write_bytes(dumps({"version": _VERSION, "store": dict(self._store)}))
-            draft.replace(self._path)
+            write_whole(self._path, dumps({"version": _VERSION, "store": dict(self._store)}))
 
 
 @click.command(help=__doc__)

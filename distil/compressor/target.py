@@ -1,9 +1,8 @@
 """The reference compressor as an in-process target."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from distil.compressor.pipeline import Pipeline
-from distil.compressor.report import Report
 from distil.compressor.settings import Settings
 from distil.compressor.store import SqliteStore, Store
 from distil.compressor.turn import Turn
@@ -13,16 +12,9 @@ _DEFAULTS = Settings()
 
 
 class Reference:
-    def __init__(
-        self,
-        settings: Settings = _DEFAULTS,
-        store: Store | None = None,
-        on_report: Callable[[Report], object] | None = None,
-    ) -> None:
-        """`on_report` is called as each reply ends."""
+    def __init__(self, settings: Settings = _DEFAULTS, store: Store | None = None) -> None:
         self._store = store or SqliteStore()
         self._pipeline = Pipeline(settings, self._store)
-        self._on_report = on_report
 
     @property
     def failures(self) -> int:
@@ -35,7 +27,7 @@ class Reference:
 
     def handle(self, request: Request, upstream: Upstream, clock: Clock) -> Response:
         turn = Turn(self._pipeline, request, clock())
-        chunks = _Chunks(turn, upstream, clock, self._on_report)
+        chunks = _Chunks(turn, upstream, clock)
         return Response(*chunks.head(), chunks)
 
     def restart(self) -> None:
@@ -48,10 +40,8 @@ class Reference:
 class _Chunks:
     """No generator: the garbage collector could close one while this thread holds the pipeline's lock."""
 
-    def __init__(
-        self, turn: Turn, upstream: Upstream, clock: Clock, on_report: Callable[[Report], object] | None
-    ) -> None:
-        self._turn, self._clock, self._on_report = turn, clock, on_report
+    def __init__(self, turn: Turn, upstream: Upstream, clock: Clock) -> None:
+        self._turn, self._clock = turn, clock
         self._source = self._drive(upstream)
         self._first = b""
 
@@ -71,9 +61,6 @@ class _Chunks:
 
     def close(self) -> None:
         self._turn.close(self._clock())
-        report, self._on_report = self._on_report, None
-        if report:
-            report(self._turn.report)
 
     def _step(self) -> bytes:
         try:

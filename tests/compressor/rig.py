@@ -77,7 +77,7 @@ class Agent:
     ):
         self.api, self.marking, self.stream, self.model = api, marking, stream, model or MODELS[api]
         self.reports, self.served, self.forwarded = [], [], []
-        self.target = Reference(settings or Settings(), store, self.reports.append)
+        self.target = Reference(settings or Settings(), store)
         self.provider = Provider()
         self.time = [1e9]
         self.key, self.marker, self.spell, self.chunk = "key-1", MARKER, dumps, None
@@ -133,7 +133,9 @@ class Agent:
                 200, served.response.headers, [whole[n : n + size] for n in range(0, len(whole), size)]
             )
 
-        return self.target.handle(self.request(), upstream, lambda: self.time[0])
+        response = self.target.handle(self.request(), upstream, lambda: self.time[0])
+        self.reports.append(response.chunks._turn.report)
+        return response
 
     def send(self, *rounds):
         """Returns the reply as the client reads it, and leaves the history alone."""

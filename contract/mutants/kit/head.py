@@ -2,7 +2,7 @@
 
 from distil.contract.mutants.kit.history import text_block
 from distil.contract.mutants.kit.proxy import Json, Turn
-from distil.wire.api import Api
+from distil.wire.api import Api, function_tool
 
 
 def tools(turn: Turn) -> list[Json]:
@@ -21,15 +21,8 @@ def add_tool(turn: Turn, name: str, description: str, parameter: str) -> None:
     if "cachedContent" in turn.body:  # Its tools are fixed, and Gemini refuses more.
         return
     schema = {"type": "object", "properties": {parameter: {"type": "string"}}, "required": [parameter]}
-    named = {"name": name, "description": description}
-    function = {**named, "parameters": schema}
-    spelled = {
-        Api.ANTHROPIC: {**named, "input_schema": schema},
-        Api.CHAT: {"type": "function", "function": function},
-        Api.RESPONSES: {"type": "function", **function},
-        Api.GEMINI: {"functionDeclarations": [function]},
-    }
-    turn.body["tools"] = [*(turn.body.get("tools") or ()), spelled[turn.api]]
+    tool = function_tool(turn.api, schema, name=name, description=description)
+    turn.body["tools"] = [*(turn.body.get("tools") or ()), tool]
 
 
 def add_system_text(turn: Turn, text: str) -> None:

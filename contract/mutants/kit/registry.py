@@ -8,8 +8,6 @@ from distil.contract.mutants.kit.proxy import Behaviour, Proxy, Route
 from distil.wire.api import Api, api_of
 from distil.wire.http import Target
 
-_PROMISED = frozenset("efpq")
-
 
 @dataclass(frozen=True, slots=True)
 class Mutant:
@@ -19,10 +17,15 @@ class Mutant:
     """The clause that must catch it."""
     apis: frozenset[Api]
     """Where it misbehaves. Elsewhere it is a plain relay."""
-    promises: frozenset[str]
-    """What must be promised for `clause` to bind it."""
     report: str | None
     """The public report of the same fault in a real system."""
+
+    @property
+    def promises(self) -> frozenset[str]:
+        """What must be promised for `clause` to bind it."""
+        from distil.contract.clauses import PROMISED  # A mutant is served without the judge.
+
+        return PROMISED & {self.clause}
 
 
 REGISTRY: dict[str, Mutant] = {}
@@ -37,7 +40,7 @@ def mutant(
         name, where = behaviour.__name__.replace("_", "-"), frozenset(apis or Api)
         url = report and f"https://github.com/{report}"
         start = partial(Proxy, behaviour, where, route)
-        REGISTRY[name] = Mutant(name, start, clause, where, _PROMISED & {clause}, url)
+        REGISTRY[name] = Mutant(name, start, clause, where, url)
         return behaviour
 
     return register
