@@ -147,4 +147,4 @@ def test_damage_is_refused_exactly_when_the_standard_library_refuses_it(value, p
 
 def test_a_long_text_with_a_lone_surrogate_comes_back_whole():
     text = '"\\\n\ud83d 🔎' * 400_000
-    assert loads(dumps([text])) == [text]
+    assert jsonspans.loads(jsonspans.dumps([text])) == [text]
