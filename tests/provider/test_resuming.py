@@ -10,7 +10,7 @@ from distil.contract.prompt.reader import PromptReader
 from distil.contract.provider.model import Provider
 from distil.shapes.moves import Send
 from distil.shapes.session import play
-from distil.strategies.choices import random_script
+from distil.strategies.choices import dealt
 from distil.wire.api import HISTORY_FIELD, Api
 from distil.wire.http import Request
 from distil.wire.jsonspans import dumps
@@ -53,7 +53,7 @@ def damaged(request, api, random):
 def compare(api, seed):
     """Returns the rules that were broken, and how many requests took something over."""
     random, resuming, afresh = Random(f"{api}{seed}"), Provider(), Provider(reader=Forgetful())
-    script, rules, inheritors = random_script(random, [api]), set(), 0
+    script, rules, inheritors = next(dealt(random, [api])), set(), 0
     for now, move in enumerate(play(script, CORPUS, "0badc0de")):
         if not isinstance(move, Send):
             continue
