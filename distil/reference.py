@@ -1,12 +1,12 @@
 """The reference compressor as the harness sees it: a target like any other, with every clause promised."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from distil.compressor import functions
 from distil.compressor.settings import Settings
-from distil.compressor.store import SqliteStore
+from distil.compressor.store import SqliteStore, Write
 from distil.compressor.target import Reference
 from distil.contract.clauses import PROMISED
 from distil.contract.targets.subject import Subject
@@ -52,8 +52,30 @@ def subjects(settings: Settings = _DEFAULTS) -> list[Subject]:
     return [pipeline, entry_points]
 
 
+class _SessionStore:
+    """One session never fills a store or outlasts its records. The functions' sessions exercise SQLite."""
+
+    def __init__(self) -> None:
+        self._records: dict[bytes, bytes | None] = {}
+
+    def read(self, keys: Sequence[bytes]) -> Mapping[bytes, bytes]:
+        return {key: value for key in keys if (value := self._records.get(key)) is not None}
+
+    def commit(self, writes: Sequence[Write], touched: Collection[bytes], now: float) -> bool:
+        if any(self._records.get(write.key) != write.expected for write in writes):
+            return False
+        self._records.update([(write.key, write.value) for write in writes])
+        return True
+
+    def close(self) -> None:
+        self._records.clear()
+
+
 class _Pipeline(Reference):
     """Failing open is right in service. Here it would let a crashing transform pass by doing nothing."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings, _SessionStore())
 
     def handle(self, request: Request, upstream: Upstream, clock: Clock) -> Response:
         failures = self.failures
