@@ -1,6 +1,7 @@
 """What the model says, in no API's spelling."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
@@ -54,7 +55,11 @@ class Verbatim(Struct, frozen=True):
 Part = Text | Thinking | Call | ServerSearch | Sealed | Verbatim
 
 
-class Reply(Struct, frozen=True):
+class Reply(Struct, frozen=True, dict=True):
     parts: tuple[Part, ...]
     serial: str
     """Ids and signatures derive from this and the parts alone, so two providers give the same ones."""
+
+    @cached_property
+    def identity(self) -> bytes:
+        return ascii((self.serial, self.parts)).encode()

@@ -60,11 +60,12 @@ def standard_base64(text: str) -> str:
 class Envelope:
     """The canonical form of one value, and the markers and seals that were found in it."""
 
-    __slots__ = ("_camel", "_marker", "form", "marks", "seals")
+    __slots__ = ("_camel", "_marker", "form", "has_payload", "marks", "seals")
 
     def __init__(self, value: object, marker: str = "", *, camel: bool = False) -> None:
         self._marker = marker
         self._camel = camel
+        self.has_payload = False
         self.marks: list[Mapping[str, Any]] = []
         self.seals: list[str] = []
         self.form: Any = self._walk(value)
@@ -85,7 +86,9 @@ class Envelope:
                 if each and ("ignature" in key or "encrypted" in key):
                     each = standard_base64(each) if self._camel else each
                     self.seals.append(each)
-            elif key not in PAYLOADS:
+            elif key in PAYLOADS:
+                self.has_payload = True
+            else:
                 each = self._walk(each)
             form[key] = each
         if self._marker and value.get(self._marker) is not None:

@@ -39,16 +39,23 @@ def item(
     rendered: bool = True,
 ) -> Item:
     """`opening` is what the model reads of the message itself, ahead of its first block."""
-    blocks = tuple(_block(draft, role, None if at else opening) for at, draft in enumerate(drafts))
-    marks = tuple((at, mark) for at, draft in enumerate(drafts) for mark in draft.envelope.marks)
-    return Item(role, value, blocks, tuple(draft.inner for draft in drafts), marks, rendered)
+    blocks, inners, marks = [], [], []
+    for at, draft in enumerate(drafts):
+        blocks.append(_block(draft, role, None if at else opening))
+        inners.append(draft.inner)
+        for mark in draft.envelope.marks:
+            marks.append((at, mark))
+    return Item(role, value, tuple(blocks), tuple(inners), tuple(marks), rendered)
 
 
 def _block(draft: Draft, role: str, opening: object) -> Block:
     seals = draft.envelope.seals
     rendering = (role, opening, draft.envelope.form)
     identity = fingerprint(rendering)
-    signed = identity if draft.kind in _FREE_OF_PAYLOADS else fingerprint(rendering, sort_keys=True)
+    in_one_order = draft.kind in _FREE_OF_PAYLOADS or (
+        draft.kind is Kind.RESULT and not draft.envelope.has_payload
+    )
+    signed = identity if in_one_order else fingerprint(rendering, sort_keys=True)
     checked = draft.checked or seals
     return Block(
         kind=draft.kind,

@@ -25,7 +25,7 @@ from distil.contract.provider.said import said, thinking_tokens
 from distil.contract.provider.settings import Settings
 from distil.contract.provider.signatures import Signatures
 from distil.contract.provider.view import view_of
-from distil.shapes.replies import render, respond
+from distil.shapes.replies import billed, respond
 from distil.shapes.reply import Reply, Text
 from distil.wire.api import Api
 from distil.wire.http import Request, credential_of, json_response
@@ -73,7 +73,7 @@ class Provider:
         outcome = self.take(request, prompt, now, reply, hidden=hidden)
         if outcome.refusal:
             return Served(refusal_response(api, outcome.refusal), prompt, outcome)
-        answer = render(api, reply, prompt.model, outcome.usage)
+        answer = billed(api, said(prompt, reply, self.reader).answer, outcome.usage)
         if api is Api.ANTHROPIC and _only_warms(prompt):
             answer["stop_reason"] = "max_tokens"
         if api is Api.GEMINI and (thoughts := thinking_tokens(reply)):
@@ -121,11 +121,11 @@ class Provider:
         heard = said(prompt, reply, self.reader)
         self._signatures.record(checked, heard.items, facts)
         if prompt.api is Api.RESPONSES:
-            self._responses.record(full, earlier.whole, total, heard.id, heard.items)
+            self._responses.record(full, earlier.whole, total, heard.answer.get("id", ""), heard.items)
 
         usage = Usage(total, use.read + explicit, use.written, use.written_long, heard.tokens)
         rates = facts.rates(total)
-        if prompt.api is Api.GEMINI:
+        if prompt.api is Api.GEMINI and self.settings.gemini_write_multiplier != 1:
             rates = rates._replace(input=rates.input * self.settings.gemini_write_multiplier)
         cost = rates.input_cost(usage)
         read_blocks, entries = _as_sent(prompt, full, use)

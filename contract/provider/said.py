@@ -1,6 +1,8 @@
-"""A reply as the client will send it back, for the checks on later requests."""
+"""A reply as the provider spells it, and as the client will send it back."""
 
 from collections.abc import Sequence
+from typing import Any
+from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 
@@ -10,32 +12,35 @@ from distil.contract.prompt.reader import PromptReader
 from distil.shapes.replies import items_of, render
 from distil.shapes.reply import Call, Reply, Text, Thinking
 from distil.wire.api import Api
-from distil.wire.usage import Usage
 
 _CHARACTERS_PER_TOKEN = 4
+_BUDGET, _OVERHEAD = 8 << 20, 2000
 
 
 class Said(Struct, frozen=True):
+    answer: dict[str, Any] = {}
+    """Without its usage. It is shared: do not change it."""
     tokens: int = 0
     """A rough figure, since no bill here counts output."""
-    id: str = ""
     items: Sequence[Item] = ()
+    """Where a later check needs them."""
 
 
-_heard: Memo[tuple[Api, str, str], tuple[Reply, Said]] = Memo(64)
+_heard: WeakKeyDictionary[PromptReader, Memo[tuple[Api, str, bytes], Said]] = WeakKeyDictionary()
 
 
 def said(prompt: Prompt, reply: Reply | None, reader: PromptReader) -> Said:
-    """Both arms of a check get one reply, and it is read once. Its items are for later checks, if any."""
+    """Both arms of a check get one reply, as do sessions that begin alike, and it is spelled once."""
     if reply is None:
         return Said()
-    api, key = prompt.api, (prompt.api, prompt.model, reply.serial)
-    if (known := _heard.get(key)) and known[0] == reply:
-        return known[1]
-    answer = render(api, reply, prompt.model, Usage()) if _matters_later(prompt, reply) else None
-    items = [reader.history_item(api, item) for item in items_of(api, answer)] if answer else []
-    found = Said(_output_tokens(reply), answer.get("id", "") if answer else "", items)
-    return _heard.put(key, (reply, found))[1]
+    memo = _heard.get(reader) or _heard.setdefault(reader, Memo(_BUDGET))
+    api, key = prompt.api, (prompt.api, prompt.model, reply.identity)
+    if known := memo.get(key):
+        return known
+    answer = render(api, reply, prompt.model)
+    kept = items_of(api, answer) if _matters_later(prompt, reply) else ()
+    found = Said(answer, _output_tokens(reply), [reader.history_item(api, item) for item in kept])
+    return memo.put(key, found, len(reply.identity) + _OVERHEAD)
 
 
 def _matters_later(prompt: Prompt, reply: Reply) -> bool:

@@ -54,7 +54,10 @@ class Prices(NamedTuple):
     """The rates for all of a request that has more than so many input tokens, in rising order."""
 
     def rates(self, prompt_tokens: int = 0) -> Rates:
-        return next(rates for start, rates in reversed(self.tiers) if prompt_tokens > start or not start)
+        at = len(self.tiers) - 1
+        while at and prompt_tokens <= self.tiers[at][0]:
+            at -= 1
+        return self.tiers[at][1]
 
 
 @lru_cache(maxsize=1024)

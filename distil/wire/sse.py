@@ -33,7 +33,7 @@ class Parser:
         events: list[Event] = []
         start = 0
         if not self._buffer and b"\r" not in chunk:
-            while usual := _USUAL_FRAME.match(chunk, start):
+            while start < len(chunk) and (usual := _USUAL_FRAME.match(chunk, start)):
                 raw, name, data = usual.group(0, 1, 2)
                 events.append(Event(name.decode() if name else None, data, raw))
                 start += len(raw)

@@ -11,11 +11,12 @@ from distil.wire.http import Response, json_response
 from distil.wire.usage import Usage
 from distil.wire.usage import usage_of as counts_in
 
-__all__ = ["assemble", "calls_of", "items_of", "render", "respond", "usage_of"]
+__all__ = ["assemble", "billed", "calls_of", "items_of", "render", "respond", "usage_of"]
 
 
 class _Spelling(Protocol):
-    def render(self, parts: tuple[Part, ...], mint: Mint, model: str, usage: Usage) -> Json: ...
+    def render(self, parts: tuple[Part, ...], mint: Mint, model: str) -> Json: ...
+    def reported(self, usage: Usage) -> Json: ...
     def stream(self, answer: Json) -> Iterator[bytes]: ...
     def accumulate(self, body: bytes) -> Json: ...
     def items_of(self, answer: Json) -> list[Json]: ...
@@ -30,9 +31,19 @@ _SPELLINGS: dict[Api, _Spelling] = {
 }
 
 
-def render(api: Api, reply: Reply, model: str, usage: Usage) -> Json:
+def render(api: Api, reply: Reply, model: str, usage: Usage | None = None) -> Json:
     """The provider's non-streamed answer. Parts and counts that the API lacks are left out."""
-    return _SPELLINGS[api].render(reply.parts, Mint(reply), model, usage)
+    answer = _SPELLINGS[api].render(reply.parts, Mint(reply), model)
+    return billed(api, answer, usage) if usage else answer
+
+
+def billed(api: Api, answer: Json, usage: Usage) -> Json:
+    """It shares all but its usage with `answer`."""
+    return {**answer, _usage_field(api): _SPELLINGS[api].reported(usage)}
+
+
+def _usage_field(api: Api) -> str:
+    return "usageMetadata" if api is Api.GEMINI else "usage"
 
 
 def respond(api: Api, answer: Json, *, streamed: bool, with_usage: bool = True) -> Response:
@@ -71,7 +82,7 @@ def items_of(api: Api, answer: Json) -> list[Json]:
 
 
 def usage_of(api: Api, answer: Json) -> Usage:
-    reported = answer.get("usageMetadata" if api is Api.GEMINI else "usage") or {}
+    reported = answer.get(_usage_field(api)) or {}
     if not isinstance(reported, dict):
         raise ValueError("the reply's usage is not an object")
     return counts_in(api, reported, strict=True)

@@ -25,7 +25,7 @@ _PING = named_event("ping")
 _STOP = named_event("message_stop")
 
 
-def render(parts: tuple[Part, ...], mint: Mint, model: str, usage: Usage) -> Json:
+def render(parts: tuple[Part, ...], mint: Mint, model: str) -> Json:
     content = [block for part in parts for block in _blocks(part, mint)]
     return {
         "model": model,
@@ -35,7 +35,7 @@ def render(parts: tuple[Part, ...], mint: Mint, model: str, usage: Usage) -> Jso
         "content": content,
         "stop_reason": _stop_reason([block["type"] for block in content]),
         "stop_sequence": None,
-        "usage": _usage(usage),
+        "usage": {},
     }
 
 
@@ -84,7 +84,7 @@ def _search(query: str, mint: Mint) -> list[Json]:
     ]
 
 
-def _usage(usage: Usage) -> Json:
+def reported(usage: Usage) -> Json:
     read, written, long = usage.read or 0, usage.written or 0, usage.written_long
     return stated(
         input_tokens=None if usage.prompt is None else usage.prompt - read - written,

@@ -24,7 +24,7 @@ _TEXTS = ("reasoning_content", "content", "refusal")
 _DONE = b"[DONE]"
 
 
-def render(parts: tuple[Part, ...], mint: Mint, model: str, usage: Usage) -> Json:
+def render(parts: tuple[Part, ...], mint: Mint, model: str) -> Json:
     text = "".join(part.text for part in parts if isinstance(part, Text))
     thought = "".join(part.text for part in parts if isinstance(part, Thinking) and not part.redacted)
     calls = [_tool_call(part) for part in parts if isinstance(part, Call)]
@@ -44,13 +44,17 @@ def render(parts: tuple[Part, ...], mint: Mint, model: str, usage: Usage) -> Jso
         "created": CREATED,
         "model": model,
         "choices": [{"index": 0, "message": message, "logprobs": None, "finish_reason": finish}],
-        "usage": stated(
-            prompt_tokens=usage.prompt,
-            completion_tokens=usage.output,
-            total_tokens=total(usage.prompt, usage.output),
-            prompt_tokens_details=stated(cached_tokens=usage.read, cache_write_tokens=usage.written),
-        ),
+        "usage": {},
     }
+
+
+def reported(usage: Usage) -> Json:
+    return stated(
+        prompt_tokens=usage.prompt,
+        completion_tokens=usage.output,
+        total_tokens=total(usage.prompt, usage.output),
+        prompt_tokens_details=stated(cached_tokens=usage.read, cache_write_tokens=usage.written),
+    )
 
 
 def _tool_call(call: Call) -> Json:

@@ -23,7 +23,7 @@ _SIGNATURE = "thoughtSignature"
 _TEXT_FIELDS = {"text", "thought", _SIGNATURE}
 
 
-def render(parts: tuple[Part, ...], mint: Mint, model: str, usage: Usage) -> Json:
+def render(parts: tuple[Part, ...], mint: Mint, model: str) -> Json:
     response_id = mint.word(23)
     modern = not model.startswith(("gemini-1", "gemini-2"))
     spelled = _merged(piece for part in parts for piece in _parts(part, mint, modern)) or [{"text": ""}]
@@ -35,15 +35,19 @@ def render(parts: tuple[Part, ...], mint: Mint, model: str, usage: Usage) -> Jso
         (calls[0] if calls else spelled[-1]).setdefault(_SIGNATURE, mint.signature())
     return {
         "candidates": [{"content": {"parts": spelled, "role": "model"}, "finishReason": "STOP", "index": 0}],
-        "usageMetadata": stated(
-            promptTokenCount=usage.prompt,
-            candidatesTokenCount=usage.output,
-            totalTokenCount=total(usage.prompt, usage.output),
-            cachedContentTokenCount=usage.read or None,  # Gemini leaves out a zero.
-        ),
+        "usageMetadata": {},
         "modelVersion": model,
         "responseId": response_id,
     }
+
+
+def reported(usage: Usage) -> Json:
+    return stated(
+        promptTokenCount=usage.prompt,
+        candidatesTokenCount=usage.output,
+        totalTokenCount=total(usage.prompt, usage.output),
+        cachedContentTokenCount=usage.read or None,  # Gemini leaves out a zero.
+    )
 
 
 def _parts(part: Part, mint: Mint, modern: bool) -> list[Json]:

@@ -3,6 +3,7 @@
 from base64 import b64encode, urlsafe_b64encode
 from collections.abc import Iterable
 from hashlib import shake_128
+from itertools import repeat
 from string import ascii_letters, digits
 from typing import Any
 
@@ -22,7 +23,7 @@ class Mint:
     """Ids and signatures for one reply, the same whenever they are asked for in the same order."""
 
     def __init__(self, reply: Reply) -> None:
-        self._state = shake_128(ascii((reply.serial, reply.parts)).encode())
+        self._state = shake_128(reply.identity)
 
     def _draw(self, size: int) -> bytes:
         self._state.update(b".")
@@ -81,7 +82,7 @@ def without_error(value: object) -> Json:
 
 
 def objects(value: object, name: str) -> list[Json]:
-    if not isinstance(value, list) or not all(isinstance(entry, dict) for entry in value):
+    if not isinstance(value, list) or not all(map(isinstance, value, repeat(dict))):
         raise ValueError(f"the reply's {name} is not a list of objects")
     return value
 

@@ -37,9 +37,7 @@ _ITEM_EVENT = re.compile(rb"response\.(?:output_item\.done|\w+_call_\w+\.delta)"
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 
 
-def render(parts: tuple[Part, ...], mint: Mint, model: str, usage: Usage) -> Json:
-    long = usage.written_long
-    split = None if long is None else {"ttl_30m_tokens": (usage.written or 0) - long, "ttl_12h_tokens": long}
+def render(parts: tuple[Part, ...], mint: Mint, model: str) -> Json:
     phase = "commentary" if any(isinstance(part, Call) for part in parts) else "final_answer"
     return {
         "id": mint.item_id("resp"),
@@ -52,16 +50,22 @@ def render(parts: tuple[Part, ...], mint: Mint, model: str, usage: Usage) -> Jso
         "parallel_tool_calls": True,
         "tool_choice": "auto",
         "tools": [],
-        "usage": stated(
-            input_tokens=usage.prompt,
-            input_tokens_details=stated(
-                cached_tokens=usage.read, cache_write_tokens=usage.written, cache_write_tokens_details=split
-            ),
-            output_tokens=usage.output,
-            output_tokens_details=None if usage.output is None else {"reasoning_tokens": 0},
-            total_tokens=total(usage.prompt, usage.output),
-        ),
+        "usage": {},
     }
+
+
+def reported(usage: Usage) -> Json:
+    long = usage.written_long
+    split = None if long is None else {"ttl_30m_tokens": (usage.written or 0) - long, "ttl_12h_tokens": long}
+    return stated(
+        input_tokens=usage.prompt,
+        input_tokens_details=stated(
+            cached_tokens=usage.read, cache_write_tokens=usage.written, cache_write_tokens_details=split
+        ),
+        output_tokens=usage.output,
+        output_tokens_details=None if usage.output is None else {"reasoning_tokens": 0},
+        total_tokens=total(usage.prompt, usage.output),
+    )
 
 
 def _item(part: Part, mint: Mint, phase: str) -> Json:
