@@ -2,13 +2,16 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, update_wrapper
+from typing import Any
 
-from distil.compressor import functions
+from distil.compressor import digests, functions
 from distil.compressor.settings import Settings
 from distil.compressor.store import SqliteStore, Write
 from distil.compressor.target import Reference
+from distil.compressor.transforms import digest_output
 from distil.contract.clauses import PROMISED
+from distil.contract.prompt.memo import Memo
 from distil.contract.targets.subject import Subject
 from distil.wire.api import Api, api_of, gemini_model
 from distil.wire.errors import TargetError
@@ -21,6 +24,7 @@ _ENTRY_POINTS = {
     Api.GEMINI: functions.compress_generate_request,
 }
 _DEFAULTS = Settings()
+_DIGESTS_KEPT, _OVERHEAD = 16 << 20, 500
 
 
 def with_transform(transform: object) -> Settings:
@@ -32,24 +36,43 @@ def with_transform(transform: object) -> Settings:
 
 def subjects(settings: Settings = _DEFAULTS) -> list[Subject]:
     """The whole pipeline, then the four `compress_*` functions."""
-    without_replay = replace(settings, prefix_replay=False)
+    sparing = _digesting_each_text_once(settings)
+    without_replay = replace(sparing, prefix_replay=False)
     pipeline = Subject(
         "the reference compressor",
-        partial(_Pipeline, settings),
+        partial(_Pipeline, sparing),
         promises=PROMISED,
         strict_bytes=True,
         isolated=True,
+        start_afresh=partial(_Pipeline, settings),
         start_without_replay=partial(_Pipeline, without_replay),
     )
     entry_points = replace(
         pipeline,
         name="its compress_* functions",
-        start=partial(_EntryPoints, settings),
+        start=partial(_EntryPoints, sparing),
+        start_afresh=partial(_EntryPoints, settings),
         start_without_replay=partial(_EntryPoints, without_replay),
         sees_replies=False,
         sees_credentials=False,
     )
     return [pipeline, entry_points]
+
+
+def _digesting_each_text_once(settings: Settings) -> Settings:
+    """Sessions reuse their payloads, and no clause compares one session's digests with another's.
+
+    The control arm with an empty store does compare them, so it works each one out again.
+    """
+    known: Memo[tuple[object, ...], list[str | None]] = Memo(_DIGESTS_KEPT)
+
+    def shorten(text: str, **options: Any) -> str | None:
+        key = (text, *options.items())
+        return (known.get(key) or known.put(key, [digests.digest(text, **options)], len(text) + _OVERHEAD))[0]
+
+    once = update_wrapper(partial(digest_output, shorten=shorten), digest_output)
+    transforms = tuple(once if each is digest_output else each for each in settings.transforms)
+    return replace(settings, transforms=transforms)
 
 
 class _SessionStore:

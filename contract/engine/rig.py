@@ -174,7 +174,7 @@ class Rig:
 
     def _alone(self, turns: Sequence[Turn], start: Callable[[], Target] | None = None) -> list[Turn]:
         """The same requests, and no others, through an instance with an empty store."""
-        with closing(Instance(self.subject, self._budget, start)) as instance:
+        with closing(Instance(self.subject, self._budget, start or self.subject.start_afresh)) as instance:
             return loop.run([Send(turn.direct.request) for turn in turns], instance, self.reader)
 
 

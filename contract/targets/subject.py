@@ -27,12 +27,14 @@ class Subject:
     renewable: bool = True
     """`start` can give a second instance beside the first, and `restart` works."""
     isolated: bool = False
-    """Its instances are known to share nothing, not even a global variable."""
+    """Its instances are known to share no state that could change what they send."""
     sees_clock: bool = True
     """Idle gaps reach it."""
     sees_replies: bool = True
     """Replies pass through it, so it can tell that a request is in flight and can answer an expand call."""
     sees_credentials: bool = True
     """It is sent the script's keys. Where one fixed key replaces them, it cannot tell two users apart."""
+    start_afresh: Callable[[], Target] | None = None
+    """Where the instances of `start` share a memo, one without it: the control arm with an empty store."""
     start_without_replay: Callable[[], Target] | None = None
     """The same system with prefix replay off: the control arm of clause (f)."""

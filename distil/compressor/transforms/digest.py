@@ -1,6 +1,7 @@
 """Digests every result but a file read, and keeps the lines that the user's question names."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 
 from distil.compressor.digests import digest
@@ -13,11 +14,11 @@ _MOST_HITS = 8
 """A term that occurs more often than this picks nothing out."""
 
 
-def digest_output(result: Result) -> str | None:
+def digest_output(result: Result, shorten: Callable[..., str | None] = digest) -> str | None:
     if result.call and result.call.reads:
         return None
-    keep = [term for term in _terms(result.question) if 0 < result.text.count(term) <= _MOST_HITS]
-    return digest(result.text, handle=result.handle, lossless=result.lossless, keep=keep)
+    keep = tuple(term for term in _terms(result.question) if 0 < result.text.count(term) <= _MOST_HITS)
+    return shorten(result.text, handle=result.handle, lossless=result.lossless, keep=keep)
 
 
 @lru_cache(maxsize=256)

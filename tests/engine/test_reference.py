@@ -1,0 +1,24 @@
+from itertools import count
+
+import pytest
+
+from distil import reference
+from distil.compressor import digests
+from distil.contract.engine.judging import judge
+from distil.contract.engine.rig import Rig
+from distil.shapes.payload import Payload
+from distil.shapes.script import Act, Script, Step
+from distil.wire.api import Api
+
+SCRIPT = Script(Api.CHAT, "gpt-5.4", (Step(Act.TOOL, payload=Payload(size=4_000), repeat=1),))
+
+
+@pytest.mark.parametrize("which", [0, 1], ids=["pipeline", "functions"])
+def test_a_digest_that_varies_is_caught_although_sessions_share_digests(monkeypatch, which):
+    calls = count()
+    monkeypatch.setattr(digests, "condense", lambda text, options: f"{text[:200]} {next(calls)}")
+    rig = Rig(reference.subjects()[which])
+    first, second = (judge(rig.run(SCRIPT, "e"), Api.CHAT, "e") for _ in range(2))
+    assert first.history.turns[-1].hop.request.body == second.history.turns[-1].hop.request.body
+    for judgement in (first, second):
+        assert [symptom for *_, symptom in judgement.violations] == ["depends on its store"]
