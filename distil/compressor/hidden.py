@@ -37,7 +37,7 @@ from distil.wire.jsonspans import dumps
 
 _NONE = b""
 _UNSIGNED = b"u"
-_IDENTITY, _IS_MODEL = attrgetter("spelling.identity"), attrgetter("spelling.is_model")
+_GIST, _IS_MODEL = attrgetter("spelling.gist"), attrgetter("spelling.is_model")
 
 
 class Place(Struct, frozen=True):
@@ -90,7 +90,7 @@ def put_back(
     last_turn: list[Item] = []
     for is_model, group in groupby(items, _IS_MODEL):
         run = list(group)
-        identities = b"".join(map(_IDENTITY, run))
+        identities = b"".join(map(_GIST, run))
         if not is_model:
             said = identities
             restored += _with_results(api, run, owed, records) if owed and owed.open else run

@@ -12,11 +12,15 @@ from distil.compressor.memory import Memory
 from distil.wire.api import Api
 
 LEAN_FROM = 8 << 20
+_BOOKKEEPING = ("id", "status")
+_KNOWN_BY_ID = ("item_reference", "reasoning")
 
 
 class Spelling(Struct, frozen=True):
     identity: bytes
     """Equal for canonically equal items."""
+    gist: bytes
+    """Also equal where only a Responses item's id or status differs, which the model does not read."""
     bare: bytes
     """Equal for items whose bytes differ in their markers alone."""
     marks: tuple[Mark, ...]
@@ -71,6 +75,7 @@ def _read(raw: bytes | memoryview, key: bytes, memory: Memory, lean: bool) -> It
     marks: list[Mark] = []
     value = _parsed(raw, marks)
     identity, role = exact.fingerprint(exact.dumps(value)), role_of(value)
+    gist = _gist(value) or identity
     is_model, kept = role is Role.MODEL, None if lean else value
     del value
     unmarked, bare = None, key
@@ -78,10 +83,16 @@ def _read(raw: bytes | memoryview, key: bytes, memory: Memory, lean: bool) -> It
         unmarked = splices.without_marks(bytes(raw), marks)
         bare = sha256(unmarked).digest()
         # These are the bytes that it will have in the next request, when the marker has moved on.
-        memory.put(bare, Spelling(identity, bare[:16], (), role, is_model))
-    spelling = Spelling(identity, bare[:16], tuple(marks), role, is_model)
+        memory.put(bare, Spelling(identity, gist, bare[:16], (), role, is_model))
+    spelling = Spelling(identity, gist, bare[:16], tuple(marks), role, is_model)
     memory.put(key, spelling)
     return Item(raw, spelling, lean, False, kept, None if lean else unmarked)
+
+
+def _gist(value: exact.Object) -> bytes:
+    if value.keys().isdisjoint(_BOOKKEEPING) or value.get("type") in _KNOWN_BY_ID:
+        return b""
+    return exact.fingerprint(exact.dumps({key: value[key] for key in value if key not in _BOOKKEEPING}))
 
 
 def _parsed(raw: bytes | memoryview, marks: list[Mark]) -> exact.Object:

@@ -22,3 +22,12 @@ def test_a_digest_that_varies_is_caught_although_sessions_share_digests(monkeypa
     assert first.history.turns[-1].hop.request.body == second.history.turns[-1].hop.request.body
     for judgement in (first, second):
         assert [symptom for *_, symptom in judgement.violations] == ["depends on its store"]
+
+
+def test_a_hidden_round_outlasts_a_client_that_drops_its_items_ids():
+    """The client does so on changing model, and here it changes back while the first one's cache is warm."""
+    steps = (*SCRIPT.steps, Step(Act.EXPAND), Step(Act.PARAMETERS, 3, repeat=1))
+    history = Rig(reference.subjects()[0]).run(Script(Api.RESPONSES, "gpt-5.4", steps), "a")
+    assert any(turn.expansion for turn in history.turns)
+    assert history.links[-1].held > history.links[-1].old.sent.head
+    assert not judge(history, Api.RESPONSES, "a").violations
