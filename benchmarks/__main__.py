@@ -51,7 +51,7 @@ _COUNT = click.IntRange(1)
 @click.option("--recording", "recordings", multiple=True, type=_PATH, help="Measure on this file too.")
 @click.option("--peers", type=_PATH, metavar="DIR", help="Measure the peers in this folder too.")
 @click.option("--seeds", default=20, type=_COUNT, help="For power: how many, from --seed on.")
-@click.option("--cap", default=40, type=_COUNT, help="For power: the most sessions for a seed.")
+@click.option("--cap", default=300, type=_COUNT, help="For power: the most sessions for a seed.")
 @click.option(
     "--mutant",
     "mutants",

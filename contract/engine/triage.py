@@ -101,14 +101,19 @@ class Triage:
         return any(features(script) <= needs for script in self._found[cause])
 
     def _shrunk(self, cause: Cause, hit: _Hit, deadline: float) -> list[Finding]:
-        def still_fails(candidate: Script) -> Script | None:
+        def still_fails(candidate: Script, cut: bool = True) -> Script | None:
             if time.monotonic() > deadline:
                 return None
             judgement = self._judge(candidate, [cause[0]])
-            return _up_to(candidate, judgement, cause) if cause in judgement.violations else None
+            if cause not in judgement.violations:
+                return None
+            return _up_to(candidate, judgement, cause) if cut else candidate
 
         hints = [transplant(script, cause[1]) for script in self._alike(cause) if not self._found[cause]]
         script = next(filter(None, map(still_fails, hints[:2])), None) or shrink(hit.script, still_fails)
+        # A later step can shape earlier requests, as by declaring a tool, and then a cut loses the fault.
+        if not still_fails(script) and (whole := hit.finding.script) and still_fails(whole):
+            script = shrink(whole, lambda candidate: still_fails(candidate, cut=False))
         shrunk = time.monotonic() <= deadline
         for candidate in (script, *[hit.finding.script or script] * _RERUNS):
             judgement = self._judge(candidate, self._clauses)
@@ -164,7 +169,9 @@ def _up_to(script: Script, judgement: Judgement, cause: Cause) -> Script:
     """`script` up to the step that first shows `cause`, and the next where the reply before it matters."""
     turn = judgement.violations[cause][0].turn
     about_the_reply = cause[0] == "m" or turn.expansion is not None or turn.received.answer is None
-    steps = list(script.steps[: turn.step + about_the_reply])
+    # A reply leads into the next step that is no event.
+    ahead = (at for at, step in enumerate(script.steps, 1) if at > turn.step and step.act not in EVENTS)
+    steps = list(script.steps[: next(ahead, turn.step) if about_the_reply else turn.step])
     if turn.step and not about_the_reply and steps[-1].act not in EVENTS:
         rounds = sum(each.step == turn.step for each in judgement.history.turns[: turn.number])
         steps[-1] = structs.replace(steps[-1], repeat=min(steps[-1].repeat, rounds - 1))

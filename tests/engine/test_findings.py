@@ -14,6 +14,7 @@ from distil.contract.mutants.kit.history import results
 from distil.contract.mutants.kit.proxy import Turn
 from distil.contract.provider import block_tokens
 from distil.contract.targets.subject import Subject
+from distil.shapes.payload import Payload
 from distil.shapes.script import Act, Lifetime, Placement, Profile, Rewrite, Script, Step
 from distil.strategies.shrinking import features
 from distil.wire.api import Api
@@ -52,6 +53,20 @@ def test_shrinking_keeps_what_the_fault_needs():
     session = script(tools(4), step(Act.IMAGE), Step(Act.RESTART), tools(2, 4), streamed=True)
     (finding,) = under("o", collected(subject("frozen-in-memory"), [session]))
     assert features(finding.script) == {"restart"}
+
+
+@pytest.mark.parametrize(
+    ("name", "clause", "ending"),
+    [
+        ("long-events-lost", "m", (Step(Act.IDLE, 70), Step(Act.ESSAY, payload=Payload(size=140_000)))),
+        ("server-state-dropped", "g", (Step(Act.COMPACTION, 1),)),
+    ],
+    ids=["a reply that leads past an event", "a field that every request has for its sake"],
+)
+def test_a_fault_that_a_later_step_brings_about_is_shrunk(name, clause, ending):
+    (finding,) = under(clause, collected(subject(name), [script(tools(5), *ending, streamed=True)]))
+    assert finding.shrunk
+    assert finding.turns <= 2
 
 
 def test_two_bugs_with_one_symptom_are_two_findings():
