@@ -1,7 +1,7 @@
 """Print Markdown tables of time and peak memory. It needs Linux and the `dev` extra.
 
-PARTS are start, validate, sweeps, library, files, serving and recordings, which all run by default, and
-power, which measures the fuzzer against the mutants.
+PARTS are start, validate, turns, sweeps, library, files, serving and recordings, which all run by default,
+and power, which measures the fuzzer against the mutants.
 
 Every case runs in a process of its own, with a fresh HOME. Growth is the time for a byte of the tenfold input
 over that for a byte of the large one, after the small input's time is taken off both: 1 is linear. A dash

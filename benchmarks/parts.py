@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from pathlib import Path
 from statistics import median
 
@@ -22,6 +23,7 @@ _PYTEST = (sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider")
 _SUITE = "from distil.testing import contract_tests\n\ntest_cache = contract_tests({})\n"
 _JUDGED = (0, 1)
 _LATE_TURN = 200
+_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -88,24 +90,37 @@ def validate(bench: Bench) -> Iterator[str]:
         "`distil fuzz --jobs 1 --time 5`": ["fuzz", "--jobs", 1, "--time", 5],
     }
 
-    def rows() -> Iterator[Row]:
+    def one_round() -> Iterator[tuple[float, Row]]:
         for name, command in commands.items():
             used, requests, size = _judged([*command, "--seed", bench.seed])
-            yield (
-                name,
-                cell(used),
-                f"{requests:,}",
-                f"{requests / used.seconds:,.0f}",
-                amount(size / requests),
-            )
+            rate = f"{requests / used.seconds:,.0f}"
+            yield used.seconds, (name, cell(used), f"{requests:,}", rate, amount(size / requests))
         if home := bench.peers.distil_llm:
-            used = median_run(3, [home / "bin/distil", "validate"], peers.DISTIL_LLM)
+            used = run([home / "bin/distil", "validate"], peers.DISTIL_LLM)
             if not (checks := re.search(r"/(\d+) checks", used.output)):
                 raise Failed(f"{home.name} did not say how many checks it ran")
             rate = f"{int(checks[1]) / used.seconds:,.0f}"
-            yield f"`validate` of {home.name}", cell(used), f"{checks[1]} checks", rate, "-"
+            yield used.seconds, (f"`validate` of {home.name}", cell(used), f"{checks[1]} checks", rate, "-")
 
-    return table("Checking", ("Command", "Time, peak memory", "Requests", "A second", "Mean size"), rows())
+    # In turn, so that a slow minute slows them all.
+    rounds = [list(one_round()) for _ in range(_ROUNDS)]
+    rows = (sorted(runs, key=itemgetter(0))[_ROUNDS // 2][1] for runs in zip(*rounds, strict=True))
+    head = ("Command", "Median time, peak memory", "Requests", "A second", "Mean size")
+    return table("Checking", head, rows)
+
+
+def turns(bench: Bench) -> Iterator[str]:
+    lengths = bench.sized(10, 100, 1_000)
+
+    def measured(api: Api, length: int) -> str:
+        judging, parsing, size = map(float, _module("turns", api, length, bench.seed).output.split())
+        return f"{duration(judging)} ({duration(parsing)}, {amount(size)})"
+
+    rows = ((api, *(measured(api, length) for length in lengths)) for api in Api)
+    head = ("API", *(f"{length:,} turns" for length in lengths))
+    return table(
+        "Playing and judging one turn (beside `json.loads` of its request, and its size)", head, rows
+    )
 
 
 def sweeps(bench: Bench) -> Iterator[str]:
@@ -137,9 +152,13 @@ def sweeps(bench: Bench) -> Iterator[str]:
     return table("Sweeps, on one API", ("Command", *map(str.capitalize, bench.sizes), "Growth"), rows())
 
 
-def _call(call: str, file: Path) -> Used:
+def _module(name: str, *arguments: object) -> Used:
     checkout = str(Path(__file__).resolve().parents[1])
-    used = run([sys.executable, "-m", "benchmarks.library", call, file], {"PYTHONPATH": checkout})
+    return run([sys.executable, "-m", f"benchmarks.{name}", *arguments], {"PYTHONPATH": checkout})
+
+
+def _call(call: str, file: Path) -> Used:
+    used = _module("library", call, file)
     seconds, cpu_seconds = map(float, used.output.split())
     return replace(used, seconds=seconds, cpu_seconds=cpu_seconds)
 
@@ -236,4 +255,6 @@ def recordings(bench: Bench) -> Iterator[str]:
         yield from table(f"{path.name}, {amount(size_of(path))}", ("", "Time, peak memory"), rows(path))
 
 
-PARTS = {part.__name__: part for part in (start, validate, sweeps, library, files, serving, recordings)}
+PARTS = {
+    part.__name__: part for part in (start, validate, turns, sweeps, library, files, serving, recordings)
+}

@@ -4,7 +4,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from benchmarks import power, servers
+from benchmarks import power, servers, turns
 from benchmarks.__main__ import main
 from benchmarks.inputs import SHAPES, Session, Shape, exchanges_in
 from benchmarks.measure import Failed, run
@@ -47,6 +47,12 @@ def test_a_server_is_timed_on_every_request(tmp_path):
     served = servers.serve(servers.RELAY, log)
     assert len(served.added_seconds) == len(list(exchanges_in(log))) == 5
     assert served.peak_mib > 10
+
+
+def test_turns_are_timed_on_a_growing_session():
+    (judging, parsing, short), (*_, long) = (turns.per_turn(Api.CHAT, count, 0) for count in (3, 12))
+    assert judging > 0 and parsing > 0
+    assert long - short > 4 * 700
 
 
 def test_the_newest_release_of_a_peer_is_taken(tmp_path):
