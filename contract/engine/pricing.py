@@ -7,6 +7,7 @@ from msgspec import structs
 from distil.contract.clauses.violation import Blame, Level, Violation
 from distil.contract.history import History
 from distil.contract.history.turn import Hop, Turn
+from distil.contract.prompt.model import Prompt
 from distil.contract.provider import block_tokens
 from distil.contract.provider.facts import facts_for
 from distil.shapes.payload import Payload
@@ -51,25 +52,40 @@ def typical_cost(history: History, violations: Sequence[Violation]) -> float:
     """From the history of a `stretched` script. A break that needs an event is counted once, halfway."""
     missed = _missed_by(history, violations)
     ordinary = [turn for turn in history.turns if turn.step == history.turns[-1].step - 2][1:]
+    growth = _growth(ordinary)
     if len(recurring := [turn for turn in ordinary if turn in missed]) > 1:
         last = recurring[-1]
-        every_turn = sum(_typical_loss(last, missed[last], at) for at in range(1, TYPICAL_TURNS))
+        every_turn = sum(_typical_loss(last, missed[last], at, growth) for at in range(1, TYPICAL_TURNS))
         return every_turn * len(recurring) / len(ordinary)
-    return max(
-        (_typical_loss(turn, tokens, TYPICAL_TURNS // 2) for turn, tokens in missed.items()), default=0.0
-    )
+    losses = (_typical_loss(turn, tokens, TYPICAL_TURNS // 2, growth) for turn, tokens in missed.items())
+    return max(losses, default=0.0)
 
 
-def _typical_loss(turn: Turn, tokens: int, at: int) -> float:
-    """What the same miss costs at turn `at` of a typical session."""
-    assert turn.hop and turn.hop.outcome and turn.forwarded
+def _typical_loss(turn: Turn, tokens: int, at: int, growth: float) -> float:
+    """What the same miss costs at turn `at` of a typical session. What was never forwarded is not missed."""
+    assert turn.hop and turn.hop.outcome and turn.sent and turn.forwarded
+    sent, forwarded = _history_tokens(turn.sent), _history_tokens(turn.forwarded)
+    typical = TYPICAL_TURN_TOKENS * at
+    lost = min(typical, forwarded * min(1, typical / max(1, sent)) + growth * max(0, typical - sent))
     past_head = turn.hop.outcome.read_blocks - turn.forwarded.head
-    lost = TYPICAL_TURN_TOKENS * at
     if past_head < 0:
         lost += TYPICAL_HEAD_TOKENS
     elif past_head > _BLOCKS_OF_THE_FIRST_ROUND:
         lost = min(lost, tokens)
     return lost * _premium(turn.hop)
+
+
+def _growth(turns: Sequence[Turn]) -> float:
+    """The tokens that the forwarded history gains for each that the client adds. None, behind a window."""
+    sizes = [(_history_tokens(t.sent), _history_tokens(t.forwarded)) for t in turns if t.sent and t.forwarded]
+    if len(sizes) < 2 or (added := sizes[-1][0] - sizes[0][0]) <= 0:
+        return 1.0
+    return min(1.0, max(0.0, (sizes[-1][1] - sizes[0][1]) / added))
+
+
+def _history_tokens(prompt: Prompt) -> int:
+    ends = [0, *block_tokens(prompt)]
+    return ends[-1] - ends[prompt.head]
 
 
 def _missed_by(history: History, violations: Sequence[Violation]) -> dict[Turn, int]:

@@ -101,27 +101,35 @@ def test_a_break_costs_the_cached_tokens_that_were_written_again():
     link = judged(chosen, finding.script).history.links[-1]
     lost = block_tokens(link.old.forwarded)[-1] - link.turn.hop.outcome.usage.read
     assert 0 < finding.cost_usd == pytest.approx(min(lost, link.turn.hop.outcome.usage.written) * PREMIUM)
-    # It breaks on every turn, as far back as the first round.
-    assert finding.typical_cost_usd == pytest.approx(
-        TYPICAL_TURN_TOKENS * sum(range(TYPICAL_TURNS)) * PREMIUM
-    )
 
 
-def test_a_window_over_whole_messages_is_one_bug_priced_on_every_turn():
-    def window(turn: Turn):
-        del turn.history[1:-6]
+def window(turn: Turn):
+    del turn.history[1:-6]
 
+
+def clock(turn: Turn):
+    turn.body["system"] = [{"type": "text", "text": f"Request {len(turn.history)}."}, *turn.body["system"]]
+
+
+def test_a_window_over_whole_messages_is_one_bug():
     (finding,) = under("a", collected(subject(window), [script(tools(9))]))
     assert (finding.symptom, finding.after) == ("dropped part of the history", None)
-    assert finding.typical_cost_usd == pytest.approx(
-        TYPICAL_TURN_TOKENS * sum(range(TYPICAL_TURNS)) * PREMIUM
-    )
+
+
+@pytest.mark.parametrize("target", ["sliding-window", window, clock])
+def test_the_typical_price_is_near_that_of_playing_the_typical_session(target):
+    (finding,) = under("a", collected(subject(target), [script(tools(9))]))
+    whole = judged(subject(target), script(tools(TYPICAL_TURNS - 1, size=3_100)))
+    sizes = [turn.direct.outcome.usage.prompt for turn in whole.history.turns]
+    assert (sizes[-1] - sizes[0]) / (len(sizes) - 1) == pytest.approx(TYPICAL_TURN_TOKENS, rel=0.1)
+    played = whole.finding(finding.cause, strict_bytes=False).cost_usd
+    assert finding.typical_cost_usd == pytest.approx(played, rel=0.35)
 
 
 def test_a_break_that_needs_an_event_is_priced_once():
     session = script(tools(3), Step(Act.RESTART), tools(1, 3))
     (finding,) = under("o", collected(subject("frozen-in-memory"), [session]))
-    assert finding.typical_cost_usd == pytest.approx(TYPICAL_TURN_TOKENS * TYPICAL_TURNS / 2 * PREMIUM)
+    assert finding.cost_usd < finding.typical_cost_usd <= TYPICAL_TURN_TOKENS * TYPICAL_TURNS / 2 * PREMIUM
 
 
 def test_a_dropped_lifetime_costs_nothing_until_a_pause():
