@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from distil.contract.audit.account import Reason
+from distil.contract.audit.account import Account, Reason
 from distil.contract.audit.advice import PROXY
 from distil.contract.audit.cache import Cache, visit_of
 from distil.contract.audit.calls import Call
@@ -43,6 +43,8 @@ class ProxyAudit:
         self._size = self._unpaired = self._own = 0
         self._name, self._exact = "", True
         self._continuing: set[Turn] = set()
+        self.behind = Account()
+        """Of the forwarded requests: the provider reported on those, not on the client's."""
         self._paired = self._compared = self._out_of_reach = 0
 
     def take(self, call: Call, relation: Relation) -> None:
@@ -98,6 +100,9 @@ class ProxyAudit:
             said = (forwarded.exchange.response or b"")[:300].decode(errors="replace")
             refusal = _fault(forwarded) or Refusal(400, "as recorded", said, signature="signature" in said)
         hop = _hop(self._behind, forwarded, now, refusal)
+        if hop.outcome and hop.accepted and (reported := forwarded.reported):
+            self.behind.reported.add(reported, 0)
+            self.behind.modelled_where_reported.add(hop.outcome.usage, 0)
         if forwarded.refused and _same(call.prompt, forwarded.prompt):
             direct = structs.replace(direct, outcome=hop.outcome)
         if call.answer is not None:

@@ -56,7 +56,7 @@ def audit(
             *map(str, faults[1:]),
             *(front.notes | back.notes),
             *sorted(books.tally.notes),
-            *_unread(books.account),
+            *_unread(through.behind if through else books.account),
         ),
         unjudged=unjudged,
         account=books.account,

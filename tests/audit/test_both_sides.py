@@ -38,6 +38,12 @@ def test_a_healthy_proxy_is_not_blamed_for_the_clients_edit(tmp_path, name):
     assert blamed(both_sides(tmp_path, HEALTHY[name], (*STEPS, CLEAR))) == {("client", "a")}
 
 
+def test_a_proxy_that_halves_the_reads_is_not_taken_for_a_gateway_that_loses_them(tmp_path):
+    report = both_sides(tmp_path, HEALTHY["constant-cut"], (Step(Act.TOOL, 0, Payload(size=40_000), 5),))
+    assert 2 * report.account.reported.read < report.account.modelled.read
+    assert not any("look at a gateway" in note for note in report.notes)
+
+
 CAUGHT = {
     "boundary-gated": "a",
     "random-call-ids": "a",
