@@ -3,13 +3,15 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial, update_wrapper
+from mmap import mmap
 from typing import Any
 
 from distil.compressor import digests, functions
+from distil.compressor.forms import takes_effect
 from distil.compressor.settings import Settings
 from distil.compressor.store import SqliteStore, Write
 from distil.compressor.target import Reference
-from distil.compressor.transforms import digest_output
+from distil.compressor.transforms import Result, digest_output
 from distil.contract.clauses import PROMISED
 from distil.contract.prompt.memo import Memo
 from distil.contract.targets.subject import Subject
@@ -25,13 +27,26 @@ _ENTRY_POINTS = {
 }
 _DEFAULTS = Settings()
 _DIGESTS_KEPT, _OVERHEAD = 16 << 20, 500
+_NEVER_ACTED = "the transform changed no result, so it went untested"
 
 
-def with_transform(transform: object) -> Settings:
+def with_transform(transform: object, name: str) -> list[Subject]:
     """It runs first, so that it sees every result as the tool printed it."""
     if not callable(transform):
         raise TargetError(f"a transform is a function, not a value of type {type(transform).__name__}")
-    return replace(_DEFAULTS, transforms=(transform, *_DEFAULTS.transforms))
+    acted = mmap(-1, 1)  # Forked workers share it.
+
+    def watched(result: Result) -> str | None:
+        text = transform(result)
+        if not isinstance(text, str | None):
+            raise TypeError(f"{name} must return a string or None, not {type(text).__name__}")
+        if takes_effect(text, result.text):
+            acted[0] = True
+        return text
+
+    pipeline, *others = subjects(replace(_DEFAULTS, transforms=(watched, *_DEFAULTS.transforms)))
+    named = f"{pipeline.name} with {name}"
+    return [replace(pipeline, name=named, untested=lambda: "" if acted[0] else _NEVER_ACTED), *others]
 
 
 def subjects(settings: Settings = _DEFAULTS) -> list[Subject]:

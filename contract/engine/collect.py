@@ -58,6 +58,7 @@ class Collector:
         if not whole:
             for api in self.tally.bills:
                 del self.tally.checks["q", api]
+        untested = first.untested()
         return Report(
             command=command,
             target=" and ".join(subject.name for subject in self._subjects),
@@ -68,8 +69,12 @@ class Collector:
             required=first.promises if whole else frozenset(),
             arguments=first.arguments,
             seed=seed,
-            notes=(*_limits(first), *sorted(self.tally.notes)),
-            unjudged=self._unjudged,
+            notes=(
+                *_limits(first),
+                *[f"{untested.capitalize()}."] * (bool(untested) and not whole),
+                *sorted(self.tally.notes),
+            ),
+            unjudged=self._unjudged or (untested if whole else ""),
         )
 
     def _add(self, event: Event) -> None:

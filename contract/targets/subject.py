@@ -34,6 +34,8 @@ class Subject:
     """Replies pass through it, so it can tell that a request is in flight and can answer an expand call."""
     sees_credentials: bool = True
     """It is sent the script's keys. Where one fixed key replaces them, it cannot tell two users apart."""
+    untested: Callable[[], str] = lambda: ""
+    """What the run so far has never reached, although it was the reason for the run."""
     start_afresh: Callable[[], Target] | None = None
     """Where the instances of `start` share a memo, one without it: the control arm with an empty store."""
     start_without_replay: Callable[[], Target] | None = None

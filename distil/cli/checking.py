@@ -57,17 +57,17 @@ class Checking:
 
     def _reference(self) -> list[Subject]:
         from distil import reference
-        from distil.compressor.settings import Settings
 
-        settings, arguments = Settings(), self.target.arguments()
+        arguments = self.target.arguments()
         if self.transform:
             from distil.contract.targets.loading import load_once
 
-            settings = reference.with_transform(load_once(self.transform, self.target.start_timeout))
+            transform = load_once(self.transform, self.target.start_timeout)
+            subjects = reference.with_transform(transform, self.transform)
             arguments += ("--transform", self.transform)
-        return [
-            replace(each, apis=self.target.apis, arguments=arguments) for each in reference.subjects(settings)
-        ]
+        else:
+            subjects = reference.subjects()
+        return [replace(each, apis=self.target.apis, arguments=arguments) for each in subjects]
 
     def bound(self, subject: Subject) -> Subject:
         arguments = ("--promise", ",".join(sorted(self.promises))) if self.promises else ()

@@ -168,6 +168,10 @@ def _table(
         except CannotJudge as error:
             raise file.error([*keys, key], f"[{'.'.join(keys)}] {error}") from None
         values[name] = value
+    if len(named := [name for name in _NAMING if name in values]) > 1 and "transform" not in named:
+        raise file.error(
+            [*keys, named[1]], f"[{'.'.join(keys)}] has both {named[0]} and {named[1]}: choose one"
+        )
     return values
 
 
@@ -178,7 +182,11 @@ def parsed(key: str, value: object, commands: Collection[str], folder: Path) -> 
     if name in _BY_HAND_ONLY:
         raise CannotJudge(f"{key} is for the command line alone: as a setting it would accept every finding")
     if name not in options:
-        hint = "".join(f"; did you mean {near}?" for near in get_close_matches(name, options, 1))
+        hints = [
+            f"; it belongs in [tool.distil.{each}]" for each in CONFIGURED if name in _options_of([each])
+        ]
+        hints += [f"; did you mean {near}?" for near in get_close_matches(name, options, 1)]
+        hint = "".join(hints[:1])
         raise CannotJudge(f"unknown key {key!a}{hint}")
     try:
         return str(options[name].name), _value(name, options[name], value, folder)

@@ -66,12 +66,16 @@ def is_changed(slot: Slot, records: Records) -> bool:
     return bool(slot.handle or records.get(b"f" + slot.key))
 
 
+def takes_effect(text: str | None, shown: str) -> bool:
+    """Providers refuse blank text."""
+    return bool(text and not text.isspace() and text != shown)
+
+
 def _run(transforms: tuple[Transform, ...], result: Result) -> tuple[str, list[str]]:
     shown, acted = result.text, []
     for transform in transforms:
         text = transform(result if shown is result.text else replace(result, text=shown))
-        # Providers refuse blank text.
-        if text and not text.isspace() and text != shown:
+        if text and takes_effect(text, shown):
             acted.append(getattr(transform, "__name__", type(transform).__name__))
             shown = text
     return shown, acted

@@ -28,6 +28,10 @@ class StaleBaselineWarning(UserWarning):
     """A baseline entry accepts a fault that is gone."""
 
 
+class ChangedNothingWarning(UserWarning):
+    """The target passed by relaying every request of an API as it came."""
+
+
 def contract_tests(target: object = None, *, stateless: bool = False, **options: Any) -> Callable[..., None]:
     """A test for each clause and API. Assign it to a name that starts with `test_`.
 
@@ -124,6 +128,8 @@ def _judge(test: _Case, result: Result) -> None:
         _fail(case.details)
     if result.unjudged or not result.tally.checks.total():
         _fail(f"could not judge: {result.cannot_judge}")
+    if test.clause == "a" and not result.tally.bill.changed:
+        warnings.warn(f"the target changed nothing on {test.api}", ChangedNothingWarning, stacklevel=1)
     if case.outcome is Outcome.UNMET:
         _fail("\n".join([case.message, *wording.notes(result)]))
     if case.outcome is Outcome.ACCEPTED:

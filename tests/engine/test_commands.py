@@ -23,6 +23,15 @@ def sliding():
 def relay():
     return HEALTHY["relay"]()
 
+def idle(result):
+    return result.text
+
+def listing(result):
+    return [result.text]
+
+def trimming(result):
+    return None if result.call is None or result.call.reads else result.text.removesuffix("\\n")
+
 def crashing(result):
     raise ZeroDivisionError("in the transform")
 """
@@ -109,6 +118,20 @@ def test_a_crashing_transform_does_not_pass_by_failing_open(distil):
     done = distil("fuzz", "--time", 2, "--transform", "targets:crashing", "--api", "chat")
     assert done.returncode == 1
     assert "crashed: ZeroDivisionError" in {each["symptom"] for each in done.report["findings"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "exit_code", "said"),
+    [
+        ("idle", 2, "the transform changed no result"),
+        ("listing", 1, "must return a string or None, not list"),
+        ("trimming", 0, "the reference compressor with targets:trimming"),
+    ],
+)
+def test_a_transform_passes_only_if_it_acted(distil, name, exit_code, said):
+    done = distil("validate", "--transform", f"targets:{name}", "--api", "chat", "--sessions", 0, "--jobs", 2)
+    assert done.returncode == exit_code
+    assert said in " ".join((done.stdout + done.stderr).split())
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

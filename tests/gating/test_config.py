@@ -94,6 +94,8 @@ def test_every_option_is_a_setting(project, command):
     ("lines", "line", "cause"),
     [
         ("# sead = 1\nsead = 1", 8, "unknown key 'sead'; did you mean seed?"),
+        ('chart = "x.svg"', 7, "unknown key 'chart'; it belongs in [tool.distil.compare]"),
+        ('target = "a:b"\ncmd = "c"', 8, "has both target and cmd: choose one"),
         ('seed = "1"', 7, "seed: must be a whole number, not '1'"),
         ("seed = true", 7, "seed: must be a whole number"),
         ("strict_bytes = 1", 7, "must be true or false"),

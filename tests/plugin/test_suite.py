@@ -140,3 +140,9 @@ def test_an_api_that_is_not_served_fails_only_if_it_is_named(suite, pytestconfig
     only = ("-k", "anthropic-a-")
     suite(target, *only).assert_outcomes(skipped=1)
     suite(f"{target}, api=['chat', 'anthropic']", *only).assert_outcomes(failed=1)
+
+
+def test_a_target_that_changes_nothing_passes_with_a_warning(suite):
+    result = suite('targets.relay, api=["chat"]')
+    assert result.ret == 0
+    result.stdout.fnmatch_lines(["*ChangedNothingWarning: the target changed nothing on chat"])
