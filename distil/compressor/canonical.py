@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from distil.compressor import exact
 from distil.compressor.exact import Object
-from distil.wire.jsonspans import dumps
+from distil.wire.jsonspans import dumps, loads
 
 Path = tuple[str | int, ...]
 """Where a value stands in an item, as if every string content were one text block."""
@@ -24,6 +24,11 @@ _ENVELOPES = frozenset(
     {"function", "custom", "source", "caller", "image_url", "functionCall", "functionResponse", "inlineData"}
     | {"function_call", "function_response", "inline_data"}
 )
+_NOTES = frozenset({"annotations", "logprobs", "parsed", "parsed_output", "caller", "is_error"})
+_BOOKKEEPING = _NOTES | {"id", "status", "parsed_arguments", "internal_chat_message_metadata_passthrough"}
+_LARGEST_RESPELLED = 1 << 20
+_KNOWN_BY_ID = ("item_reference", "reasoning")
+_MAY_VARY = _NOTES | {"input", "functionCall", "functionResponse", "function_call", "function_response"}
 
 
 class Mark(Struct, frozen=True):
@@ -62,3 +67,18 @@ def canonical(value: Any, marks: list[Mark], path: Path = ()) -> Any:
         else:
             result[key] = inner
     return result
+
+
+def gist_of(value: Object) -> bytes | None:
+    """A hash of a canonical item less bookkeeping and its numbers' spelling. None where it has neither."""
+    field = "parts" if "parts" in value else "content"
+    blocks = exact.objects(value.get(field))
+    if _BOOKKEEPING.isdisjoint(value) and all(map(_MAY_VARY.isdisjoint, blocks)):
+        return None
+    unread = _BOOKKEEPING - {"id"} if value.get("type") in _KNOWN_BY_ID else _BOOKKEEPING
+    gist = {key: value[key] for key in value if key not in unread}
+    if blocks:
+        gist[field] = [{key: block[key] for key in block if key not in _NOTES} for block in blocks]
+    spelled = exact.dumps(gist)
+    # A result of many megabytes is not worth two more copies.
+    return exact.fingerprint(dumps(loads(spelled)) if len(spelled) < _LARGEST_RESPELLED else spelled)

@@ -7,20 +7,18 @@ from msgspec import Struct
 
 from distil.compressor import exact, splices
 from distil.compressor.blocks import Block, Role, blocks_of, role_of
-from distil.compressor.canonical import Mark, canonical
+from distil.compressor.canonical import Mark, canonical, gist_of
 from distil.compressor.memory import Memory
 from distil.wire.api import Api
 
 LEAN_FROM = 8 << 20
-_BOOKKEEPING = ("id", "status")
-_KNOWN_BY_ID = ("item_reference", "reasoning")
 
 
 class Spelling(Struct, frozen=True):
     identity: bytes
     """Equal for canonically equal items."""
     gist: bytes
-    """Also equal where only a Responses item's id or status differs, which the model does not read."""
+    """Also equal for items that cannot stand in for each other, but that a provider may read alike."""
     bare: bytes
     """Equal for items whose bytes differ in their markers alone."""
     marks: tuple[Mark, ...]
@@ -75,7 +73,7 @@ def _read(raw: bytes | memoryview, key: bytes, memory: Memory, lean: bool) -> It
     marks: list[Mark] = []
     value = _parsed(raw, marks)
     identity, role = exact.fingerprint(exact.dumps(value)), role_of(value)
-    gist = _gist(value) or identity
+    gist = gist_of(value) or identity
     is_model, kept = role is Role.MODEL, None if lean else value
     del value
     unmarked, bare = None, key
@@ -87,12 +85,6 @@ def _read(raw: bytes | memoryview, key: bytes, memory: Memory, lean: bool) -> It
     spelling = Spelling(identity, gist, bare[:16], tuple(marks), role, is_model)
     memory.put(key, spelling)
     return Item(raw, spelling, lean, False, kept, None if lean else unmarked)
-
-
-def _gist(value: exact.Object) -> bytes:
-    if value.keys().isdisjoint(_BOOKKEEPING) or value.get("type") in _KNOWN_BY_ID:
-        return b""
-    return exact.fingerprint(exact.dumps({key: value[key] for key in value if key not in _BOOKKEEPING}))
 
 
 def _parsed(raw: bytes | memoryview, marks: list[Mark]) -> exact.Object:

@@ -6,8 +6,9 @@ from distil import reference
 from distil.compressor import digests
 from distil.contract.engine.judging import judge
 from distil.contract.engine.rig import Rig
-from distil.shapes.payload import Payload
-from distil.shapes.script import Act, Script, Step
+from distil.shapes.models import models_of
+from distil.shapes.payload import Payload, PayloadKind, Spice
+from distil.shapes.script import Act, Rewrite, Script, Step
 from distil.wire.api import Api
 
 SCRIPT = Script(Api.CHAT, "gpt-5.4", (Step(Act.TOOL, payload=Payload(size=4_000), repeat=1),))
@@ -31,3 +32,15 @@ def test_a_hidden_round_outlasts_a_client_that_drops_its_items_ids():
     assert any(turn.expansion for turn in history.turns)
     assert history.links[-1].held > history.links[-1].old.sent.head
     assert not judge(history, Api.RESPONSES, "a").violations
+
+
+@pytest.mark.parametrize("api", [Api.ANTHROPIC, Api.GEMINI])
+@pytest.mark.parametrize("lead_in", [1, 4])
+def test_a_hidden_round_outlasts_another_spelling_of_a_number(api, lead_in):
+    """One serialiser writes 1e-7, and the other 1e-07."""
+    log, numbers = Payload(size=2_500), Payload(PayloadKind.JSON, 2_500, spice=Spice.NUMBERS)
+    steps = (Step(Act.TOOL, 0, log, lead_in - 1), Step(Act.TOOL, 0, numbers), Step(Act.EXPAND), *SCRIPT.steps)
+    script = Script(api, models_of(api)[0].name, steps, rewrites=(Rewrite.ESCAPING,))
+    history = Rig(reference.subjects()[0]).run(script, "a")
+    assert any(turn.expansion for turn in history.turns)
+    assert not judge(history, api, "a").violations
