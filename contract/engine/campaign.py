@@ -15,6 +15,7 @@ from distil.contract.engine.rig import Rig
 from distil.contract.engine.sketch import interest_of, sketch_of
 from distil.contract.engine.triage import Triage
 from distil.contract.history import History
+from distil.contract.prompt.reader import PromptReader
 from distil.contract.targets.subject import Subject
 from distil.shapes.script import Act, Script
 from distil.wire.errors import TargetError
@@ -46,6 +47,7 @@ class Campaign:
         self._shrinking = 0.0
         self._sessions = self._failed = 0
         self._sampled: tuple[bool, ...] = ()
+        self._reader = PromptReader()
         self._benches: dict[str, tuple[Rig, Triage]] = {}
 
     def run(self, stages: Sequence[Stage]) -> Iterator[Event]:
@@ -81,7 +83,7 @@ class Campaign:
     def _sweep(self, stage: Stage) -> Iterator[Event]:
         subject = stage.subject
         if subject.name not in self._benches:
-            rig = Rig(subject)
+            rig = Rig(subject, self._reader)
             self._benches[subject.name] = rig, Triage(rig, clauses_of(subject), self._tolerated)
         rig, triage = self._benches[subject.name]
         pace = self._pace

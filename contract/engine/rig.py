@@ -46,9 +46,9 @@ _COMPANY = {Act.RESTART, Act.CROWD, Act.SIBLING, Act.SIDE, Act.CREDENTIAL}
 
 
 class Rig:
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: Subject, reader: PromptReader | None = None) -> None:
         self.subject = subject
-        self.reader = PromptReader()
+        self.reader = reader or PromptReader()
         self._budget = StartBudget()
         self._shared: Instance | None = None
         self._reuses = subject.remote or not subject.renewable

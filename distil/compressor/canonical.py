@@ -73,7 +73,8 @@ def gist_of(value: Object) -> bytes | None:
     """A hash of a canonical item less bookkeeping and its numbers' spelling. None where it has neither."""
     field = "parts" if "parts" in value else "content"
     blocks = exact.objects(value.get(field))
-    if _BOOKKEEPING.isdisjoint(value) and all(map(_MAY_VARY.isdisjoint, blocks)):
+    is_plain = all(map(_MAY_VARY.isdisjoint, blocks))
+    if is_plain and _BOOKKEEPING.isdisjoint(value):
         return None
     unread = _BOOKKEEPING - {"id"} if value.get("type") in _KNOWN_BY_ID else _BOOKKEEPING
     gist = {key: value[key] for key in value if key not in unread}
@@ -81,4 +82,6 @@ def gist_of(value: Object) -> bytes | None:
         gist[field] = [{key: block[key] for key in block if key not in _NOTES} for block in blocks]
     spelled = exact.dumps(gist)
     # A result of many megabytes is not worth two more copies.
-    return exact.fingerprint(dumps(loads(spelled)) if len(spelled) < _LARGEST_RESPELLED else spelled)
+    return exact.fingerprint(
+        spelled if is_plain or len(spelled) > _LARGEST_RESPELLED else dumps(loads(spelled))
+    )
