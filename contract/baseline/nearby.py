@@ -15,7 +15,7 @@ from msgspec import structs
 from distil.contract.baseline import Entry
 from distil.contract.baseline.rerun import shows
 from distil.contract.engine.campaign import Campaign, Event, Stage
-from distil.contract.engine.pace import GatePace
+from distil.contract.engine.pace import PatientPace
 from distil.contract.engine.results import Finding
 from distil.contract.engine.rig import Rig
 from distil.contract.engine.workers import Share
@@ -36,7 +36,7 @@ _STEPS = [Step(act, n, _ROUND.payload) for act in Act for n in _SECONDS.get(act,
 def explore(share: Share, subject: Subject, findings: Sequence[Finding]) -> Iterator[Event]:
     scripts = dict.fromkeys(found.script for found in findings if found.script)
     in_turn = filter(None, chain.from_iterable(zip_longest(*map(_around, scripts))))
-    return Campaign(GatePace(_SECONDS_TO_LOOK)).run(
+    return Campaign(PatientPace(_SECONDS_TO_LOOK)).run(
         [Stage(subject, share.of(dict.fromkeys(in_turn)), optional=True)]
     )
 

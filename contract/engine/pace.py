@@ -44,6 +44,16 @@ class GatePace:
         return now + (13 if hopeless else _LONGEST_SHRINKING)
 
 
+class PatientPace(GatePace):
+    """For sessions that are meant to fail: it never gives up, and may shrink for as long as it swept."""
+
+    def patience(self, hopeless: bool) -> float:
+        return math.inf
+
+    def shrink_until(self, now: float, hopeless: bool) -> float:
+        return now + self.sweep
+
+
 @dataclass(frozen=True)
 class SearchPace:
     """Shrinks findings as they come, and gives the sweep whatever time that leaves."""

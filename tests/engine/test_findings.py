@@ -8,7 +8,7 @@ import pytest
 from distil.contract.engine.campaign import Campaign, Stage, can_play
 from distil.contract.engine.collect import Collector
 from distil.contract.engine.explore import Explorer
-from distil.contract.engine.pace import GatePace
+from distil.contract.engine.pace import PatientPace
 from distil.contract.engine.pricing import TYPICAL_TURN_TOKENS, TYPICAL_TURNS
 from distil.contract.mutants.kit.history import results
 from distil.contract.mutants.kit.proxy import Turn
@@ -34,7 +34,7 @@ BUSY = script(
 
 def collected(chosen, scripts, folder=None):
     collector = Collector([chosen], folder)
-    collector.take(Campaign(GatePace(600)).run([Stage(chosen, scripts)]))
+    collector.take(Campaign(PatientPace(600)).run([Stage(chosen, scripts)]))
     return collector
 
 

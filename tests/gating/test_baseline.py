@@ -1,3 +1,4 @@
+import math
 import shutil
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from distil.contract.baseline import Entry, file, nearby
 from distil.contract.engine import plans
 from distil.contract.engine.judging import judge
 from distil.contract.engine.rig import Rig
+from distil.contract.engine.workers import Share
 from distil.contract.mutants import MUTANTS
 from distil.contract.targets.subject import Subject
 from distil.shapes.script import Act, Step
@@ -172,3 +174,10 @@ def test_options_that_do_not_go_together(project, words, cause):
     result = project.validate("relay", *words)
     assert result.exit_code == 2
     assert cause in result.stderr
+
+
+def test_the_search_near_a_finding_does_not_give_up_because_its_sessions_fail(monkeypatch):
+    paces = []
+    monkeypatch.setattr(nearby.Campaign, "__init__", lambda self, pace: paces.append(pace))
+    nearby.explore(Share(), None, [])
+    assert (paces[0].patience(hopeless=True), paces[0].shrink_until(10, hopeless=True)) == (math.inf, 70)
