@@ -18,7 +18,6 @@ from distil.strategies.choices import own_markers
 from distil.wire import exchange_log
 from distil.wire.api import Api
 from distil.wire.exchange import Exchange
-from distil.wire.usage import Usage
 
 # Models whose context window holds the longest session.
 _MODELS = {
@@ -70,7 +69,7 @@ def exchanges_in(path: Path) -> Iterator[Exchange]:
     for number, move in enumerate(play(script, CORPUS, "0123abcd"), 1):
         assert isinstance(move, Send) and move.reply and move.hear
         yield Exchange(_START + number, move.request, None, None, number)
-        move.hear(render(script.api, move.reply, script.model, Usage()))
+        move.hear(render(script.api, move.reply, script.model))
 
 
 @dataclass(frozen=True)

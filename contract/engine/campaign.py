@@ -97,8 +97,8 @@ class Campaign:
                 return
             yield self._session(stage, script, rig, triage, self._began + until)
             now = self._elapsed
-            if triage.waiting and (until := pace.shrink_meanwhile_until(now, self._shrinking)) > now:
-                yield from triage.work(self._began + until)
+            if triage.waiting and (resume := pace.shrink_meanwhile_until(now, self._shrinking)) > now:
+                yield from triage.work(self._began + resume)
                 self._shrinking += self._elapsed - now
 
     def _session(self, stage: Stage, script: Script, rig: Rig, triage: Triage, until: float) -> Tally:

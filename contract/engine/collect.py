@@ -58,7 +58,12 @@ class Collector:
         if not whole:
             for api in self.tally.bills:
                 del self.tally.checks["q", api]
-        untested = first.untested()
+        unjudged, notes = self._unjudged, list(_limits(first))
+        if untested := first.untested():
+            if whole:
+                unjudged = unjudged or untested
+            else:
+                notes.append(f"{untested.capitalize()}.")
         return Report(
             command=command,
             target=" and ".join(subject.name for subject in self._subjects),
@@ -69,12 +74,8 @@ class Collector:
             required=first.promises if whole else frozenset(),
             arguments=first.arguments,
             seed=seed,
-            notes=(
-                *_limits(first),
-                *[f"{untested.capitalize()}."] * (bool(untested) and not whole),
-                *sorted(self.tally.notes),
-            ),
-            unjudged=self._unjudged or (untested if whole else ""),
+            notes=(*notes, *sorted(self.tally.notes)),
+            unjudged=unjudged,
         )
 
     def _add(self, event: Event) -> None:

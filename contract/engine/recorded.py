@@ -23,7 +23,6 @@ from distil.wire.errors import InputError
 from distil.wire.exchange import Exchange
 from distil.wire.http import Request, credential_of
 from distil.wire.transport import NOT_SENT_AGAIN
-from distil.wire.usage import Usage
 
 MOST_BYTES = 2 << 30
 """Of requests that are held: all of a script's, and what is distinct in a recording's."""
@@ -127,7 +126,7 @@ def _bare(value: dict[str, Any]) -> dict[str, Any]:
 
 def _streams_intact(api: Api, reply: Reply, model: str) -> bool:
     """What our own stream loses would be blamed on the target."""
-    answer = render(api, reply, model, Usage())
+    answer = render(api, reply, model)
     stream = respond(api, answer, streamed=True)
     heard = assemble(api, stream.headers["content-type"], b"".join(stream.chunks))
     return items_of(api, heard) == items_of(api, answer)

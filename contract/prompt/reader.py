@@ -185,12 +185,14 @@ class PromptReader:
         spelling, items = self._read_items(_LAYOUT[api][name], name, rest, spans, len(field.items))
         settled = max(0, len(spans) - _RESTLESS)
         leaves = stem
-        if settled and len(body) < _LONGEST_KEPT:
+        if len(body) >= _LONGEST_KEPT:
+            leaves = None
+        elif settled:
             field = field.extended(spelling[:settled], items[:settled])
             spelling, items = spelling[settled:], items[settled:]
             leaves = _Stem(api, view[: skipped + spans[settled][0] - 1], field)
             _renew(self._stems, stem, leaves)
-        return _History(field.extended(spelling, items), stem, leaves if len(body) < _LONGEST_KEPT else None)
+        return _History(field.extended(spelling, items), stem, leaves)
 
     def _head_field(self, api: Api, reader: ItemReader, name: str, raw: bytes) -> Field:
         key = (reader, name, raw)

@@ -9,7 +9,7 @@ from itertools import pairwise
 from msgspec import Struct
 
 from distil.contract.prompt.memo import Memo
-from distil.contract.prompt.model import Item, Kind, Prompt
+from distil.contract.prompt.model import Item, Kind, Prompt, is_thinking
 from distil.contract.provider.outcome import Refusal
 from distil.contract.provider.settings import Settings
 
@@ -104,7 +104,7 @@ def _id(item: Item) -> str:
 
 
 def _is_reasoning(item: Item) -> bool:
-    return item.blocks[0].kind is Kind.THINKING
+    return is_thinking(item.blocks[0])
 
 
 def _stands_for(item: Item, reasoning_id: str) -> bool:

@@ -19,7 +19,6 @@ from distil.shapes.reply import Call, Reply, Text
 from distil.shapes.script import Lifetime, Placement, Profile, Script, ThinkingMode
 from distil.shapes.toolkits import Toolkit
 from distil.wire.api import Api
-from distil.wire.usage import Usage
 
 
 class Lane(NamedTuple):
@@ -107,7 +106,7 @@ class _Session:
 
     def _unseen(self, action: Action | None) -> None:
         """A round that goes by without a request, to save time."""
-        self.client.hear(render(self._api, self._reply(action), self.client.setup.model.name, Usage()))
+        self.client.hear(render(self._api, self._reply(action), self.client.setup.model.name))
 
     def _reply(self, action: Action | None) -> Reply:
         serial = f"{self._stamp}-{self.client.turn}"
