@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: validate test lint bench snapshots docs
+.PHONY: validate test lint bench snapshots docs prices
 
 validate: .venv/installed
 	$(BIN)/distil validate
@@ -23,6 +23,9 @@ snapshots: .venv/installed
 
 docs: .venv/installed
 	$(BIN)/python docs/generate.py
+
+prices: .venv/installed
+	$(BIN)/python -m tests.provider.copy_prices
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

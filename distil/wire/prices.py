@@ -1,17 +1,25 @@
-"""List prices per token, from the data that genai-prices bundles."""
+"""List prices per token.
 
-from datetime import UTC, datetime
-from functools import lru_cache
-from typing import Any, NamedTuple
+They come from genai-prices, which takes longer to import than most audits take to run. `make prices` copies
+what is needed of its data into `price_lists/`, so a bill also depends on no version but distil's own.
+"""
+
+import re
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
 
 from distil.wire.api import Api
 from distil.wire.apis import spelling_of
 from distil.wire.model_names import own_name, vendor_of
 from distil.wire.usage import Usage
 
-PRICED_ON = datetime(2027, 1, 2, tzinfo=UTC)
-"""Prices are dated, and a bill must not depend on the day of the run."""
+PRICE_LISTS = Path(__file__).with_name("price_lists")
+"""A file for each seller, with a `Listing` on each line. The first that matches a name counts."""
 
+_COMPACT_DATE = re.compile(r"-(20\d\d)(\d\d)(\d\d)(?![^-:])")
 _STAND_IN = {
     "anthropic": "claude-opus-5-6",
     "openai": "gpt-6.2-sol",
@@ -50,11 +58,31 @@ class Rates(NamedTuple):
         )
 
 
+Tiers = tuple[tuple[int, Rates], ...]
+"""The rates for all of a request that has more than so many input tokens, in rising order."""
+
+
+class Listing(msgspec.Struct, array_like=True):
+    """One model in a seller's list. Its rates are for a million tokens, and it has none if it is free."""
+
+    fragments: list[str]
+    """It matches a name that holds one of these. `^` and `$` stand for the name's start and end."""
+    patterns: list[str]
+    """It also matches a name in which one of these regular expressions is found."""
+    tiers: Tiers
+    fast_tiers: Tiers
+    """Empty where it has no fast mode."""
+
+    def matches(self, name: str) -> bool:
+        return any(map(f"^{name}$".__contains__, self.fragments)) or any(
+            re.search(pattern, name) for pattern in self.patterns
+        )
+
+
 class Prices(NamedTuple):
     model: str
     """Whose prices these are: a current model of the same vendor, where the one asked for has none."""
-    tiers: tuple[tuple[int, Rates], ...]
-    """The rates for all of a request that has more than so many input tokens, in rising order."""
+    tiers: Tiers
 
     def rates(self, prompt_tokens: int = 0) -> Rates:
         at = len(self.tiers) - 1
@@ -72,10 +100,10 @@ def prices_for(api: Api, model: str, fast: bool = False) -> Prices:
     name = name.removesuffix("-fast") if fast else name
     name = _PRICED_ALIKE.get(name.replace(".", "-"), name)
     # The other makers' models have only the price of the platform whose spelling the name has.
-    sources = [(vendor, name), ("aws", model.rpartition("/")[2]), ("openrouter", model)]
-    if listed := next(filter(None, (_listed(*source, fast) for source in sources)), None):
-        starts = [0, *(tier.start for tier in getattr(listed.input_mtok, "tiers", ()))]
-        return Prices(model, tuple((start, _rates(listed, start, vendor)) for start in starts))
+    seller = "aws" if vendor == "amazon" else vendor
+    sources = [(seller, name), ("aws", model.rpartition("/")[2]), ("openrouter", model)]
+    if tiers := next(filter(None, (listed_tiers(*source, fast) for source in sources)), None):
+        return Prices(model, tiers)
     return prices_for(api, _STAND_IN[vendor], fast)
 
 
@@ -84,32 +112,16 @@ def rates_for(api: Api, model: str, usage: Usage) -> Rates:
     return prices_for(api, model, usage.fast).rates(usage.prompt or 0)
 
 
-def _listed(provider: str, name: str, fast: bool) -> Any:
-    import genai_prices  # Slow to import, and many runs need no price.
-
-    try:
-        listed = genai_prices.calc_price(
-            genai_prices.Usage(),
-            name,
-            provider_id=provider,
-            genai_request_timestamp=PRICED_ON,
-            price_context={"speed": "fast"} if fast else None,
-        ).model_price
-    except LookupError:
-        return None
-    return listed if listed.input_mtok else None
+def listed_tiers(seller: str, name: str, fast: bool) -> Tiers:
+    """Empty where the seller has no price for it."""
+    spellings = (name.lower(), _COMPACT_DATE.sub(r"-\1-\2-\3", name.lower()))
+    matches = (each for spelling in spellings for each in _price_list(seller) if each.matches(spelling))
+    if not (found := next(matches, None)):
+        return ()
+    tiers = (fast and found.fast_tiers) or found.tiers
+    return tuple((start, Rates(*(rate / 1e6 for rate in rates))) for start, rates in tiers)
 
 
-def _rates(listed: Any, start: int, vendor: str) -> Rates:
-    def rate(name: str, otherwise: float) -> float:
-        price = getattr(listed, f"{name}_mtok")
-        if price is None:
-            return otherwise
-        reached = [tier.price for tier in getattr(price, "tiers", ()) if tier.start <= start]
-        return float(reached[-1] if reached else getattr(price, "base", price)) / 1e6
-
-    plain = rate("input", 0.0)
-    write = rate("cache_write", plain)
-    # genai-prices has no rate for OpenAI's 12-hour writes, which cost twice its 30-minute ones.
-    write_long = rate("cache_write_1h", 2 * write if vendor == "openai" else 2 * plain)
-    return Rates(plain, rate("cache_read", plain), write, write_long, rate("output", 0.0))
+@cache
+def _price_list(seller: str) -> list[Listing]:
+    return msgspec.json.Decoder(Listing).decode_lines((PRICE_LISTS / f"{seller}.jsonl").read_bytes())

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 
 from distil.wire import tokens
 from distil.wire.api import Api
-from distil.wire.prices import PRICED_ON, prices_for
+from distil.wire.prices import PRICE_LISTS, listed_tiers, prices_for
 from distil.wire.usage import Usage, as_reported, usage_of
+from tests.provider.copy_prices import PRICED_ON, SELLERS, price_list, tiers_of
 
 PIECES = [
     "\n",
@@ -67,6 +68,24 @@ def test_rates_give_the_price_that_genai_prices_gives(api, vendor, model, size):
     assert prices_for(api, model).rates(size).input_cost(Usage(size, 9000, 700, long)) == pytest.approx(
         float(theirs.input_price)
     )
+
+
+@pytest.mark.parametrize("seller", SELLERS)
+def test_the_price_lists_are_up_to_date(seller):
+    assert (PRICE_LISTS / f"{seller}.jsonl").read_bytes() == price_list(seller), "run `make prices`"
+
+
+@pytest.mark.parametrize("seller", SELLERS)
+def test_a_name_finds_the_model_that_genai_prices_finds(seller):
+    ids = [model.id for model in SELLERS[seller].models][:: 20 if seller == "openrouter" else 1]
+    spellings = ("{}", "{}-20251211", "us.{}-v1:0", "{}-Preview")
+    for name in (*(spelling.format(each) for each in ids for spelling in spellings), "claude-sonnet-4-5"):
+        model = SELLERS[seller].find_model(name, all_providers=list(SELLERS.values()))
+        theirs = tiers_of(model.get_prices(PRICED_ON, {"speed": "fast"}), seller) if model else ()
+        ours = listed_tiers(seller, name, fast=True)
+        assert [(start, rates.input) for start, rates in ours] == [
+            (start, rates.input / 1e6) for start, rates in theirs
+        ], name
 
 
 def test_a_model_with_no_price_says_whose_it_was_given():
