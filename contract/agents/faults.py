@@ -19,9 +19,9 @@ from distil.contract.clauses import (
     validity,
 )
 from distil.contract.clauses.difference import first_difference
-from distil.contract.history.alignment import common_keys
-from distil.contract.history.nouns import noun_for
+from distil.contract.prompt.alignment import common_keys
 from distil.contract.prompt.model import Block, Kind, Prompt
+from distil.contract.prompt.nouns import noun_for
 from distil.contract.provider.facts import Caching, Facts
 from distil.contract.results.advice import ADVICE
 from distil.contract.results.codes import as_code

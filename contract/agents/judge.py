@@ -17,8 +17,8 @@ from distil.contract.clauses import bytes_of
 from distil.contract.conversations.branches import Branch
 from distil.contract.conversations.outline import outline_of
 from distil.contract.conversations.tracker import Descent, Relation
-from distil.contract.history.alignment import common_keys
 from distil.contract.judging.pricing import TYPICAL_HEAD_TOKENS, TYPICAL_TURN_TOKENS
+from distil.contract.prompt.alignment import common_keys
 from distil.contract.prompt.model import FIVE_MINUTES, Kind, is_sealed
 from distil.contract.provider.caches.entries import Use
 from distil.contract.provider.settings import Settings

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import replace
 
-from distil.contract.history.alignment import common_length
+from distil.contract.prompt.alignment import common_length
 from distil.contract.results.report import Finding
 
 MOST_OF_A_KIND = 50

@@ -15,9 +15,9 @@ from distil.contract.conversations.outline import Outline
 from distil.contract.conversations.tracker import Conversations, Descent, Relation
 from distil.contract.history import History
 from distil.contract.history.links import held_blocks
-from distil.contract.history.nouns import noun_for
 from distil.contract.history.turn import Turn
 from distil.contract.prompt.model import Prompt
+from distil.contract.prompt.nouns import noun_for
 from distil.contract.provider.counting import block_tokens
 from distil.contract.results.codes import Term
 from distil.contract.results.report import Blame

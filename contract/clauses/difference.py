@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from distil.contract.clauses import Violation
 from distil.contract.clauses.doubt import assumption_behind
 from distil.contract.conversations.outline import Outline
-from distil.contract.history.alignment import anchor
 from distil.contract.history.links import Link
-from distil.contract.history.nouns import NOUNS, noun_for
 from distil.contract.history.turn import Turn
+from distil.contract.prompt.alignment import anchor
 from distil.contract.prompt.model import Block, Kind, Prompt
+from distil.contract.prompt.nouns import NOUNS, noun_for
 from distil.contract.results.codes import Term, as_code
 
 _CHANGED = Term("changed", "changed")

@@ -9,8 +9,8 @@ from dataclasses import replace
 from distil.contract.clauses import Audit, Clause, Comparisons, ControlArms, History, Violation
 from distil.contract.clauses.client_breaks import client_breaks
 from distil.contract.clauses.difference import broken_prefix
-from distil.contract.history.alignment import align
 from distil.contract.history.links import Link, Side
+from distil.contract.prompt.alignment import align
 from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.contract.results.report import Blame
 

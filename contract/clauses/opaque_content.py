@@ -9,10 +9,10 @@ from distil.contract.clauses import Audit, Clause, Comparisons, History, Violati
 from distil.contract.clauses.compact_endpoint import check_compaction
 from distil.contract.clauses.difference import DROPPED, MOVED, Difference
 from distil.contract.clauses.translated_seals import follow_seals
-from distil.contract.history.alignment import anchor
-from distil.contract.history.nouns import noun_for
 from distil.contract.history.turn import Turn
+from distil.contract.prompt.alignment import anchor
 from distil.contract.prompt.model import Block, Kind, Prompt, is_sealed, is_thinking
+from distil.contract.prompt.nouns import noun_for
 from distil.contract.prompt.parameters import is_whole, setting
 from distil.contract.prompt.reader import PromptReader
 from distil.contract.results.codes import Term

@@ -6,10 +6,10 @@ So the target forwards the same prefix after a restart, and so does a new one wi
 from distil.contract.apis import dialect_of
 from distil.contract.clauses import Clause, Comparisons, ControlArms, History, Violation
 from distil.contract.clauses.difference import broken_prefix, first_difference
-from distil.contract.history.alignment import common_prefix
 from distil.contract.history.links import Link
 from distil.contract.history.spelling import respelled_pairs
 from distil.contract.history.turn import Turn
+from distil.contract.prompt.alignment import common_prefix
 from distil.contract.prompt.model import Prompt
 from distil.contract.provider.facts import Caching, facts_for
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from distil.contract.conversations.branches import Branch
 from distil.contract.conversations.outline import LONG_REPLY, OTHER, SYSTEM, UNIQUE_CALL, USER_TEXT, Outline
-from distil.contract.history.alignment import common_length
+from distil.contract.prompt.alignment import common_length
 from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.contract.prompt.parameters import BETA_HEADER
 from distil.contract.provider.facts import Caching, facts_of

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from distil.contract.history.alignment import common_keys
+from distil.contract.prompt.alignment import common_keys
 from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.wire.http import Request
 

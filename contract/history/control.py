@@ -10,8 +10,8 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from distil.contract.history.alignment import align
 from distil.contract.history.turn import Hop
+from distil.contract.prompt.alignment import align
 from distil.contract.prompt.model import Prompt
 from distil.contract.prompt.parameters import is_whole
 from distil.contract.prompt.reader import PromptReader

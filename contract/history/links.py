@@ -8,9 +8,9 @@ from itertools import takewhile
 
 from msgspec import Struct
 
-from distil.contract.history.alignment import common_prefix
 from distil.contract.history.quotes import quotes_in, shown
 from distil.contract.history.turn import Turn
+from distil.contract.prompt.alignment import common_prefix
 from distil.contract.prompt.model import Kind, Prompt
 from distil.shapes.moves import FORK, MAIN
 from distil.wire.http import credential_of

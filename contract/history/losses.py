@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from distil.contract.apis import dialect_of
 from distil.contract.history.fields import vanished
-from distil.contract.history.nouns import noun_for
 from distil.contract.history.turn import Turn
 from distil.contract.history.wording import Json, Wording, wording_for
 from distil.contract.prompt.model import HAS_MEDIA, Block, Kind, Prompt
+from distil.contract.prompt.nouns import noun_for
 from distil.contract.prompt.parameters import setting
 from distil.contract.results.codes import Term, as_code
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from distil.contract.history.alignment import align
+from distil.contract.prompt.alignment import align
 from distil.contract.prompt.model import Block, Kind, Prompt
 
 _LABELLED = re.compile(r"\b(?:handle|hash|ref|id|key)\b\W{0,3}?([\w-]*[0-9a-f]{6,}[\w-]*)", re.ASCII)

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from distil.contract.apis.refusal import Refusal
-from distil.contract.history.alignment import align
+from distil.contract.prompt.alignment import align
 from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.contract.provider.outcome import Outcome
 from distil.contract.translation.writing import is_foreign

@@ -5,9 +5,9 @@ from functools import lru_cache
 from itertools import starmap
 
 from distil.contract.history import History
-from distil.contract.history.nouns import noun_for
 from distil.contract.history.turn import Turn
 from distil.contract.prompt.model import Block, Kind
+from distil.contract.prompt.nouns import noun_for
 from distil.contract.results.codes import Term, as_code
 
 _OF_THE_CONNECTION = frozenset(

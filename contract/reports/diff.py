@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from distil.contract.history.alignment import common_length
+from distil.contract.prompt.alignment import common_length
 from distil.support.text import counted, printable
 
 _LINE_END = re.compile(r'(?<=\\n)|(?<=[^\\]",)(?=\s?")|(?<=[}\]],)')

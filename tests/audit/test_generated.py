@@ -5,7 +5,7 @@ from itertools import islice
 import pytest
 from msgspec import structs
 
-from distil.contract.history.alignment import common_prefix
+from distil.contract.prompt.alignment import common_prefix
 from distil.contract.prompt.model import Kind
 from distil.shapes.moves import MAIN
 from distil.shapes.script import Act, Step

@@ -6,7 +6,8 @@ from benchmarks.inputs import Shape
 from distil import reference
 from distil.contract.clauses import recoverability
 from distil.contract.engine.session.runner import SessionRunner
-from distil.contract.history import alignment, quotes
+from distil.contract.history import quotes
+from distil.contract.prompt import alignment
 from distil.contract.prompt.reader import PromptReader
 from distil.wire.api import Api
 from distil.wire.http import Request

@@ -13,9 +13,9 @@ from distil.contract.engine.session.delivery import Gate, SlowEnd, broken_off, h
 from distil.contract.engine.session.encodings import encoded, encoded_reply, may_decline, plain
 from distil.contract.engine.session.replying import as_given_upstream
 from distil.contract.engine.session.running_target import RunningTarget
-from distil.contract.history.alignment import anchor
 from distil.contract.history.stubs import Stubs
 from distil.contract.history.turn import Expansion, Hop, Received
+from distil.contract.prompt.alignment import anchor
 from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.contract.prompt.reader import PromptReader
 from distil.contract.provider.model import Provider
