@@ -20,6 +20,7 @@ class Host(NamedTuple):
     read: Callable[[Api, Request], Prompt]
     count_tokens: Callable[[Prompt], int]
     seal_fault: Callable[[Prompt], Refusal | None]
+    batch_seal_fault: Callable[[Prompt], Refusal | None]
     has_explicit_caches: Callable[[Api, str], bool]
     unstored_item_status: int
 

@@ -1,6 +1,7 @@
 """The provider: it judges a request, uses its cache, bills, and answers."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from msgspec import structs
 
@@ -45,9 +46,8 @@ class Provider:
         host = Host(
             read=self.reader.read_as,
             count_tokens=lambda prompt: view_of(prompt, facts_of(prompt), settings).total,
-            seal_fault=lambda prompt: (
-                self._signatures.check(prompt, facts_for(prompt.api, prompt.model)).refusal
-            ),
+            seal_fault=self._seal_fault,
+            batch_seal_fault=partial(self._seal_fault, in_a_batch=True),
             has_explicit_caches=lambda api, model: facts_for(api, model).explicit_caches,
             unstored_item_status=settings.unstored_item_status,
         )
@@ -176,6 +176,10 @@ class Provider:
         """The responses to the hidden requests have begun."""
         while self._with_hidden_entries:
             self._with_hidden_entries.pop().reveal()
+
+    def _seal_fault(self, prompt: Prompt, *, in_a_batch: bool = False) -> Refusal | None:
+        facts = facts_for(prompt.api, prompt.model)
+        return self._signatures.check(prompt, facts, in_a_batch=in_a_batch).refusal
 
     def _side_answer(self, request: Request, now: float) -> Json | Refusal:
         """For the paths that generate no reply. A body that cannot be read is a ValueError."""

@@ -78,7 +78,7 @@ class Signatures:
         self._passed = Key[_Passed]()
         self._seals: Memo[str, _Sealed] = Memo(_BUDGET)
 
-    def check(self, prompt: Prompt, facts: Facts) -> Checked:
+    def check(self, prompt: Prompt, facts: Facts, *, in_a_batch: bool = False) -> Checked:
         dialect, binding, inherited = dialect_of(prompt.api), self._binding(facts), prompt.inherited
         origins = _origins_in(prompt, binding)
         passed = inherited.derived.get(self._passed) or _Passed()
@@ -101,15 +101,15 @@ class Signatures:
                 bound_at.append(at)
                 if origin in known.origins or _only_older_thinking_left_out(origin, known.origins):
                     continue
-                if self._on_mismatch(prompt, facts) == "error":
+                if self._on_mismatch(prompt, facts, in_a_batch) == "error":
                     refusal = dialect.bad_seal(SealFault.MISPLACED, prompt, at, block)
                     if facts.binding_unsure and not setting(prompt.fields, _ON_MISMATCH):
                         refusal = replace(refusal, assumption=BY_SETTING["unsure_binding_refuses"])
                     return Checked(refusal, bound=True)
                 misplaced.append(at)
         prompt.derived[self._passed] = _Passed(min([len(prompt.blocks), *unknown, *misplaced]), *bound_at[:1])
-        dropped = misplaced if misplaced and self._on_mismatch(prompt, facts) == "drop_block" else ()
-        return Checked(None, dropped, bool(bound_at), list(unknown.values()), origins[-1])
+        drops = misplaced and self._on_mismatch(prompt, facts, in_a_batch) == "drop_block"
+        return Checked(None, misplaced if drops else (), bool(bound_at), list(unknown.values()), origins[-1])
 
     def record(self, checked: Checked, reply: Sequence[Item], facts: Facts) -> None:
         """Adopt what an accepted request brought, and remember what its reply carries."""
@@ -136,10 +136,17 @@ class Signatures:
             return _Binding.ALL
         return _Binding.THINKING if facts.binds_thinking else _Binding.NONE
 
-    def _on_mismatch(self, prompt: Prompt, facts: Facts) -> object:
-        lenient = facts.binding_unsure and not self._settings.unsure_binding_refuses
+    def _on_mismatch(self, prompt: Prompt, facts: Facts, in_a_batch: bool) -> object:
+        """What becomes of thinking after a changed prefix: an error, `drop_block`, or None if it passes.
+
+        A batch drops it by default: platform.claude.com/docs/en/build-with-claude/preserved-thinking.
+        """
         asked = setting(prompt.fields, _ON_MISMATCH)
-        return asked if asked in ("error", "drop_block") else None if lenient else "error"
+        if asked in ("error", "drop_block"):
+            return asked
+        if facts.binding_unsure and not self._settings.unsure_binding_refuses:
+            return None
+        return "drop_block" if in_a_batch else "error"
 
 
 def _origins_in(prompt: Prompt, binding: _Binding) -> list[_Origin]:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from distil.contract.apis.refusal import Refusal
 from distil.contract.apis.service import Json, Service
 from distil.contract.prompt.canonical import an_array, an_object, fingerprint, parsed
-from distil.contract.prompt.parameters import setting
 from distil.wire.api import Api
 from distil.wire.http import Request
 from distil.wire.jsonspans import dumps
@@ -22,17 +21,12 @@ class AnthropicService(Service):
         return None
 
     def _batch(self, request: Request) -> Json | Refusal:
-        """The real provider reports a bad signature later, among the results. This model refuses at once.
-
-        Thinking after a changed prefix is dropped from a batch, not refused, unless the request asks for an
-        error: platform.claude.com/docs/en/build-with-claude/preserved-thinking.
-        """
+        """The real provider reports a bad signature later, among the results. This model refuses at once."""
         entries = an_array(an_object(parsed(request.body), "the body").get("requests"), "`requests`")
         for entry in entries:
             body = dumps(an_object(an_object(entry, "a request").get("params"), "`params`"))
             prompt = self._host.read(Api.ANTHROPIC, replace(request, body=body))
-            fault = self._host.seal_fault(prompt)
-            if fault and (fault.rule != "prefix_binding" or setting(prompt.fields, "thinking.block_binding")):
+            if fault := self._host.batch_seal_fault(prompt):
                 return fault
         counts = dict.fromkeys(("succeeded", "errored", "canceled", "expired"), 0)
         return {
