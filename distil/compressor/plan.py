@@ -287,7 +287,7 @@ class Planner:
         history, report = self.history, self.report
         self.result.body = self.body.rebuilt(self.head.fields, self.sent)
         self.result.warmth_key = self.cold.key
-        self.result.first_sent = [*self.replay.first_sent, *self.replay.copies]
+        self.result.first_sent = self.replay.first_sent
         report.bytes_out = len(self.result.body)
         report.tools_deferred = self.head.tools.deferred
         report.replay_hits = len(history.nodes) - report.fresh_items

@@ -57,7 +57,7 @@ def replay_head(body: Body, replay: Replay) -> Head:
 
 def _replay_field(name: str, body: Body, replay: Replay) -> _Field:
     records = replay.records
-    key = keys.MEMO_FIELD + body.fingerprint(name) + name.encode() + records.scope + records.credential
+    key = keys.MEMO_FIELD + body.fingerprint(name) + name.encode() + records.credential
     sent: _Field | None = records.recall(key)
     if sent:
         return sent

@@ -1,4 +1,7 @@
-"""Prefix replay: an item goes out with the bytes that it had before, and the client's current markers."""
+"""Prefix replay: an item goes out with the bytes that it had before, and the client's current markers.
+
+Spellings are kept by credential, wherever a conversation's other records are. No signature covers them.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -24,35 +27,24 @@ class Replay(Struct):
     enabled: bool
     first_sent: list[bytes] = []
     """The records that this request created."""
-    copies: list[bytes] = []
-    """The copies that it made of records in an earlier credential's scope."""
 
     def prefetch(self, items: list[bytes]) -> None:
         if self.enabled:
-            self.records.prefetch([keys.sent_bytes(key, self.records.scope) for key in items])
+            self.records.prefetch(map(self._key_of, items))
 
     def recalled(self, key: bytes, item: Item) -> Wire | None:
         """The wire kept in memory under `key`, unless it stood for client's bytes that have since changed."""
         if not self.enabled:
             return None
-        wire: Wire | None = self.records.recall(self._memory_key(key))
+        wire: Wire | None = self.records.recall(self._key_of(key))
         return wire if wire and (wire.form or wire.spelled == item.spelling.bare) else None
 
     def remembered(self, key: bytes, wire: Wire) -> Wire:
-        self.records.remember(self._memory_key(key), wire, len(wire.form or b""))
+        self.records.remember(self._key_of(key), wire, len(wire.form or b""))
         return wire
 
-    def _memory_key(self, key: bytes) -> bytes:
-        return keys.sent_bytes(key, self.records.scope) + self.records.credential
-
-    def _keep_for_the_credential(self, key: bytes, record: bytes) -> None:
-        """A conversation leaves an earlier credential's scope if the client takes out its thinking."""
-        if self.records.scope == self.records.credential:
-            return
-        copy = keys.sent_bytes(key, self.records.credential)
-        if self.records.use(copy) is None:
-            self.records.put(copy, record)
-            self.copies.append(copy)
+    def _key_of(self, item: bytes) -> bytes:
+        return keys.sent_bytes(item, self.records.credential)
 
     def wire(self, key: bytes, item: Item, texts: Sequence[tuple[Slot, Callable[[], str]]] = ()) -> Wire:
         """The item as it was first sent, with the present forms of its `texts`, each a slot and its original.
@@ -62,17 +54,15 @@ class Replay(Struct):
         changed = {slot.path: slot.text for slot, _ in texts if slot.handle and slot.text}
         forms = [changed.get(slot.path) for slot, _ in texts]
         stamps = [exact.fingerprint(exact.encode(form)) if form else _VERBATIM for form in forms]
-        record_key = keys.sent_bytes(key, self.records.scope)
+        record_key = self._key_of(key)
         record = self.records.use(record_key) if self.enabled else None
         if record is None:
             form = splices.with_texts(item.bare, changed)
             if self.enabled and not gives_tool_credentials(form):
                 record = b"".join((item.spelling.bare, *stamps, form))
                 self.records.put(record_key, record)
-                self._keep_for_the_credential(key, record)
                 self.first_sent.append(record_key)
             return Wire(form if changed else None, item.spelling.bare)
-        self._keep_for_the_credential(key, record)
         stale = {
             slot.path: changed.get(slot.path) or original()
             for n, ((slot, original), stamp) in enumerate(zip(texts, stamps, strict=True), 1)
@@ -92,7 +82,7 @@ class MarkerWriter:
     def __init__(self, group: bytes, replay: Replay) -> None:
         self.made_block = False
         self._records = replay.records
-        self._key = keys.strings_made_blocks(group, self._records.scope)
+        self._key = keys.strings_made_blocks(group, self._records.credential)
         record = self._records.use(self._key) if replay.enabled else None
         self._blocks = _BLOCKS.decode(record) if record else {}
 

@@ -171,7 +171,7 @@ def walk(
 ) -> History:
     """`revision_of` is asked once, about the first result. Nodes of another revision are built again."""
     history = History(dialect, Node(root, root), items)
-    node, revision, suffix = history.root, -1, keys.MEMO_NODE + records.scope
+    node, revision, suffix = history.root, -1, _memo_suffix(records)
     for index, item in enumerate(items):
         parent = node
         known = records.recall(parent.key + item.spelling.identity + suffix)
@@ -205,8 +205,13 @@ def remember(history: History, index: int, records: Records) -> None:
     for slot in node.slots:
         slot.text = slot.text if slot.handle else None
         size += getsizeof(slot.text) + _SLOT_BYTES
-    key = history.before(index).key + item.spelling.identity + keys.MEMO_NODE + records.scope
+    key = history.before(index).key + item.spelling.identity + _memo_suffix(records)
     records.remember(key, node, size)
+
+
+def _memo_suffix(records: Records) -> bytes:
+    """A node holds forms, which belong to the scope, and a spelling, which belongs to the credential."""
+    return keys.MEMO_NODE + records.scope + records.credential
 
 
 def _argument(call: Call, name: str) -> str:

@@ -2,7 +2,7 @@
 
 A key is a letter for its kind, a hash of content, and its owner. The owner is a *scope* (a tenant and the
 credential that the conversation began under), or the tenant alone for what must be found without it.
-Originals are owned by the request's own credential.
+Originals and spellings are owned by the request's own credential.
 """
 
 from distil.compressor.exact import encode, fingerprint
@@ -35,12 +35,12 @@ def original(handle: str, scope: bytes) -> bytes:
     return b"o%b:%b" % (encode(handle), scope)
 
 
-def sent_bytes(item: bytes, scope: bytes) -> bytes:
-    return b"w" + item + scope
+def sent_bytes(item: bytes, credential: bytes) -> bytes:
+    return b"w" + item + credential
 
 
-def strings_made_blocks(group: bytes, scope: bytes) -> bytes:
-    return b"u" + group + scope
+def strings_made_blocks(group: bytes, credential: bytes) -> bytes:
+    return b"u" + group + credential
 
 
 def branch(node: bytes, scope: bytes) -> bytes:
