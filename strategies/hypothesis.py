@@ -153,8 +153,9 @@ def _scripts(draw: st.DrawFn, apis: tuple[Api, ...], pins: st.SearchStrategy[dic
     setups = _allowing(apis, {name: value for name, value in fields.items() if name != "steps"})
     for name in ("api", "model", "profile", "thinking", "markers", "server_history"):
         if name not in fields:
-            valid = dict.fromkeys(value for setup in setups for value in setup[name])
-            fields[name] = draw(st.sampled_from(list(valid)))
+            valid = list(dict.fromkeys(value for setup in setups for value in setup[name]))
+            # `sampled_from` draws nothing from one value, so a model with few settings would seem simplest.
+            fields[name] = valid[draw(st.integers(0, len(valid) - 1))]
             setups = [setup for setup in setups if fields[name] in setup[name]]
     if "rewrites" not in fields:
         fields["rewrites"] = draw(st.just(()) | rewrites(fields["profile"]))

@@ -61,7 +61,7 @@ def filled(script: Script, agent: Agent, model: str) -> list[Extra]:
     found = []
     for name in script.extras:
         extra = extras_of(script.api)[name]
-        values = _Placeholders(f"{agent.stamp} {name}", agent, model)
+        values = _Placeholders(name, agent, model)
         plain = {field: getattr(extra, field) for field in extra.__struct_fields__}
         plain["posts"] = extra.posts and msgspec.structs.asdict(extra.posts)
         found.append(msgspec.convert(_fill(plain | {"fields": {}}, values) | {"fields": extra.fields}, Extra))
@@ -69,14 +69,14 @@ def filled(script: Script, agent: Agent, model: str) -> list[Extra]:
 
 
 class _Placeholders(dict[str, str]):
-    def __init__(self, seed: str, agent: Agent, model: str) -> None:
-        self._seed, self._agent = seed, agent
-        self.update(id=sha256(seed.encode()).hexdigest()[:22], model=model, request="$request")
+    def __init__(self, extra: str, agent: Agent, model: str) -> None:
+        self._extra, self._seed, self._agent = extra, f"{agent.stamp} {extra}", agent
+        self.update(id=sha256(self._seed.encode()).hexdigest()[:22], model=model, request="$request")
 
     def __missing__(self, name: str) -> str:
         makers: dict[str, Callable[[], str]] = {
             "seal": lambda: Mint(Reply((), self._seed)).signature(),
-            "output": lambda: self._agent.render(Payload(size=_OUTPUT_SIZE, seed=int(self["id"][:4], 16))),
+            "output": lambda: self._agent.render(Payload(size=_OUTPUT_SIZE, seed=sum(self._extra.encode()))),
             "png": lambda: prose.picture(0),
             "large_png": lambda: prose.picture(0, _LARGE_SIDE),
             "pdf": lambda: prose.document(0),

@@ -71,8 +71,8 @@ def pick_api(pick: Pick, apis: Sequence[Api]) -> Api:
     return pick([*apis, *(api for api in apis if dialect_of(api).FEATURES.needs_markers)])
 
 
-def pick_script(pick: Pick, api: Api, most_steps: int | None = None) -> Script:
-    return pick_settings(pick, api, pick_steps(pick, api)[:most_steps])
+def pick_script(pick: Pick, api: Api) -> Script:
+    return pick_settings(pick, api, pick_steps(pick, api))
 
 
 def pick_settings(pick: Pick, api: Api, steps: tuple[Step, ...]) -> Script:
