@@ -51,6 +51,8 @@ class Violation:
     """Keeps it apart from unrelated violations with its code. It is the same for every hit of one bug."""
     assumption: str = ""
     """The unconfirmed rule that it rests on, to follow "it is assumed that". It then fails no run."""
+    may_be_a_race: bool = False
+    """The mock's instant answer may have caused it, so it fails a run only if every rerun shows it."""
 
 
 @dataclass(frozen=True, slots=True)

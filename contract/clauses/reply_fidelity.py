@@ -4,6 +4,7 @@ That covers its content, signatures, stop reason, usage and every other field th
 `stream_events` holds the rules for streams, and `failed_replies` those for a provider that fails.
 """
 
+from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
@@ -87,12 +88,14 @@ def _fields(turn: Turn, sent: Prompt, hop: Hop) -> Violation | None:
 
 
 def _compare(turn: Turn, api: Api, answered: list[Hop]) -> Violation | None:
-    received = turn.received
+    received, hop = turn.received, answered[-1]
     if received.answer is None:
         message = f"was answered by the provider, but the client got {received.status}: {received.error}"
         detail = "" if received.status == 200 else without_particulars(received.error)
-        return Violation(turn, "lost-reply", "lost the reply", message, after=received.body, detail=detail)
-    hop = answered[-1]
+        lost = Violation(turn, "lost-reply", "lost the reply", message, after=received.body, detail=detail)
+        # Go's reverse proxy, as in Caddy, may break off a reply that begins the moment the request is sent.
+        is_the_start = received.status == 200 and hop.reply and hop.reply.body.startswith(received.body)
+        return replace(lost, may_be_a_race=received.cut or bool(is_the_start))
     assert hop.prompt and hop.answer is not None
     if hop.prompt.api is not api:
         return compare_translation(turn, api, answered, received.answer)

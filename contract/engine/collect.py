@@ -125,8 +125,9 @@ def _limits(subject: Subject) -> Iterator[str]:
     if not subject.sees_clock:
         timed = " and ".join(f"({clause.id})" for clause in clauses if clause.needs_clock)
         yield (
-            f"The target cannot see idle gaps, so {timed} is not exercised. Install libfaketime and start it "
-            "with --cmd, or pass --real-time."
+            f"The target cannot see idle gaps, so {timed} is not exercised. libfaketime, if installed, "
+            "shows them to a program that --cmd starts, unless it is a static or Go binary. "
+            "--real-time waits through them."
         )
     if not subject.renewable:
         parts = {f"({clause.id})": clause for clause in clauses}

@@ -39,6 +39,7 @@ class Judgement:
             after=bytes_of(first.after),
             fails=fails(cause, strict_bytes),
             assumption=first.assumption,
+            may_be_a_race=first.may_be_a_race,
             hits=len(violations),
             cost_usd=cost,
             typical_cost_usd=in_proportion(self.history, cost),

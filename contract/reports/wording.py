@@ -104,7 +104,7 @@ def remarks(finding: Finding) -> Iterator[str]:
     if finding.advice:
         yield f"cause: {finding.reason}. {finding.advice}"
     if finding.flaky:
-        yield "the same script did not show it again: the target answers one script in two ways"
+        yield "a rerun of the same session did not show it, so the target does not always act alike"
     if finding.accepted:
         yield f"accepted: {printable(finding.accepted)}"
     if finding.baseline_note:

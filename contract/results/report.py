@@ -92,6 +92,8 @@ class Finding:
     shrunk: bool = False
     flaky: bool = False
     """The same script did not show it again."""
+    may_be_a_race: bool = False
+    """See `Violation.may_be_a_race`."""
     recording: str = ""
     line: int = 0
     """Of the recording."""

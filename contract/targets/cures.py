@@ -7,6 +7,7 @@ _VARIABLE = re.compile(r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b")
 _SAYS_UNSET = re.compile(r"(?i)KeyError|\bnot (set|defined|found)|unset|missing|required|must be set|\bno\b")
 _SAYS_KEY = re.compile(r"(?i)\b(api[ _-]?key|key|token|credentials?|authenticat\w+|unauthori[sz]ed)\b")
 _SAYS_MODEL = re.compile(r"(?i)\bmodel")
+_SAYS_HTTPS = re.compile(r"(?i)\bHTTP request\b.*\bHTTPS (server|port)")
 _RUNS_BY_EXEC = re.compile(r"(^|[\s;&|(])exec\s")
 
 NOT_READY = "It opens its port before it can serve: pass --ready PATH, a path that answers 2xx once it can"
@@ -16,6 +17,7 @@ _NEEDS_A_KEY = (
     "If it asks for none, this answer may be a real provider's: check where its upstream points"
 )
 _NEEDS_A_MODEL = "It does not serve that model: name one that it does, with --model [API=]NAME"
+_SERVES_HTTPS = "It serves HTTPS, and distil speaks plain HTTP to it: switch its TLS off"
 _NEEDS_A_PREFIX = "It does not serve that path: pass --path-prefix, or name its APIs with --api"
 
 
@@ -23,6 +25,8 @@ def for_an_answer(status: int, text: str, *, has_ready: bool) -> str:
     """For a first request that the proxy answered with `status` and `text`, and did not send to the mock."""
     if status < 300:
         return _ELSEWHERE
+    if _SAYS_HTTPS.search(text):
+        return _SERVES_HTTPS
     if status in (401, 403) or _SAYS_KEY.search(text):
         return _NEEDS_A_KEY
     if _SAYS_MODEL.search(text):
@@ -34,7 +38,8 @@ def for_an_answer(status: int, text: str, *, has_ready: bool) -> str:
 
 def likeliest(cures: Collection[str]) -> str:
     """Of those for each API. Few proxies serve all the APIs, so an unknown path says the least."""
-    return min(cures, key=[_NEEDS_A_KEY, NOT_READY, _NEEDS_A_MODEL, _ELSEWHERE, _NEEDS_A_PREFIX].index)
+    order = [_SERVES_HTTPS, _NEEDS_A_KEY, NOT_READY, _NEEDS_A_MODEL, _ELSEWHERE, _NEEDS_A_PREFIX]
+    return min(cures, key=order.index)
 
 
 def for_an_exit(command: str, ending: str, output: str, given: Collection[str], *, restarted: bool) -> str:

@@ -22,6 +22,7 @@ from distil.shapes.script import Act, Lifetime, Placement, Profile, Rewrite, Scr
 from distil.strategies.search.shrinking import features
 from distil.support.errors import TargetError
 from distil.wire.api import Api
+from distil.wire.http import Hangup
 from tests.engine.support import ASK, judged, script, step, subject, tools, violated
 
 # Claude Sonnet 4.6: $3 a million tokens, written at 1.25 times that and read at a tenth.
@@ -97,6 +98,32 @@ def test_a_fault_that_does_not_recur_is_reported_as_flaky():
     findings = under("a", collected(subject(once), [script(tools(3))]))
     assert findings
     assert all(each.flaky and each.fails and each.before != each.after for each in findings)
+
+
+class HangsUp:
+    """Breaks off the streamed replies whose numbers are in `numbers`."""
+
+    def __init__(self, numbers):
+        self.numbers, self.replies = numbers, count()
+
+    def handle(self, request, upstream, clock):
+        def broken(chunks):
+            yield b"".join(chunks)[:200]
+            raise Hangup
+
+        response = upstream(request)
+        hangs_up = request.body.count(b'"stream":true') and next(self.replies) in self.numbers
+        return replace(response, chunks=broken(response.chunks)) if hangs_up else response
+
+    def restart(self): ...
+    def close(self): ...
+
+
+@pytest.mark.parametrize(("numbers", "fails"), [({1}, False), ({1, 2, 3}, False), (range(10**6), True)])
+def test_a_reply_that_stops_halfway_fails_a_run_only_if_every_rerun_shows_it(numbers, fails):
+    target = HangsUp(numbers)
+    (finding,) = under("m", collected(Subject("hangs up", lambda: target), [script(tools(3), streamed=True)]))
+    assert (finding.code, finding.fails, bool(finding.assumption)) == ("lost-reply", fails, not fails)
 
 
 def test_a_break_costs_the_cached_tokens_that_were_written_again():

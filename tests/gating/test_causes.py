@@ -170,6 +170,7 @@ def test_a_callable_that_was_handed_the_wrong_types_is_no_pass(project, name, sa
     ("arguments", "cure"),
     [
         ("1 404 'No workers'", "pass --ready PATH"),
+        ("999 400 'Client sent an HTTP request to an HTTPS server.'", "switch its TLS off"),
         ("9 503 'No workers'", "pass --ready PATH"),
         ("9 401 Who", "pass --header"),
         ("9 400 'Invalid model name'", "--model [API=]NAME"),

@@ -19,6 +19,7 @@ MOST_RUNS = 250
 _RUNS_A_HANG = 100
 """A request that hangs takes the whole of the target's timeout."""
 _RERUNS = 2
+_RERUNS_OF_A_RACE = 4
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,11 @@ class Shrink:
                 return None
             return up_to(candidate, judgement, cause) if cut else candidate
 
+        whole = hit.whole.script or hit.script
+        reruns = _RERUNS_OF_A_RACE if hit.whole.may_be_a_race else 0
+        if not all(self._confirmed(runner, whole) for _ in range(reruns)):
+            return Shrunk([], runs)
         script = next(filter(None, map(still_fails, self.hints)), None) or shrink(hit.script, still_fails)
-        whole = hit.whole.script or script
         findings = self._confirmed(runner, script)
         # A later step can shape earlier requests, as by declaring a tool, and then a cut loses the fault.
         if not findings and still_fails(whole):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from distil.contract.engine.search.hits import Hit
-from distil.contract.results.report import MOST_SHRINKS, Cause, Finding
+from distil.contract.results.report import MOST_SHRINKS, Cause, Finding, Level
 from distil.shapes.script import Script
 from distil.strategies.search.shrinking import features, transplant
 
@@ -14,6 +14,7 @@ _MOST_AT_ONCE = 4
 _MOST_HINTS = 2
 _MOST_DETAILS = 8
 """For one code on one API. An error that quotes its request may never read the same twice."""
+_ANSWERS_AT_ONCE = "a provider can answer within a millisecond, as the mock does"
 
 
 class Triage:
@@ -56,8 +57,8 @@ class Triage:
         """Takes what shrinking `hit` gave, and returns those findings that are new."""
         cause = hit.whole.cause
         self._shrinks[cause] += 1
-        if not findings and not self._found[cause]:
-            findings = [replace(hit.whole, flaky=True)]
+        if not (findings or self._found[cause]) and self._shrinks[cause] == 1:
+            findings = [_unconfirmed(hit.whole)]
         new = [
             each
             for each in findings
@@ -91,6 +92,12 @@ class Triage:
 
     def _explained(self, cause: Cause, needs: frozenset[str]) -> bool:
         return any(features(script) <= needs for script in self._found[cause])
+
+
+def _unconfirmed(finding: Finding) -> Finding:
+    if finding.may_be_a_race:
+        finding = replace(finding, level=Level.UNKNOWN, fails=False, assumption=_ANSWERS_AT_ONCE)
+    return replace(finding, flaky=True)
 
 
 def _are_related(one: Hit, other: Hit) -> bool:
