@@ -152,6 +152,8 @@ class Act(StrEnum):
 
 EVENTS = frozenset(list(Act)[list(Act).index(Act.RETRY) :])
 """The acts that add nothing to the main conversation."""
+STARTS = frozenset({Act.RESTART, Act.LOST_STORE})
+"""The acts for which the target has to be started."""
 UPSTREAM_STATUSES = (500, 429, 503, 529)
 
 

@@ -5,17 +5,21 @@ import shutil
 import socket
 import tempfile
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from distil.contract.targets import cures, faketime
 from distil.contract.targets.loopback import HOST, serve
-from distil.contract.targets.mock import Mock
+from distil.contract.targets.mock import Call, Mock
 from distil.contract.targets.patience import Patience
 from distil.contract.targets.process import ProcessGroup, clean_environment, last_words
 from distil.contract.targets.proxy import Proxy, ProxySettings
 from distil.support.errors import TargetError
 from distil.support.files import writing
+
+_MOST_SECONDS_SKIPPED = 2
+"""For each upstream error. A proxy that sleeps in a thread is not woken, and only sees its clock jump."""
+_SECONDS_TO_WAKE = 0.01
 
 
 class CommandProxy(Proxy):
@@ -63,9 +67,10 @@ class CommandProxy(Proxy):
 
     def writes_files(self) -> bool:
         """Whether it has been seen to write any since it started to serve."""
-        return bool(
-            self._clock and (self._clock.redated or self._group.bytes_written() > self._written_at_first)
-        )
+        if not self._clock:
+            return False
+        ours = {str(self._home / name) for name in self.settings.templates}
+        return bool(self._clock.redated - ours) or self._group.bytes_written() > self._written_at_first
 
     def check_alive(self, wait: float = 0) -> None:
         if ending := self._group.ending(wait):
@@ -82,6 +87,18 @@ class CommandProxy(Proxy):
         if is_gap:  # Or it may note the end of the last reply as having come after the gap.
             self._group.settle()
         self._clock.advance(seconds)
+
+    def skip_back_off(self, call: Call) -> None:
+        """A second at a time, while it sleeps after an upstream error."""
+        may_skip = call.skipped_seconds < _MOST_SECONDS_SKIPPED * call.errors and not call.open_replies
+        if self._clock and may_skip and self._group.is_idle():
+            with self._timing:
+                self._clock.advance(1)
+                self._skipped += 1
+            call.skipped_seconds += 1
+            # An event loop looks at its timers only when something wakes it.
+            with suppress(OSError):
+                socket.create_connection((self.host, self.port), _SECONDS_TO_WAKE).close()
 
     def _launch(self) -> None:
         with socket.socket() as holder:  # The system picks a free port.

@@ -1,5 +1,6 @@
 """Moves a subprocess's wall and monotonic clocks forward, with libfaketime."""
 
+import math
 import mmap
 import os
 import subprocess
@@ -23,9 +24,9 @@ def installed() -> str | None:
 
 
 @cache
-def _timed_waits() -> bytes:
-    """timed_waits.c as a library; empty where it cannot be built."""
-    source = Path(__file__).with_name("timed_waits.c")
+def _own_library() -> bytes:
+    """clocks.c as a library; empty where it cannot be built."""
+    source = Path(__file__).with_name("clocks.c")
     with TemporaryDirectory() as folder, suppress(OSError, subprocess.CalledProcessError):
         built = Path(folder, "library.so")
         subprocess.run(["cc", "-shared", "-fPIC", "-o", built, source], capture_output=True, check=True)
@@ -55,15 +56,16 @@ class FakeClock:
 
     def __init__(self, library: str, scratch: Path, home: Path) -> None:
         self._file, self._home = scratch / "lead", home
-        self._lead = 0.0
-        self.redated = False
-        """A file in the home folder was written while the clock was ahead."""
+        self._milliseconds = _shared_number(scratch / "lead-in-milliseconds")
+        self.redated: set[str] = set()
+        """The files in the home folder that were written while the clock was ahead."""
         self._stamps: dict[str, int] = {}
-        if _timed_waits():
-            (scratch / "timed_waits.so").write_bytes(_timed_waits())
-            library = f"{scratch}/timed_waits.so:{library}"
+        if _own_library():
+            (scratch / "clocks.so").write_bytes(_own_library())
+            library = f"{scratch}/clocks.so:{library}"
         self.environment = {
             "LD_PRELOAD": library,
+            "DISTIL_CLOCK_LEAD": str(scratch / "lead-in-milliseconds"),
             "FAKETIME_TIMESTAMP_FILE": str(self._file),
             "FAKETIME_NO_CACHE": "1",
             "NO_FAKE_STAT": "1",  # It would shift files that are older than the lead, such as sources.
@@ -73,16 +75,20 @@ class FakeClock:
 
     def for_a_client(self) -> dict[str, str]:
         """The environment of a process whose clock jumps while it waits for a reply, and that runs tools."""
-        # A monotonic jump may time its request out. Leaving that clock alone takes timed_waits.c.
-        wall_only = {"FAKETIME_DONT_FAKE_MONOTONIC": "1"} if _timed_waits() else {}
+        # A monotonic jump may time its request out. Leaving that clock alone takes clocks.c.
+        wall_only = {"FAKETIME_DONT_FAKE_MONOTONIC": "1"} if _own_library() else {}
         return self.environment | wall_only | {"FAKETIME_DISABLE_SHM": "1"}  # A tool's sandbox may have none.
+
+    @property
+    def _lead(self) -> float:
+        return self._milliseconds[0] / 1000
 
     def now(self) -> float:
         return time.time() + self._lead
 
     def advance(self, seconds: float) -> None:
         self._date_new_files()
-        self._lead += seconds
+        self._milliseconds[0] += math.ceil(seconds * 1000)
         # In one write of one width, since the process reads it at every look at the clock. A rename would
         # wait for the disk.
         with self._file.open("r+b", buffering=0) as file:
@@ -97,10 +103,17 @@ class FakeClock:
                 stamp = os.lstat(path).st_mtime_ns
                 if stamp != self._stamps.get(path) and stamp <= now:
                     stamp += lead
-                    self.redated |= lead > 0
+                    self.redated.update([path] if lead else [])
                     os.utime(path, ns=(stamp, stamp), follow_symlinks=False)
                 stamps[path] = stamp
         self._stamps = stamps
+
+
+def _shared_number(path: Path) -> memoryview:
+    """One integer in a new file, which other processes map. A store to it is seen whole and at once."""
+    path.write_bytes(bytes(8))
+    with path.open("r+b") as file:
+        return memoryview(mmap.mmap(file.fileno(), 0)).cast("q")
 
 
 def _files_under(folder: str) -> Iterator[str]:

@@ -25,6 +25,10 @@ _TAG_PREFIX = "distil-"
 _FINISH_SECONDS = 5
 
 
+class BrokenReply(Response):
+    """It begins as a success and fails halfway."""
+
+
 @dataclass(eq=False)
 class Call:
     """One client request on its way through the proxy."""
@@ -33,6 +37,10 @@ class Call:
     upstream: Upstream
     tag: str
     open_replies: int = 0
+    errors: int = 0
+    """How many of the upstream's replies failed, after which the proxy may wait and try again."""
+    skipped_seconds: int = 0
+    """How much of that waiting was skipped, by moving the proxy's clock."""
     failure: Exception | None = None
     """What `upstream` raised, on the server's thread."""
 
@@ -80,6 +88,7 @@ class Mock:
         except Exception as error:  # noqa: BLE001 (`finish` raises it on the caller's thread.)
             call.failure = error
             response = error_response(500, "the mock failed")
+        call.errors += response.status >= 400 or isinstance(response, BrokenReply)
         if isinstance(response.chunks, list | tuple):
             self._close_reply(call)
             return response

@@ -44,10 +44,13 @@ class Patience:
 class PatientSocket(socket.socket):
     """A connection that raises TimeoutError once its waits have used up `patience`."""
 
-    def __init__(self, address: tuple[str, int], patience: Patience) -> None:
+    def __init__(
+        self, address: tuple[str, int], patience: Patience, on_silence: Callable[[], None] = lambda: None
+    ) -> None:
+        """`on_silence` is called after each slice in which nothing moved."""
         super().__init__(fileno=socket.create_connection(address, _SECONDS_TO_CONNECT).detach())
         self.settimeout(_SLICE)
-        self._patience = patience
+        self._patience, self._on_silence = patience, on_silence
 
     def recv(self, size: int, flags: int = 0, /) -> bytes:
         return self._patiently(super().recv, size, flags)
@@ -63,6 +66,8 @@ class PatientSocket(socket.socket):
         def attempt(_: float) -> bool:
             with suppress(TimeoutError):
                 results.append(operation(*arguments))
+            if not results:
+                self._on_silence()
             return bool(results)
 
         if self._patience.is_over or not self._patience.wait_for(attempt):

@@ -55,6 +55,8 @@ class Proxy:
         self.timeout = settings.timeout
         self._last_request: tuple[float, float] | None = None
         self._timing = threading.Lock()
+        self._skipped = 0.0
+        """Seconds of back-off, which have passed for the proxy as if we had waited."""
 
     def handle(self, request: Request, upstream: Upstream, clock: Clock) -> Response:
         self.check_alive()
@@ -81,6 +83,9 @@ class Proxy:
         if is_gap and self.settings.real_time:
             time.sleep(seconds)
 
+    def skip_back_off(self, call: Call) -> None:
+        """Called while `call` waits for a reply. Only a proxy whose clock we move can be hurried."""
+
     def is_ready(self, patience: Patience) -> bool:
         try:
             with PatientSocket((self.host, self.port), patience) as sock:
@@ -95,19 +100,19 @@ class Proxy:
         """Make the time since the last request at least as long for the proxy as it was on our clock."""
         if self._last_request:
             then, real_then = self._last_request
-            owed = (now - then) - (time.monotonic() - real_then)
+            owed = (now - then) - (time.monotonic() + self._skipped - real_then)
             is_gap = now - then >= IDLE_GAP
             # A gap in the middle of a reply would fire the proxy's read timeout, so it is left out for good.
             if owed > 0 and not (is_gap and self.mock.busy):
                 self.let_pass(owed, is_gap=is_gap)
-        self._last_request = now, time.monotonic()
+        self._last_request = now, time.monotonic() + self._skipped
 
     def _exchange(self, request: Request, upstream: Upstream) -> Iterator[Response | bytes]:
         """The response's head, then its chunks."""
         call = self.mock.begin(request, upstream)
         try:
             # A new connection each time: every step of the clock can fire the proxy's keep-alive timer.
-            with self._connect() as sock:
+            with self._connect(call) as sock:
                 whole = yield from self._converse(Connection(sock, h11.CLIENT), call)
             self.mock.finish(call)
             if not whole:
@@ -118,9 +123,11 @@ class Proxy:
         finally:
             self.mock.end(call)
 
-    def _connect(self) -> socket.socket:
+    def _connect(self, call: Call) -> socket.socket:
         try:
-            return PatientSocket((self.host, self.port), Patience(self.timeout))
+            return PatientSocket(
+                (self.host, self.port), Patience(self.timeout), lambda: self.skip_back_off(call)
+            )
         except OSError as error:
             self.check_alive(wait=1)
             raise self.failure(f"takes no connections ({error})") from None

@@ -12,7 +12,7 @@ from msgspec import structs
 from distil.shapes.client.extras import suits
 from distil.shapes.models import MODELS, models_of
 from distil.shapes.payload import Payload, PayloadKind, Spice
-from distil.shapes.script import EVENTS, Act, Profile, Script, Step
+from distil.shapes.script import EVENTS, STARTS, Act, Profile, Script, Step
 from distil.strategies.agents import agent_features
 from distil.strategies.search.choices import own_markers
 from distil.wire.api import Api
@@ -33,7 +33,7 @@ def shrink(script: Script, still_fails: Callable[[Script], Script | None]) -> Sc
     improved = True
     while improved:
         improved = False
-        for edits in (_all_settings, _fewer_extras, _fewer_steps, _each_setting, _plainer_steps):
+        for edits in (_no_starts, _all_settings, _fewer_extras, _fewer_steps, _each_setting, _plainer_steps):
             for edit in list(edits(script)):
                 candidate = edit(script)
                 if candidate not in tried:
@@ -84,6 +84,11 @@ def _setting(**values: Any) -> _Edit:
         return edited if suits(edited) else script
 
     return edit
+
+
+def _no_starts(script: Script) -> Iterator[_Edit]:
+    """First, because a proxy's start can cost more than all the other candidates together."""
+    yield lambda each: structs.replace(each, steps=tuple(s for s in each.steps if s.act not in STARTS))
 
 
 def _all_settings(script: Script) -> Iterator[_Edit]:

@@ -58,6 +58,13 @@ def test_a_shared_restart_shows_a_store_that_is_lost():
     assert "o" in {found.clause for found in findings if found.shrunk and not found.flaky}
 
 
+def test_shrinking_restarts_a_proxy_only_for_a_fault_that_needs_it():
+    chosen, counts = as_a_proxy("sliding-window")
+    findings = validated(chosen, [script(Step(Act.RESTART), tools(5), streamed=True)]).findings
+    assert findings and all(found.shrunk for found in findings)
+    assert counts["restart"] == 1
+
+
 def test_only_a_proxy_that_writes_files_is_started_anew_for_its_age():
     for writes, starts in ((False, 1), (True, 2)):
         chosen, counts = as_a_proxy("relay", dates_files=lambda writes=writes: writes)

@@ -23,6 +23,20 @@ def forward(method, path, body, headers):
     return connection.getresponse()
 
 
+def wait_on_a_condition(clock, seconds):
+    """As Python's threads wait for their lock. Returns how long that took."""
+    import ctypes  # Here, or it would slow every start.
+
+    libc, began = ctypes.CDLL(None), time.monotonic()
+    attributes, condition, mutex = (ctypes.create_string_buffer(64) for _ in range(3))
+    libc.pthread_condattr_setclock(attributes, clock)
+    libc.pthread_cond_init(condition, attributes)
+    deadline = divmod(time.clock_gettime_ns(clock) + int(seconds * 1e9), 10**9)
+    libc.pthread_mutex_lock(mutex)
+    libc.pthread_cond_timedwait(condition, mutex, (ctypes.c_long * 2)(*deadline))
+    return time.monotonic() - began
+
+
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -91,6 +105,14 @@ class Handler(BaseHTTPRequestHandler):
     def wait(self):
         time.sleep(0.01)
         threading.Event().wait(0.01)
+        waited = [wait_on_a_condition(clock, 0.02) for clock in (time.CLOCK_MONOTONIC, time.CLOCK_REALTIME)]
+        self.reply(200 if min(waited) > 0.01 else 500, b"{}")
+
+    def back_off(self):
+        forward("POST", self.path, b"{}", {}).read()
+        began = time.monotonic()
+        while time.monotonic() < began + 1:
+            time.sleep(0.02)
         self.reply(200, b"{}")
 
     def compress(self):

@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 
 from distil.contract.targets import faketime, proxy
+from distil.contract.targets.mock import BrokenReply
 from distil.contract.targets.remote import command_subject
 from distil.run.target_options import TargetOptions
 from distil.run.targets import open_subjects
@@ -172,6 +173,30 @@ def test_a_gap_reaches_both_clocks_and_the_files_and_survives_a_restart():
         assert report(target, lambda: now + 400)["monotonic"] > after["monotonic"]
         if shutil.which("cc"):
             assert send(target, post("wait"), clock=lambda: now + 800)[0] == 200
+
+
+@pytest.mark.usefixtures("with_faketime")
+def test_a_back_off_is_skipped_only_after_an_upstream_failure():
+    replies = Response(200, {}, [b"{}"]), Response(429, {}, [b"{}"]), BrokenReply(200, {}, [b"{"])
+    with running() as (_, target):
+        leads = []
+        for reply in replies:
+            send(target, post("back_off"), lambda _, reply=reply: reply)
+            leads.append(target._clock.now() - time.time())
+    assert leads[0] < 0.5 < min(leads[1] - leads[0], leads[2] - leads[1])
+
+
+@pytest.mark.usefixtures("with_faketime")
+def test_a_template_that_a_restart_writes_again_is_no_file_of_the_proxys(tmp_path):
+    (tmp_path / "config").write_text("{port}")
+    with running(template=(tmp_path / "config",)) as (subject, target):
+        report(target, lambda: time.time() + 100)
+        target.restart()
+        report(target, lambda: time.time() + 200)
+        assert not subject.dates_files()
+        send(target, post("write"), clock=lambda: time.time() + 300)
+        report(target, lambda: time.time() + 400)
+        assert subject.dates_files()
 
 
 @pytest.mark.usefixtures("with_faketime")

@@ -19,6 +19,7 @@ from distil.contract.prompt.alignment import anchor
 from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.contract.prompt.reader import PromptReader
 from distil.contract.provider.model import Provider
+from distil.contract.targets.mock import BrokenReply
 from distil.contract.targets.subject import Subject
 from distil.shapes.apis import call_id
 from distil.shapes.apis.reading import ErrorReply
@@ -141,9 +142,11 @@ class Relay:
             given = as_received(response, is_side=not served.prompt)
             is_hidden = aside or (self.expansion and self.expansion.asked == len(self.hops))
             mishap = None if is_hidden or self.broken else self._mishap
+            breaks = False
             if mishap and not self._slow_end and served.prompt and answer:
                 given = broken_off(response, mishap, served.prompt.api, answer)
-                self.broken, answer, response = True, None, replace(response, chunks=[given.body])
+                self.broken = breaks = True
+                answer, response = None, replace(response, chunks=[given.body])
             self.hops.append(Hop(request, served.prompt, served.outcome, answer, aside, given))
         response = self._delivered(request, response, encodable=not given.cut)
         chunks = response.chunks
@@ -153,7 +156,7 @@ class Relay:
             chunks = self._slow_end.hold(chunks)
         elif self._gate and answer and not self._gate.reached.is_set():
             chunks = self._gate.hold(chunks)
-        return replace(response, chunks=chunks)
+        return (BrokenReply if breaks else Response)(response.status, response.headers, chunks)
 
     def _delivered(self, request: Request, response: Response, *, encodable: bool = True) -> Response:
         remote = self._running.subject.remote

@@ -28,7 +28,7 @@ from distil.contract.targets.subject import Subject
 from distil.shapes.client.agent import Corpus
 from distil.shapes.client.session import Session, play
 from distil.shapes.moves import Idle, Move, Send
-from distil.shapes.script import Act, Script, Step
+from distil.shapes.script import STARTS, Act, Script, Step
 from distil.strategies import corpus
 from distil.wire.api import Api
 from distil.wire.http import Target
@@ -71,7 +71,7 @@ class SessionRunner:
 
     def runs_for(self, script: Script) -> int:
         """What playing `script` counts for in a budget of runs. A proxy's restart is worth many sessions."""
-        restarts = sum(step.repeat + 1 for step in script.steps if step.act in (Act.RESTART, Act.LOST_STORE))
+        restarts = sum(step.repeat + 1 for step in script.steps if step.act in STARTS)
         return 1 + _RUNS_A_START * restarts * (self.subject.remote and self.subject.renewable)
 
     def close(self) -> None:
