@@ -52,7 +52,7 @@ class Violation:
     assumption: str = ""
     """The unconfirmed rule that it rests on, to follow "it is assumed that". It then fails no run."""
     may_be_a_race: bool = False
-    """The mock's instant answer may have caused it, so it fails a run only if every rerun shows it."""
+    """The mock's speed or the faked clock may be its cause, so it fails only if every rerun shows it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ holds after it has lost its store too, when it may give up the cache and the thi
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 from functools import lru_cache
 
 from distil.contract.clauses import Audit, Clause, Comparisons, History, Violation
@@ -67,7 +68,12 @@ def _unanswered(turn: Turn, sent: Prompt, alike: list[Prompt]) -> Violation | No
     said = "" if received.status == 200 else error_text(received.body)
     message = f"never reached the provider; the target answered {received.status}{f': {said}' * bool(said)}"
     code, symptom = f"dropped-with-{received.status}", f"dropped with {received.status}"
-    return Violation(turn, code, symptom, message, after=received.body, detail=without_particulars(said))
+    dropped = Violation(turn, code, symptom, message, after=received.body, detail=without_particulars(said))
+    if not received.cut:
+        return dropped
+    # A jump of the faked clock can fire a server's timer while it takes the connection.
+    message = "never reached the provider, since the target closed the connection"
+    return replace(dropped, message=message, after=None, may_be_a_race=True)
 
 
 def _corrupted(turn: Turn, sent: Prompt) -> Violation | None:

@@ -50,7 +50,7 @@ def families(findings: Sequence[Finding]) -> list[Family]:
     """Those that fail the run come first."""
     places: dict[object, list[Finding]] = {}
     for found in findings:
-        place = (found.script, found.recording, found.line, found.api, found.turn, found.root or found.path)
+        place = (found.script, found.recording, found.line, found.api, found.turn, _spot(found))
         places.setdefault((place, _standing(found)), []).append(found)
     alike: dict[object, list[list[Finding]]] = {}
     for session in sorted(places.values(), key=lambda each: (not each[0].blocks, not each[0].fails)):
@@ -60,6 +60,13 @@ def families(findings: Sequence[Finding]) -> list[Family]:
         key = (first.root or first.sign, _standing(first), first.baseline_note, first.recording, first.line)
         alike.setdefault(key, []).append(session)
     return [Family(sorted(sessions, key=lambda each: _complexity(each[0]))) for sessions in alike.values()]
+
+
+def _spot(finding: Finding) -> object:
+    """A rare field that a session needs is one cause, in however many messages the target mishandles it."""
+    if finding.shrunk and finding.script and finding.script.extras:
+        return (finding.root or finding.sign).clause
+    return finding.root or finding.path
 
 
 def _standing(finding: Finding) -> tuple[object, ...]:

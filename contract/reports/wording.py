@@ -10,7 +10,7 @@ from distil.contract.reports.causes import Family, families
 from distil.contract.reports.evidence import evidence_of
 from distil.contract.results.report import TYPICAL_TURNS, Blame, Finding, Level, Report
 from distil.misses import Reason
-from distil.strategies.search.shrinking import features
+from distil.strategies.search.shrinking import features_in_words
 from distil.support.text import abridged, clipped, counted, dollars, printable
 
 _LONGEST_MESSAGE = 600
@@ -50,7 +50,7 @@ def circumstances(finding: Finding) -> str:
     session = f"{finding.api}, {counted(finding.turns, 'request')}"
     if not finding.shrunk:
         return f"{session}, not shrunk"
-    needs = ", ".join(sorted(features(finding.script)))
+    needs = ", ".join(features_in_words(finding.script))
     return f"{session}, with {needs}" if needs else session
 
 
@@ -132,7 +132,11 @@ def as_text(report: Report, findings: Sequence[Finding]) -> str:
 
 def evidence_lines(finding: Finding) -> Iterator[str]:
     evidence = evidence_of(finding)
-    offset = "" if evidence.offset is None else f"first difference at byte {evidence.offset:,}"
+    # In a value that is shown from its start, the reader sees where the difference is.
+    is_deep = evidence.offset and any(
+        (side or "").startswith("…") for side in (evidence.before, evidence.after)
+    )
+    offset = f"first difference at byte {evidence.offset:,}" if is_deep else ""
     yield ", ".join(filter(None, (place(finding), offset)))
     sides = (("before", evidence.before), ("after ", evidence.after))
     yield from (f"  {label}  {text}" for label, text in sides if text is not None)

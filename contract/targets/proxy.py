@@ -153,7 +153,7 @@ class Proxy:
         return reply
 
     def _converse(self, connection: Connection, call: Call) -> Generator[Response | bytes, None, bool]:
-        """Returns false if the connection broke in the middle of the body."""
+        """Returns false if the connection broke before the end of the reply."""
         request, reply = call.request, None
         path = self.settings.prefixes.get(likely_route(request).api, "") + request.path
         own = header_map(pair for pair in request.headers.items() if pair[0] not in HOP_BY_HOP)
@@ -171,7 +171,7 @@ class Proxy:
                 dropped = error_response(502, "the target closed the connection without a reply")
                 yield dropped
                 yield from dropped.chunks
-            return reply is None
+            return False
         return True
 
     def _chunks(self, connection: Connection) -> Iterator[bytes]:

@@ -3,7 +3,7 @@
 Each candidate costs a run through a target that may be slow, so the boldest come first.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,13 +12,20 @@ from msgspec import structs
 from distil.shapes.client.extras import suits
 from distil.shapes.models import MODELS, models_of
 from distil.shapes.payload import Payload, PayloadKind, Spice
-from distil.shapes.script import EVENTS, STARTS, Act, Profile, Script, Step
+from distil.shapes.script import EVENTS, STARTS, Act, Mishap, Profile, Quote, Revision, Script, Step
 from distil.strategies.agents import agent_features
 from distil.strategies.search.choices import own_markers
 from distil.wire.api import Api
 
 _ORDINARY_SIZE = 4_000
-_NAMED_VARIANTS = {Act.EDIT, Act.REVISE, Act.COMPACTION, Act.PARAMETERS, Act.MISHAP}
+_NAMED_VARIANTS: dict[str, Sequence[str]] = {
+    Act.EDIT: list(Quote),
+    Act.REVISE: list(Revision),
+    Act.MISHAP: list(Mishap),
+    Act.COMPACTION: ("by the client", "in a reply", "at the endpoint"),
+    Act.PARAMETERS: ("output limit", "tool choice", "effort", "model", "streaming"),
+}
+"""The acts whose `n` picks a kind and not an amount, with the name of each kind."""
 _SETTINGS = (
     *("profile", "rewrites", "chunk", "streamed", "server_history", "short_head", "many_tools"),
     *("extras", "lifetime", "markers", "model", "thinking"),
@@ -61,6 +68,17 @@ def features(script: Script) -> frozenset[str]:
         if step.payload.spice is not Spice.NONE:
             found.add(f"{step.payload.spice} text")
     return frozenset(found)
+
+
+def features_in_words(script: Script) -> list[str]:
+    """For a reader. Baselines and the JSON report keep a variant's number, and this gives its name."""
+
+    def worded(feature: str) -> str:
+        act, _, n = feature.partition(" ")
+        names = None if script.agent else _NAMED_VARIANTS.get(act)
+        return f"{act} ({names[int(n or 0) % len(names)]})" if names else feature
+
+    return sorted(map(worded, features(script)))
 
 
 def transplant(script: Script, api: Api) -> Script:

@@ -9,7 +9,8 @@ from msgspec import structs
 
 from distil.contract.engine.search import plans
 from distil.contract.targets import cures, probe
-from distil.shapes.script import Act, ThinkingMode
+from distil.shapes.script import Act, Step, ThinkingMode
+from distil.strategies.search.shrinking import features_in_words
 from distil.wire.error_text import error_text, without_particulars
 from tests.gating.rig import script
 
@@ -112,6 +113,22 @@ def test_two_faults_at_one_turn_stay_apart(project):
     assert project.validate("sliding_and_drops_tools", "--json", "out.json").exit_code == 1
     codes = {cause["code"] for cause in project.report()["causes"]}
     assert codes >= {"compressed-tool-result", "dropped-tool-definition"}
+
+
+def test_a_field_dropped_from_every_kind_of_message_is_one_cause(project, monkeypatch):
+    named = structs.replace(script("chat", Act.TOOL), extras=("named-speakers",))
+    monkeypatch.setattr(plans, "covering", lambda apis: [named])
+    nameless = "def nameless(messages):\n    return [each | {'name': None} for each in messages]"
+    project.write("targets.py", nameless)
+    assert project.validate("nameless", "--json", "out.json", api="chat").exit_code == 1
+    (cause,) = project.report()["causes"]
+    assert len(cause["findings"]) > 1
+
+
+def test_a_step_that_a_fault_needs_is_shown_by_name():
+    steps = (Step(Act.MISHAP, 4), Step(Act.PARAMETERS), Step(Act.IDLE, 70))
+    needs = features_in_words(structs.replace(script("chat"), steps=steps))
+    assert {"mishap (refused)", "parameters (output limit)", "idle"} <= set(needs)
 
 
 def test_unrelated_400s_stay_apart_and_keep_their_cause(project):

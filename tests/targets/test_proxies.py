@@ -106,7 +106,8 @@ def test_polls_and_late_shadow_calls_are_not_attributed(relay):
 
 
 def test_a_dropped_connection_or_a_cut_stream_is_a_live_proxys_answer(relay):
-    assert send(relay, post("drop"))[0] == 502
+    with pytest.raises(Hangup):
+        send(relay, post("drop"))
     read = []
 
     def stream():

@@ -14,7 +14,7 @@ _MOST_AT_ONCE = 4
 _MOST_HINTS = 2
 _MOST_DETAILS = 8
 """For one code on one API. An error that quotes its request may never read the same twice."""
-_ANSWERS_AT_ONCE = "a provider can answer within a millisecond, as the mock does"
+_NO_RACE = "it also happens with a provider that takes its time, and a clock that does not jump"
 
 
 class Triage:
@@ -96,7 +96,7 @@ class Triage:
 
 def _unconfirmed(finding: Finding) -> Finding:
     if finding.may_be_a_race:
-        finding = replace(finding, level=Level.UNKNOWN, fails=False, assumption=_ANSWERS_AT_ONCE)
+        finding = replace(finding, level=Level.UNKNOWN, fails=False, assumption=_NO_RACE)
     return replace(finding, flaky=True)
 
 
