@@ -18,7 +18,7 @@ from distil.contract.clauses import (
     prefix_stability,
     validity,
 )
-from distil.contract.clauses.difference import first_difference
+from distil.contract.conversations.changes import first_difference
 from distil.contract.prompt.alignment import common_keys
 from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.contract.prompt.nouns import noun_for

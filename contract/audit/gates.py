@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from distil.contract.clauses import cache_reach
 from distil.contract.results.report import Blame, Finding, Level, Report, Sign
+from distil.contract.results.titles import CACHE_REACH
 from distil.support.text import dollars
 
 
@@ -18,7 +18,7 @@ def gated(report: Report, min_read_share: float | None, max_lost_usd: float | No
     if max_lost_usd is not None and not totals.lost_usd <= max_lost_usd:
         message = f"misses cost {dollars(totals.lost_usd, 10)}, and --max-lost-usd is {max_lost_usd:g}"
         broken.append(("lost-too-much", "lost too much to misses", message))
-    clause, api = cache_reach.CLAUSE.id, report.apis[0]
+    clause, api = CACHE_REACH.id, report.apis[0]
     findings = [
         Finding(
             clause, api, Level.CACHE, Blame.CLIENT, code, symptom, message, 0, 0, root=Sign(clause, code, "")

@@ -1,19 +1,18 @@
 """Why a request did not read from the cache what an earlier one had sent."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from distil.contract.apis import dialect_of
 from distil.contract.audit.cache import Visit
-from distil.contract.clauses.client_breaks import change_in, lost_tokens
-from distil.contract.clauses.difference import Difference
+from distil.contract.conversations.changes import Difference, change_in, lost_tokens
 from distil.contract.conversations.outline import Outline
 from distil.contract.conversations.tracker import Descent, Relation
-from distil.contract.history.links import held_blocks
 from distil.contract.prompt.model import FIVE_MINUTES, Kind, Prompt
 from distil.contract.prompt.parameters import setting
-from distil.contract.provider.caches.entries import Use
+from distil.contract.provider.caches.entries import Use, held_blocks
 from distil.contract.provider.facts import Caching
 from distil.misses import Reading, Reason
 from distil.support.text import duration
@@ -24,8 +23,7 @@ _STOCK_PHRASES = 64
 """Unrelated conversations may share this many opening tokens, so losing no more is no sign of a pause."""
 
 
-@dataclass(slots=True, eq=False)
-class Sent:
+class Sent(Struct, eq=False):
     """What later requests need to know of an earlier one."""
 
     turn: int

@@ -116,7 +116,7 @@ class ProxyAudit:
         if call.answer is not None:
             hop = structs.replace(hop, answer=forwarded.answer)
         received = Received(exchange.status or 200, answer=call.answer or (None if refusal else {}))
-        hops = (*forwarded.failed_before, hop)
+        hops = (*(Hop(*failed) for failed in forwarded.failed_before), hop)
         return Turn(self._paired, now, direct, hops, hop, received, step=exchange.line, control=control)
 
     def _direct(self, call: Call, forwarded: Hop) -> tuple[Hop, Hop | None]:

@@ -1,9 +1,9 @@
 """Corrects modelled misses by reported usage, which decides whether a request missed and by how much."""
 
 from distil.contract.audit.misses import Miss, Sent
+from distil.contract.audit.results import message_of
 from distil.contract.conversations.tracker import Descent, Relation
 from distil.misses import SMALLEST_LOSS, Reading, Reason, Shortfall, shortfall, unread_tokens
-from distil.support.text import duration
 
 _BRANCHES = (Relation.NEW, Relation.FORK, Relation.ASIDE, Relation.HELD)
 _NEVER_CACHED = (Reason.MARKER, Reason.MINIMUM_SIZE)
@@ -43,20 +43,6 @@ def as_reported(modelled: list[Miss], descent: Descent[Sent], new: Reading, mode
     if lead and lead.reason is found.reason and lead.message and found.reason is not Reason.EXPIRY:
         return [lead._replace(tokens=found.tokens, usd=found.usd, is_reported=True)]
     return [_miss(found, earlier, new, sent.turn, lead.path if lead else "")]
-
-
-def message_of(found: Shortfall, earlier: Reading, new: Reading, turn: int, why: str = "") -> str:
-    """It completes a sentence that begins "turn N". `turn` is the earlier one."""
-    if found.reason is Reason.EXPIRY:
-        return (
-            f"came {duration(found.idle)} after turn {turn}, whose cache lasted {duration(earlier.lifetime)}"
-        )
-    if found.reason is Reason.MODEL:
-        return f"is where the client switched models, from {earlier.model} to {new.model}"
-    return (
-        f"read {new.usage.read or 0:,} of the {earlier.cached:,} tokens that turn {turn} had cached "
-        f"{duration(found.idle)} earlier{why and '; '}{why}"
-    )
 
 
 def _miss(found: Shortfall, earlier: Reading, new: Reading, turn: int, path: str) -> Miss:

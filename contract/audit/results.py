@@ -1,20 +1,22 @@
 """What an audit has found so far, and the entering of one more request."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from distil.contract.audit.findings import Findings
-from distil.contract.clauses import head_stability, not_guaranteed, prefix_stability
 from distil.contract.prompt.model import FIVE_MINUTES, ONE_HOUR
 from distil.contract.provider.settings import Settings
-from distil.contract.results.account import A_REAL_DATE, Account
+from distil.contract.results.account import Account
 from distil.contract.results.advice import Client
 from distil.contract.results.report import Bill, Tally
-from distil.misses import Reading, Reason, unread_tokens
+from distil.contract.results.titles import HEAD_STABILITY, NOT_GUARANTEED, PREFIX_STABILITY
+from distil.misses import Reading, Reason, Shortfall, unread_tokens
+from distil.support.text import duration
 from distil.wire.api import Api
+from distil.wire.exchange import A_REAL_DATE
 from distil.wire.prices import rates_for
 from distil.wire.usage import Usage
 
-PREFIX, EXCUSED, STEADY_HEAD = (each.CLAUSE.id for each in (prefix_stability, not_guaranteed, head_stability))
+PREFIX, EXCUSED, STEADY_HEAD = PREFIX_STABILITY.id, NOT_GUARANTEED.id, HEAD_STABILITY.id
 CLAUSES = frozenset((PREFIX, EXCUSED, STEADY_HEAD))
 """Those that a client's own misses are reported under."""
 SYMPTOMS = {
@@ -29,8 +31,7 @@ MISSED = ("missed-the-cache", "missed the cache")
 _UNDATED = "Some requests have no dates, so --since does not leave them out."
 
 
-@dataclass
-class Results:
+class Results(Struct):
     settings: Settings
     """Of the provider model that explains the traffic."""
     since: float = 0
@@ -94,3 +95,17 @@ class Results:
 def cause_of(reason: Reason) -> Reason:
     """An audit counts the model among a request's parameters."""
     return Reason.PARAMETER if reason is Reason.MODEL else reason
+
+
+def message_of(found: Shortfall, earlier: Reading, new: Reading, turn: int, why: str = "") -> str:
+    """It completes a sentence that begins "turn N". `turn` is the earlier one."""
+    if found.reason is Reason.EXPIRY:
+        return (
+            f"came {duration(found.idle)} after turn {turn}, whose cache lasted {duration(earlier.lifetime)}"
+        )
+    if found.reason is Reason.MODEL:
+        return f"is where the client switched models, from {earlier.model} to {new.model}"
+    return (
+        f"read {new.usage.read or 0:,} of the {earlier.cached:,} tokens that turn {turn} had cached "
+        f"{duration(found.idle)} earlier{why and '; '}{why}"
+    )

@@ -3,25 +3,21 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from itertools import islice
 from pathlib import Path
 
-from distil.contract.audit import proxy
-from distil.contract.audit.calls import Call, CallReader
-from distil.contract.audit.client import ClientAudit
+from distil.contract.audit.intake import Intake
 from distil.contract.audit.results import CLAUSES, Results
-from distil.contract.audit.transcript import audit_transcript
-from distil.contract.prompt.reader import PromptReader
 from distil.contract.provider.settings import DEFAULT_SETTINGS, Settings
 from distil.contract.recordings import Recording
-from distil.contract.recordings.recording import SPLIT_OVER_FILES
-from distil.contract.results.account import A_REAL_DATE, Account
-from distil.contract.results.report import Finding, Report
+from distil.contract.recordings.rows import put_back
+from distil.contract.recordings.streams import Streams
+from distil.contract.results.account import Account
+from distil.contract.results.report import Report
 from distil.support.text import counted
 
 Progress = Callable[[Recording], None]
 
-_READER_BYTES = 24 << 20
 _TOKENS_WORTH_A_NOTE = 4096
 
 
@@ -33,38 +29,29 @@ def audit(
     since: float = 0,
 ) -> Report:
     """`upstream` holds the same traffic behind a proxy. Raises InputError if there is no request at all."""
-    began, results, reader = (
-        time.monotonic(),
-        Results(settings, since),
-        PromptReader(settings.assumed, _READER_BYTES),
-    )
+    began, results, front, back = time.monotonic(), Results(settings, since), Intake(), Intake()
     results.account.two_sided = bool(upstream)
-    front, back = CallReader(reader), CallReader(reader)
-    proxy_audit = proxy.ProxyAudit(results, back.calls(upstream)) if upstream else None
-    unjudged = ""
 
     def by_usage(recording: Recording) -> None:
-        assert recording.billed
-        audit_transcript(results, recording.name, recording.billed, partial(_rebuilt, recording, settings))
+        from distil.contract.audit.transcript import audit_transcript
+
+        front.add_billed(recording, audit_transcript(results, recording))
         recording.source.position = recording.source.size or recording.source.position
         progress(recording)
 
+    sent, forwarded = Streams(files, None if upstream else by_usage), Streams(upstream)
+    proxy_audit, unjudged = None, ""
     try:
-        client_audit, last, count = ClientAudit(results, reader), None, 0
-        for call in front.calls(files, None if upstream else by_usage):
-            if last and call.recording is not last.recording:
-                if not _follows(call, last, count):
-                    client_audit = ClientAudit(results, reader)
-                count = 0
-            relation = client_audit.take(call)
-            if proxy_audit:
-                proxy_audit.take(call, relation)
-            progress(call.recording)
-            last, count = call, count + 1
-        if proxy_audit:
-            proxy_audit.finish()
+        if first := list(islice(steps := iter(sent), 1)):
+            from distil.contract.audit.requests import RequestAudit
+
+            requests = RequestAudit(results)
+            proxy_audit = requests.with_proxy(forwarded, back) if upstream else None
+            requests.run(put_back(first, steps), front, progress)
     except KeyboardInterrupt:
         unjudged = "the audit was interrupted"
+    front.finish(sent)
+    back.finish(forwarded)
     faults = [*front.faults, *back.faults]
     if faults and not front.requests:
         raise faults[0]
@@ -88,21 +75,12 @@ def audit(
             *map(str, faults[1:]),
             *(front.notes | back.notes),
             *sorted(results.tally.notes),
-            *_copies(results.copies),
+            *_copies(results.copies + sent.copies),
             *_unread(proxy_audit.upstream_account if proxy_audit else results.account),
         ),
         unjudged=unjudged,
         account=results.account,
     )
-
-
-def _rebuilt(recording: Recording, settings: Settings) -> dict[int, Finding]:
-    """What a transcript's requests show, by line."""
-    results, reader = Results(settings), PromptReader(settings.assumed, _READER_BYTES)
-    client_audit = ClientAudit(results, reader)
-    for call in CallReader(reader).calls_in(recording):
-        client_audit.take(call)
-    return {found.line: found for found in results.findings.ranked() if found.hits == 1}
 
 
 def _copies(count: int) -> list[str]:
@@ -117,15 +95,6 @@ def _unread(account: Account) -> Iterator[str]:
             f"The provider reported {reported:,} tokens read from the cache, against {modelled:,} modelled. "
             "The cause is not in these requests: look at a gateway, routing, or what fills in the usage."
         )
-
-
-def _follows(call: Call, last: Call, count: int) -> bool:
-    """Whether a file continues the one before, of `count` requests: a rotated log, or a request a file."""
-    if call.recording.format is not last.recording.format or call.recording.format not in SPLIT_OVER_FILES:
-        return False
-    if call.recording.timed and last.recording.timed and call.exchange.t >= last.exchange.t > A_REAL_DATE:
-        return True
-    return count == 1
 
 
 def _named(files: Sequence[Path]) -> str:

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import PurePath
 from typing import NamedTuple
 
-from distil.contract.audit.reported import message_of
-from distil.contract.audit.results import CLAUSES, EXCUSED, MISSED, SYMPTOMS, Results, cause_of
+from distil.contract.audit.results import CLAUSES, EXCUSED, MISSED, SYMPTOMS, Results, cause_of, message_of
 from distil.contract.provider.facts import facts_for
-from distil.contract.recordings.billed import Billed, BilledReply, Event
+from distil.contract.provider.settings import Settings
+from distil.contract.recordings import Recording
+from distil.contract.recordings.billed import BilledReply, Event
 from distil.contract.results.account import Booking, Lost, Where
 from distil.contract.results.advice import ADVICE, Client, advice_for, advice_for_a_pause
 from distil.contract.results.report import Blame, Finding, Level
@@ -45,9 +46,12 @@ class _Turn(NamedTuple):
     """The user's last message came with a thinking setting. None where that is not known."""
 
 
-def audit_transcript(results: Results, name: str, billed: Billed, rebuilt: Rebuilt) -> None:
+def audit_transcript(results: Results, recording: Recording) -> int:
+    """The result is the number of its requests."""
+    name, billed = recording.name, recording.billed
+    assert billed
     turns: dict[BilledReply | None, _Turn] = {}
-    rebuilt = cache(rebuilt) if billed.lists_requests else dict
+    rebuilt = cache(partial(_rebuilt, recording, results.settings))
     records_setting = any(Event.THINKING in reply.events for reply in billed.replies)
     sessions, session = len(results.account.groups["session"]), _session_of(name)
     project, compared, missed = billed.project or str(PurePath(session).parent), 0, 0
@@ -79,6 +83,15 @@ def audit_transcript(results: Results, name: str, billed: Billed, rebuilt: Rebui
     # A full read shows that the prefix and the head were kept. After a miss, that is not known.
     results.tally.checks.update({(each, _API): compared - missed * (each != EXCUSED) for each in CLAUSES})
     results.tally.sessions += len(results.account.groups["session"]) - sessions
+    return len(billed.replies)
+
+
+def _rebuilt(recording: Recording, settings: Settings) -> Mapping[int, Finding]:
+    if not (recording.billed and recording.billed.lists_requests):
+        return {}
+    from distil.contract.audit.requests import findings_by_line
+
+    return findings_by_line(recording, settings)
 
 
 def _session_of(name: str) -> str:

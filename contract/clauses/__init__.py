@@ -22,6 +22,7 @@ from distil.contract.history.links import Link
 from distil.contract.history.turn import Turn
 from distil.contract.prompt.model import Prompt
 from distil.contract.results.report import Blame, Level, Tally
+from distil.contract.results.titles import Title
 from distil.wire.api import Api
 from distil.wire.jsonspans import dumps
 
@@ -138,4 +139,4 @@ class Clause:
 
     @property
     def title(self) -> str:
-        return f"({self.id}) {self.name}"
+        return str(Title(self.id, self.name))

@@ -12,6 +12,7 @@ from distil.contract.history.turn import Turn
 from distil.contract.provider.counting import block_tokens
 from distil.contract.provider.facts import Caching, facts_for
 from distil.contract.results.codes import Term
+from distil.contract.results.titles import CACHE_REACH
 
 NEVER_CACHED = Term("never-reached-cache", "never reached the cache")
 LEFT_UNMARKED = Term("left-prefix-unmarked", "left a prefix unmarked")
@@ -79,4 +80,4 @@ def _unread(link: Link, what: Term, due: int) -> Violation:
     return Violation(link.turn, *what, message, str(old.places[due - 1]))
 
 
-CLAUSE = Clause("s", "cache reach", "a client that asks for caching gets it", check, audit=Audit.MARKER)
+CLAUSE = Clause(*CACHE_REACH, "a client that asks for caching gets it", check, audit=Audit.MARKER)

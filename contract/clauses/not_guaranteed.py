@@ -13,6 +13,7 @@ from distil.contract.history.links import Link, Side
 from distil.contract.prompt.alignment import align
 from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.contract.results.report import Blame
+from distil.contract.results.titles import NOT_GUARANTEED
 
 
 def check(history: History) -> Comparisons:
@@ -103,8 +104,7 @@ def try_edits_afresh(history: History, arms: ControlArms) -> None:
 
 
 CLAUSE = Clause(
-    "d",
-    "not guaranteed",
+    *NOT_GUARANTEED,
     "a client's edit is not answered with an old form",
     check,
     control_arms=(try_edits_afresh,),

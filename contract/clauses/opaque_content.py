@@ -7,8 +7,9 @@ target if it passes when the request is sent direct.
 from distil.contract.apis import dialect_of
 from distil.contract.clauses import Audit, Clause, Comparisons, History, Violation
 from distil.contract.clauses.compact_endpoint import check_compaction
-from distil.contract.clauses.difference import DROPPED, MOVED, Difference
+from distil.contract.clauses.difference import as_violation
 from distil.contract.clauses.translated_seals import follow_seals
+from distil.contract.conversations.changes import DROPPED, MOVED, Difference
 from distil.contract.history.turn import Turn
 from distil.contract.prompt.alignment import anchor
 from distil.contract.prompt.model import Block, Kind, Prompt, is_sealed, is_thinking
@@ -71,7 +72,7 @@ def _altered(turn: Turn, sent: Prompt, forwarded: Prompt, sealed: list[int]) -> 
             continue
         path, after = str(sent.places[index]), form and form.value
         found = Difference(verb, noun_for(block), path, block.value, after)
-        return found.violation(turn, f"{found.symptom} that the provider had signed or encrypted")
+        return as_violation(found, turn, f"{found.symptom} that the provider had signed or encrypted")
     return None
 
 

@@ -5,7 +5,8 @@ So the target forwards the same prefix after a restart, and so does a new one wi
 
 from distil.contract.apis import dialect_of
 from distil.contract.clauses import Clause, Comparisons, ControlArms, History, Violation
-from distil.contract.clauses.difference import broken_prefix, first_difference
+from distil.contract.clauses.difference import broken_prefix
+from distil.contract.conversations.changes import first_difference
 from distil.contract.history.links import Link
 from distil.contract.history.spelling import respelled_pairs
 from distil.contract.history.turn import Turn

@@ -9,6 +9,7 @@ from distil.contract.clauses.difference import broken_prefix, hidden_break
 from distil.contract.history.links import Link
 from distil.contract.history.spelling import respelled_pairs
 from distil.contract.results.report import Level
+from distil.contract.results.titles import PREFIX_STABILITY
 
 
 def check(history: History) -> Comparisons:
@@ -33,5 +34,5 @@ def _respelling(link: Link) -> Violation | None:
 
 
 CLAUSE = Clause(
-    "a", "prefix stability", "what is re-sent unchanged is forwarded unchanged", check, audit=Audit.REWRITE
+    *PREFIX_STABILITY, "what is re-sent unchanged is forwarded unchanged", check, audit=Audit.REWRITE
 )

@@ -8,8 +8,9 @@ its store cannot know where that is.
 from collections import defaultdict
 
 from distil.contract.clauses import Audit, Clause, Comparisons, History, Violation
-from distil.contract.history.links import Link, held_blocks
+from distil.contract.history.links import Link
 from distil.contract.history.turn import Hop
+from distil.contract.provider.caches.entries import held_blocks
 from distil.contract.results.codes import Term
 from distil.shapes.moves import FORK, MAIN
 

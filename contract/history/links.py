@@ -1,7 +1,7 @@
 """Each request beside the earlier one that it extends or forks from."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
@@ -12,6 +12,7 @@ from distil.contract.history.quotes import quotes_in, shown
 from distil.contract.history.turn import Turn
 from distil.contract.prompt.alignment import common_prefix
 from distil.contract.prompt.model import Kind, Prompt
+from distil.contract.provider.caches.entries import held_blocks
 from distil.shapes.moves import FORK, MAIN
 from distil.wire.http import credential_of
 
@@ -182,17 +183,6 @@ def _changes_a_translated_setting(old: Side, new: Side) -> bool:
         for side in (old, new)
     )
     return before != after
-
-
-def held_blocks(keys: Sequence[int], expiry: Callable[[int], float | None], now: float) -> tuple[int, int]:
-    """How many of a request's blocks the provider still holds, and how many it has held at some time."""
-    once = 0
-    for count in range(len(keys), 0, -1):
-        if (expires := expiry(keys[count - 1])) is not None:
-            once = once or count
-            if expires > now:
-                return count, once
-    return 0, once
 
 
 def _is_tool(prompt: Prompt, index: int) -> bool:

@@ -12,12 +12,10 @@ from msgspec import Struct
 from distil.contract.history.links import Link
 from distil.contract.prompt.canonical import essence, fingerprint
 from distil.contract.prompt.model import Key, Prompt
+from distil.contract.prompt.unmarking import unmarked
 from distil.contract.results.codes import Term
 from distil.support.memo import Memo
 
-_VALUE = rb"\s*:\s*\{[^{}]*\}"
-_MARKER = rb'(?:"(?:cache_control|prompt_cache_breakpoint)"%b|\{\s*"cachePoint"%b\s*\})' % (_VALUE, _VALUE)
-_MARKER_AND_COMMA = re.compile(rb",\s*%b|%b\s*,\s*" % (_MARKER, _MARKER))
 _SIGNS = {
     Term("index-stamps", "index stamps"): re.compile(rb'"index"\s*:\s*(\d+)'),
     Term("null-fields", "null fields"): re.compile(rb'(?<=":)\s*(null)'),
@@ -67,12 +65,6 @@ class Pair(Struct, frozen=True):
 
 
 _PAIRS: WeakKeyDictionary[Link, list[Pair]] = WeakKeyDictionary()
-
-
-def unmarked(raw: bytes) -> bytes:
-    if b'"cache_control"' in raw or b'"prompt_cache_breakpoint"' in raw or b'"cachePoint"' in raw:
-        return _MARKER_AND_COMMA.sub(b"", raw)
-    return raw
 
 
 def respelled_pairs(link: Link) -> list[Pair]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 
 from msgspec import Struct, structs
 
@@ -64,7 +65,7 @@ class PromptReader:
 
     def __init__(self, assumed: Assumptions | None = None, budget: int = 64 << 20) -> None:
         self.assumed = assumed or Assumptions()
-        self._readers = {api: dialect_of(api).item_readers(self.assumed) for api in Api}
+        self._readers = cache(lambda api: dialect_of(api).item_readers(self.assumed))
         self._varied = variants.differ(self.assumed)
         self._items: Memo[tuple[ItemReader, bytes], tuple[bytes, Item]] = Memo(budget)
         self._heads: Memo[tuple[ItemReader, str, bytes], Field] = Memo(budget // 8)
@@ -91,7 +92,7 @@ class PromptReader:
 
     def history_item(self, api: Api, value: object) -> Item:
         """An item that a client will append to its history, very likely spelled as it is kept here."""
-        key = (self._readers[api][history_field(api)], jsonspans.dumps(value))
+        key = (self._readers(api)[history_field(api)], jsonspans.dumps(value))
         return (self._items.get(key) or self._read_item(key, "reply", None))[1]
 
     def continued(self, prompt: Prompt, earlier: Sequence[Item]) -> Prompt:
@@ -139,7 +140,7 @@ class PromptReader:
     def _whole(self, address: _Address, body: bytes) -> tuple[Frame, _History]:
         api, path, betas = address
         dialect, route = dialect_of(api), route_of(path) or direct_route(api)
-        layout, history_name = self._readers[api], history_field(api)
+        layout, history_name = self._readers(api), history_field(api)
         found: dict[str, Field] = {}
         rest, history, around = [], _History(None), None
         for sent_as, (start, end) in _members(body, dialect.tools_holder).items():
@@ -179,7 +180,7 @@ class PromptReader:
         spans = jsonspans.elements(rest)
         if older and not spans:
             raise ValueError(f"`{name}` ends in a comma")
-        spelling, items = self._read_items(self._readers[api][name], name, rest, spans, len(field.items))
+        spelling, items = self._read_items(self._readers(api)[name], name, rest, spans, len(field.items))
         settled = max(0, len(spans) - _UNSETTLED)
         leaves = older
         if len(body) >= _LONGEST_KEPT:

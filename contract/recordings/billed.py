@@ -1,8 +1,9 @@
 """A transcript's replies with their reported usage, which an audit reads without rebuilding requests."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from distil.wire.usage import Usage
 
@@ -25,8 +26,7 @@ class Event(StrEnum):
     ERROR = "an error from the provider"
 
 
-@dataclass(slots=True, eq=False)
-class BilledReply:
+class BilledReply(Struct, eq=False):
     id: str
     line: int
     """Of its first row."""
@@ -44,8 +44,7 @@ class BilledReply:
     """What happened since that one."""
 
 
-@dataclass(frozen=True, slots=True)
-class Billed:
+class Billed(Struct, frozen=True):
     replies: Sequence[BilledReply]
     """In the order of their times."""
     project: str

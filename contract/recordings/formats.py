@@ -4,19 +4,19 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import fields, replace
+from dataclasses import replace
+from functools import cache
+from importlib import import_module
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-from distil.contract.recordings import bodies, cassette, har, unread
-from distil.contract.recordings.exports import batch, bedrock, claude_trace, langfuse, litellm, otlp
-from distil.contract.recordings.ordering import in_time_order, log_is_in_order
+from msgspec import structs
+
+from distil.contract.recordings import log, unread
 from distil.contract.recordings.recording import EXPORTS, Contents, Format, NotARecording, Recording
 from distil.contract.recordings.rows import Damage, Rows, put_back
-from distil.contract.recordings.transcripts import claude_code, codex, gemini_cli, opencode
 from distil.support.errors import InputError
-from distil.wire import exchange_log
 from distil.wire.exchange import Exchange
 from distil.wire.http import CREDENTIAL_HEADERS, credential_of
 from distil.wire.lines import Line, Record, Source, is_truncated, json_fault
@@ -37,35 +37,34 @@ _UNKNOWN = (
 )
 
 
-def _read_log(name: str, rows: Rows) -> Contents:
-    first = rows.peek()
-    return Contents(
-        exchange_log.exchanges(name, rows, rows.damage.add),
-        exact_bytes=not isinstance(first.get("body"), dict),
-        timed=first.get("t") is not None,
-    )
+_READERS = {
+    Format.EXCHANGE_LOG: "log",
+    Format.CLAUDE_CODE: "transcripts.claude_code",
+    Format.BATCH: "exports.batch",
+    Format.HAR: "har",
+    Format.CASSETTE: "cassette",
+    Format.CODEX: "transcripts.codex",
+    Format.GEMINI_CLI: "transcripts.gemini_cli",
+    Format.OPENCODE: "transcripts.opencode",
+    Format.OTLP: "exports.otlp",
+    Format.LITELLM: "exports.litellm",
+    Format.BEDROCK: "exports.bedrock",
+    Format.LANGFUSE: "exports.langfuse",
+    Format.CLAUDE_TRACE: "exports.claude_trace",
+    Format.BODIES: "bodies",
+}
+"""Each format's module. They are asked in this order, and imported only when their turn comes."""
 
 
-def _is_log(row: dict[str, Any]) -> bool:
-    return exchange_log.VERSION_KEY in row or len(row.keys() & {"t", "method", "path", "headers", "body"}) > 1
+class _Reader(Protocol):
+    def recognises(self, row: dict[str, Any]) -> bool: ...
+
+    def read(self, name: str, rows: Rows) -> Contents: ...
 
 
-_READERS = (
-    (Format.BATCH, batch.recognises, batch.read),
-    (Format.EXCHANGE_LOG, _is_log, _read_log),
-    (Format.HAR, har.recognises, har.read),
-    (Format.CASSETTE, cassette.recognises, cassette.read),
-    (Format.CLAUDE_CODE, claude_code.recognises, claude_code.read),
-    (Format.CODEX, codex.recognises, codex.read),
-    (Format.GEMINI_CLI, gemini_cli.recognises, gemini_cli.read),
-    (Format.OPENCODE, opencode.recognises, opencode.read_dump),
-    (Format.OTLP, otlp.recognises, otlp.read),
-    (Format.LITELLM, litellm.recognises, litellm.read),
-    (Format.BEDROCK, bedrock.recognises, bedrock.read),
-    (Format.LANGFUSE, langfuse.recognises, langfuse.read),
-    (Format.CLAUDE_TRACE, claude_trace.recognises, claude_trace.read),
-    (Format.BODIES, bodies.recognises, bodies.read),
-)
+@cache
+def _reader(kind: Format) -> _Reader:
+    return import_module(f"{__package__}.{_READERS[kind]}")
 
 
 def open_recording(path: Path | str, *, in_order: bool = True) -> Recording:
@@ -81,18 +80,21 @@ def open_recording(path: Path | str, *, in_order: bool = True) -> Recording:
     except BaseException:
         source.close()
         raise
-    parts = {field.name: getattr(contents, field.name) for field in fields(Contents)}
-    exchanges = _sorted(kind, contents, rows) if in_order else contents.exchanges
-    parts["exchanges"] = _delivered(source, kind, exchanges, rows)
-    return Recording(**parts, name=source.name, format=kind, source=source, damage=rows.damage)
+    contents = structs.replace(contents, exchanges=_delivered(source, kind, contents.exchanges, rows))
+    recording = Recording(**structs.asdict(contents), format=kind, source=source, rows=rows)
+    return structs.replace(recording, exchanges=exchanges_in_order(recording)) if in_order else recording
 
 
-def _sorted(kind: Format, contents: Contents, rows: Rows) -> Iterator[Exchange]:
-    is_timed_log = kind is Format.EXCHANGE_LOG and contents.timed
-    if kind in EXPORTS or (is_timed_log and not (rows.path and log_is_in_order(rows.path))):
-        yield from in_time_order(rows.name, contents.exchanges, exported=kind in EXPORTS)
+def exchanges_in_order(recording: Recording) -> Iterator[Exchange]:
+    """Of a recording that was opened without `in_order`."""
+    kind, path, exchanges = recording.format, recording.rows.path, recording.exchanges
+    is_timed_log = kind is Format.EXCHANGE_LOG and recording.timed
+    if kind in EXPORTS or (is_timed_log and not (path and log.is_in_order(path))):
+        from distil.contract.recordings.ordering import in_time_order
+
+        yield from in_time_order(recording.name, exchanges, exported=kind in EXPORTS)
     else:
-        yield from contents.exchanges
+        yield from exchanges
 
 
 def _delivered(source: Source, kind: Format, exchanges: Iterator[Exchange], rows: Rows) -> Iterator[Exchange]:
@@ -132,6 +134,8 @@ def _read(source: Source, rows: Rows) -> tuple[Format, Contents]:
     if start.startswith(b"SQLite format 3\0"):
         if source.gzipped or not rows.path:
             raise InputError(name, "a SQLite database must be given as a plain file")
+        from distil.contract.recordings.transcripts import opencode
+
         return Format.OPENCODE, opencode.read_database(rows.path, rows.damage)
     if not _looks_like_a_row(opening[0][1]):
         opening += _next_filled(lines)
@@ -143,7 +147,7 @@ def _read(source: Source, rows: Rows) -> tuple[Format, Contents]:
         rows.records = _values(rows, _whole(name, put_back(opening, lines)))
     else:
         rows.records = iter([(1, _yaml_cassette(name, opening, lines))])
-        return Format.CASSETTE, cassette.read(name, rows)
+        return Format.CASSETTE, _reader(Format.CASSETTE).read(name, rows)
     return _read_rows(rows)
 
 
@@ -160,12 +164,12 @@ def _read_rows(rows: Rows) -> tuple[Format, Contents]:
     seen: list[Record] = []
     for record in islice(rows.records, _ROWS_TO_RECOGNISE):
         seen.append(record)
-        for kind, recognises, read in _READERS:
-            if recognises(record[1]):
+        for kind in _READERS:
+            if _reader(kind).recognises(record[1]):
                 is_log = kind is Format.EXCHANGE_LOG
                 # Rows before a log's first are damaged, and must not decide what it is taken to hold.
                 rows.records = put_back([record, *seen[:-1]] if is_log else seen, rows.records)
-                return kind, read(rows.name, rows)
+                return kind, _reader(kind).read(rows.name, rows)
     rows.damage.refuse_if_most(len(seen))
     known = unread.named_by_row(seen[0][1]) if seen else ""
     raise NotARecording(rows.name, known or _UNKNOWN, seen[0][0] if seen else 1)

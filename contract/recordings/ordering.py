@@ -1,25 +1,22 @@
 """Puts exchanges in the order in which they were sent, without holding them in memory."""
 
 import pickle
-import re
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, closing
 from itertools import groupby, pairwise
-from pathlib import Path
+from operator import itemgetter
 from tempfile import SpooledTemporaryFile
-from typing import Any
+from typing import Any, Generic, Self, TypeVar
 
 from distil.support.errors import InputError
-from distil.wire import jsonspans
-from distil.wire.exchange import Exchange, seconds_of
-from distil.wire.lines import Source
+from distil.wire.exchange import Exchange
 
 _IN_MEMORY = 16 << 20
-_LEADING_TIME = re.compile(rb'\{(?:"distil_log": ?\d+, ?)?"t": ?([^,]{1,50}),')
+_Origin = TypeVar("_Origin")
+Place = tuple[float, int, int, int]
 
 
-class Spool(AbstractContextManager["Spool"]):
+class Spool:
     """Values set aside. Past 16 MiB they go to a temporary file that has no name, so no one else reads it."""
 
     def __init__(self, name: str) -> None:
@@ -39,55 +36,54 @@ class Spool(AbstractContextManager["Spool"]):
         self._file.seek(place)
         return pickle.load(self._file)
 
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._file.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Sorter(Spool, Generic[_Origin]):
+    """Exchanges set aside to be sorted, each with where it came from."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self._index: list[tuple[Place, int, _Origin]] = []
+
+    def add(self, origin: _Origin, exchange: Exchange) -> None:
+        self._index.append((place_of(exchange), self.put(exchange), origin))
+
+    def sorted(self, *, exported: bool) -> Iterator[tuple[_Origin, Exchange]]:
+        """A log whose times never fall keeps its own order.
+
+        The order of what was `exported` means nothing, and a row that one file repeats, as overlapping pages
+        do, counts once.
+        """
+        index = self._index
+        if exported or any(later[0][0] < earlier[0][0] for earlier, later in pairwise(index)):
+            index.sort(key=itemgetter(0))
+        if exported:
+            index = [next(same) for _, same in groupby(index, lambda entry: (entry[0], id(entry[2])))]
+        return ((origin, self.get(at)) for _, at, origin in index)
+
+
+def place_of(exchange: Exchange) -> Place:
+    """Of requests with one time the shorter comes first, since conversations grow. Only copies tie."""
+    body = exchange.request.body
+    return exchange.t, len(body), zlib.crc32(exchange.response or b"", zlib.crc32(body)), exchange.status or 0
 
 
 def in_time_order(name: str, exchanges: Iterable[Exchange], *, exported: bool) -> Iterator[Exchange]:
-    """Of requests with one time the shorter comes first, since conversations grow.
-
-    A log whose times never fall keeps its own order. The order of an `exported` file means nothing, and
-    a row that it repeats, as overlapping pages do, counts once.
-    """
-    with Spool(name) as spool:
-        index, fault = [], None
+    with Sorter[None](name) as sorter:
+        fault = None
         try:
             for each in exchanges:
-                checksum = zlib.crc32(each.response or b"", zlib.crc32(each.request.body))
-                index.append((each.t, len(each.request.body), checksum, each.status or 0, spool.put(each)))
+                sorter.add(None, each)
         except InputError as error:
             fault = error  # What came before it is still judged.
-        if exported:
-            index = [next(same) for _, same in groupby(sorted(index), key=lambda entry: entry[:-1])]
-        elif any(later[0] < earlier[0] for earlier, later in pairwise(index)):
-            index.sort()
-        for entry in index:
-            yield spool.get(entry[-1])
+        yield from (each for _, each in sorter.sorted(exported=exported))
     if fault:
         raise fault
-
-
-def log_is_in_order(path: Path) -> bool:
-    """A quick look at an exchange log's times, which spares most logs the sorting. False if in doubt."""
-    latest = float("-inf")
-    try:
-        with closing(Source(path)) as source:
-            for _, line in source.lines():
-                if (time := _time_in(line)) is not None:
-                    if time < latest:
-                        return False
-                    latest = time
-    except (ValueError, InputError):
-        return False
-    return True
-
-
-def _time_in(line: bytes) -> float | None:
-    if leading := _LEADING_TIME.match(line):
-        spelled = leading[1]
-    elif not line.isspace() and (span := jsonspans.members(line).get("t")):
-        spelled = line[slice(*span)]
-    else:
-        return None
-    time = jsonspans.loads(spelled)
-    return None if time is None else seconds_of(time)

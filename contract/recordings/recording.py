@@ -1,12 +1,13 @@
 """What every reader returns: the exchanges, and what their format leaves unknown."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Self
 
+from msgspec import Struct
+
 from distil.contract.recordings.billed import Billed
-from distil.contract.recordings.rows import Damage
+from distil.contract.recordings.rows import Damage, Rows
 from distil.support.errors import InputError
 from distil.wire.exchange import Exchange
 from distil.wire.lines import Source
@@ -31,16 +32,13 @@ class Format(StrEnum):
 
 EXPORTS = (Format.OTLP, Format.LANGFUSE, Format.LITELLM, Format.BEDROCK, Format.CLAUDE_TRACE)
 """The formats whose rows each carry their time, and come in no particular order."""
-SPLIT_OVER_FILES = (Format.EXCHANGE_LOG, Format.BODIES, Format.HAR, *EXPORTS)
-"""The formats in which one file may continue the conversations of another."""
 
 
 class NotARecording(InputError):
     """The file is of some other kind, or holds no requests. In a folder it is passed over."""
 
 
-@dataclass(frozen=True, slots=True)
-class Contents:
+class Contents(Struct, frozen=True):
     """What a reader made of a file."""
 
     exchanges: Iterator[Exchange]
@@ -58,18 +56,24 @@ class Contents:
     """Its replies with their reported usage, where that is enough to audit it."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Recording(Contents):
+class Recording(Contents, frozen=True, kw_only=True):
     """An open file. Reading `exchanges` to its end closes it, as does `with`.
 
     `exchanges` may raise InputError part way. It does so at its end if most rows were damaged.
     """
 
-    name: str
     format: Format
-    source: Source = field(repr=False)
-    damage: Damage = field(repr=False)
-    """The rows that were left out. It is complete once `exchanges` has been read."""
+    source: Source
+    rows: Rows
+
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+    @property
+    def damage(self) -> Damage:
+        """The rows that were left out. It is complete once `exchanges` has been read."""
+        return self.rows.damage
 
     @property
     def limits(self) -> tuple[str, ...]:

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
+
+from msgspec import Struct
 
 from distil.support.errors import InputError
 from distil.support.text import counted
@@ -56,8 +57,7 @@ def _note(fault: InputError, others: int) -> str:
     return f"{fault}. It was left out" + (f", with {counted(others, 'other row')}." if others else ".")
 
 
-@dataclass
-class Rows:
+class Rows(Struct, eq=False):
     """The JSON objects of one file, each after its line number. They can be read once."""
 
     name: str
@@ -67,6 +67,8 @@ class Rows:
     """None for standard input."""
     count: int = 0
     """How many have been read."""
+    used: int = 0
+    """Of a file of traces: how many of its spans and log records went into a call."""
 
     def __iter__(self) -> "Rows":
         return self

@@ -7,10 +7,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NoReturn
 
-from distil.contract.recordings.exports import batch
 from distil.contract.recordings.formats import open_recording
 from distil.contract.recordings.recording import NotARecording
-from distil.contract.recordings.transcripts import claude_code
 from distil.support.errors import InputError
 from distil.support.files import file_error
 from distil.support.text import numbers_in_order
@@ -37,6 +35,10 @@ def find_recordings(paths: Iterable[Path | str]) -> list[Path]:
             files = [path, *(_under(subagents) if subagents.is_dir() else ())]
         for file in files:
             found.setdefault(os.path.realpath(file), file)
+    if len(named) < 2:
+        return list(found.values())
+    from distil.contract.recordings.exports import batch
+
     return [file for file in found.values() if file not in named or not batch.is_output_beside(file, named)]
 
 
@@ -52,6 +54,8 @@ def _unreadable(error: OSError) -> NoReturn:
 
 
 def _is_a_transcript(file: Path) -> bool:
+    from distil.contract.recordings.transcripts import claude_code
+
     with closing(Source(file)) as source:
         size = 0
         for _, line in islice(source.lines(), _ROWS_TO_A_REPLY):

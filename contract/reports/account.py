@@ -1,8 +1,9 @@
 """An audit's account of the bill: its sentences, its tables, and its JSON."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from typing import Any
+
+from msgspec.structs import asdict
 
 from distil.contract.results.account import Account, Change, Lifetimes, Spend, Totals
 from distil.support.text import abridged, columns, counted, dollars, printable
@@ -128,7 +129,7 @@ def as_json(account: Account) -> dict[str, Any]:
     return {
         "dollars": f"for input tokens at list prices, {basis(account)}",
         "summary": _totals(account.totals) | {"modelled_requests": account.unreported},
-        "changes": [_rounded(each._asdict()) for each in account.changes],
+        "changes": [_rounded(asdict(each)) for each in account.changes],
         "usage": {
             "modelled": _rounded(asdict(account.modelled)),
             "reported": _rounded(asdict(account.reported)) if account.reported.requests else None,

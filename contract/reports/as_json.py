@@ -4,7 +4,7 @@ import json
 
 from distil.contract.clauses.registry import all_clauses
 from distil.contract.reports import account, wording
-from distil.contract.reports.causes import Family, families
+from distil.contract.reports.causes import Family, families, needs_of
 from distil.contract.reports.evidence import evidence_of
 from distil.contract.reports.json_fields import (
     BillFields,
@@ -15,7 +15,6 @@ from distil.contract.reports.json_fields import (
     VerdictFields,
 )
 from distil.contract.results.report import Bill, Finding, Report
-from distil.strategies.search.shrinking import features
 from distil.wire.api import Api
 
 VERSION = 1
@@ -119,7 +118,7 @@ def _finding(report: Report, finding: Finding, family: Family) -> FindingFields:
         "reported_read": finding.reported_read,
         "accepted": finding.accepted or None,
         "baseline_note": finding.baseline_note or None,
-        "needs": sorted(features(finding.script)) if finding.script and finding.shrunk else None,
+        "needs": needs_of(finding) if finding.script and finding.shrunk else None,
         "recording": finding.recording or None,
         "line": finding.line or None,
         "file": finding.file,

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from distil.contract.clauses.registry import all_clauses
 from distil.contract.reports import wording
 from distil.contract.results.report import Finding, Report
 from distil.support.text import counted, printable
@@ -75,4 +74,6 @@ class Case:
 
 
 def cases(report: Report, api: Api | None = None) -> list[Case]:
+    from distil.contract.clauses.registry import all_clauses  # An audit of a client shows no grid.
+
     return [Case(report, clause, api) for clause in all_clauses() if clause in report.clauses]

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from distil.contract.results.report import Finding
-from distil.strategies.search.shrinking import features
 from distil.wire.api import Api
 
 
@@ -69,6 +68,15 @@ def _spot(finding: Finding) -> object:
     return finding.root or finding.path
 
 
+def needs_of(finding: Finding) -> list[str]:
+    """What its script holds beyond the simplest session."""
+    if not finding.script:
+        return []
+    from distil.strategies.search.shrinking import features  # An audit has no scripts.
+
+    return sorted(features(finding.script))
+
+
 def _standing(finding: Finding) -> tuple[object, ...]:
     return finding.fails, finding.accepted, finding.blame, bool(finding.assumption), bool(finding.advice)
 
@@ -78,5 +86,5 @@ def _follows_from_another(finding: Finding) -> bool:
 
 
 def _complexity(finding: Finding) -> tuple[object, ...]:
-    needs = sorted(features(finding.script)) if finding.script else []
+    needs = needs_of(finding)
     return _follows_from_another(finding), not finding.shrunk, len(needs), list(Api).index(finding.api), needs

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from distil.contract.history.spelling import unmarked
 from distil.contract.prompt.alignment import common_length
+from distil.contract.prompt.unmarking import unmarked
 from distil.contract.results.report import Finding
 from distil.support.text import clipped, printable
 from distil.wire.jsonspans import loads

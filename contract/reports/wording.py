@@ -3,14 +3,13 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from distil.contract.clauses.registry import all_clauses
 from distil.contract.reports.account import NOT_CAPTURED
 from distil.contract.reports.account import lines as account_lines
 from distil.contract.reports.causes import Family, families
 from distil.contract.reports.evidence import evidence_of
 from distil.contract.results.report import TYPICAL_TURNS, Blame, Finding, Level, Report
+from distil.contract.results.titles import OF_A_CLIENT
 from distil.misses import Reason
-from distil.strategies.search.shrinking import features_in_words
 from distil.support.text import abridged, clipped, counted, dollars, printable
 
 _LONGEST_MESSAGE = 600
@@ -24,6 +23,10 @@ _DOER = {
 
 
 def title(clause: str) -> str:
+    if clause in OF_A_CLIENT:
+        return str(OF_A_CLIENT[clause])
+    from distil.contract.clauses.registry import all_clauses
+
     return all_clauses()[clause].title
 
 
@@ -50,6 +53,8 @@ def circumstances(finding: Finding) -> str:
     session = f"{finding.api}, {counted(finding.turns, 'request')}"
     if not finding.shrunk:
         return f"{session}, not shrunk"
+    from distil.strategies.search.shrinking import features_in_words  # An audit has no scripts.
+
     needs = ", ".join(features_in_words(finding.script))
     return f"{session}, with {needs}" if needs else session
 

@@ -4,16 +4,16 @@ import time
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
+from msgspec import Struct, field
+
 from distil.contract.results.advice import FOR_AN_HOUR, FOR_FIVE_MINUTES, Client
 from distil.misses import Reason
+from distil.wire.exchange import A_REAL_DATE
 from distil.wire.usage import Usage
 
-A_REAL_DATE = 1e9
-"""An earlier time counts from some other origin than 1970."""
 _DAY = 86_400
 _MOST_SESSIONS = 20_000
 _OTHER_SESSIONS = "(all later sessions)"
@@ -21,16 +21,14 @@ _BEYOND_THE_CLIENT = (Reason.FIRST_WRITE, Reason.PROVIDER, Reason.MINIMUM_SIZE, 
 _REASONS = [None, *Reason]
 
 
-@dataclass(frozen=True, slots=True)
-class Where:
+class Where(Struct, frozen=True):
     recording: str
     line: int
     path: str
     usd: float
 
 
-@dataclass(slots=True)
-class Loss:
+class Loss(Struct):
     requests: int = 0
     tokens: int = 0
     usd: float = 0.0
@@ -43,8 +41,7 @@ class Loss:
         return max(self.by_advice, key=self.by_advice.__getitem__)
 
 
-@dataclass(slots=True)
-class Spend:
+class Spend(Struct):
     """Input tokens and their list price. A count is None until some request states it."""
 
     requests: int = 0
@@ -60,8 +57,7 @@ class Spend:
         self.usd = (self.usd or 0.0) + usd
 
 
-@dataclass(slots=True)
-class Totals:
+class Totals(Struct):
     """Of some requests, by reported usage where there is any and otherwise by the provider model."""
 
     requests: int = 0
@@ -88,7 +84,7 @@ class Lost(NamedTuple):
     """Given where no finding tells the place."""
 
 
-class Booking(NamedTuple):
+class Booking(Struct, frozen=True):
     """One request, as it is entered in the account."""
 
     project: str
@@ -111,8 +107,7 @@ class TurnTokens(NamedTuple):
     reason: Reason | None
 
 
-@dataclass(slots=True)
-class Lifetimes:
+class Lifetimes(Struct):
     """The timed requests with Anthropic markers, priced with every marker at each lifetime."""
 
     requests: int = 0
@@ -134,15 +129,14 @@ class Lifetimes:
         return self.one_hour_usd < self.five_minutes_usd if self.requests else None
 
 
-class Change(NamedTuple):
+class Change(Struct, frozen=True):
     advice: str
     usd: float
     """The most that it would have saved."""
     causes: tuple[Reason, ...]
 
 
-@dataclass
-class Account:
+class Account(Struct):
     modelled: Spend = field(default_factory=Spend)
     reported: Spend = field(default_factory=Spend)
     modelled_where_reported: Spend = field(default_factory=Spend)

@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from distil.contract.results.account import Account
 from distil.contract.results.codes import Term
-from distil.contract.results.sketch import Sketch
-from distil.shapes.script import Script
 from distil.wire.api import Api
+
+if TYPE_CHECKING:
+    from distil.contract.results.sketch import Sketch
+    from distil.shapes.script import Script
 
 TYPICAL_TURNS = 100
 """The length of the session that findings are priced in."""
@@ -88,7 +90,7 @@ class Finding:
     """Modelled, in its own session."""
     typical_cost_usd: float | None = None
     """Modelled, in a typical session of 100 turns."""
-    script: Script | None = None
+    script: "Script | None" = None
     shrunk: bool = False
     flaky: bool = False
     """The same script did not show it again."""
@@ -103,7 +105,7 @@ class Finding:
     """The reason that a baseline gives for letting it pass."""
     baseline_note: str = ""
     """Why an entry that comes close does not accept it."""
-    sketch: Sketch | None = None
+    sketch: "Sketch | None" = None
     reason: str = ""
     """An audit's word for the cause of a miss: `system`, `marker`, `expiry`, ..."""
     advice: str = ""
@@ -167,7 +169,7 @@ class Tally:
     changes: Counter[tuple[Term, Api]] = field(default_factory=Counter)
     """The target's steady changes: for each kind, how many requests it was made to."""
     notes: set[str] = field(default_factory=set)
-    sample: Sketch | None = None
+    sample: "Sketch | None" = None
     """One session that stands for them all."""
 
     def __iadd__(self, other: Self) -> Self:

@@ -10,8 +10,8 @@ from typing import Self
 from distil.contract.baseline import Baseline, Entry, too_dear
 from distil.contract.results.report import Report
 from distil.contract.targets.subject import Subject
-from distil.run.options import ReportOptions
 from distil.run.report_files import check_writable
+from distil.run.report_options import ReportOptions
 from distil.support.errors import CannotJudge, InputError, TargetError, why_stopped
 from distil.support.files import writing
 from distil.support.text import counted, dollars

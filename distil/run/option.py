@@ -5,7 +5,7 @@ The command line, `[tool.distil]` and the keyword arguments of `contract_tests` 
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -107,6 +107,11 @@ class Options:
     @classmethod
     def declared(cls) -> dict[str, Option]:
         return {one.name: one.metadata["option"] for one in fields(cls) if one.metadata}
+
+    @classmethod
+    def overlaid(cls, below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
+        """Values of options from two sources, of which `above` wins."""
+        return {**below, **above}
 
 
 def option(help: str, default: Any = None, kind: Kind = TEXT, **details: Any) -> Any:

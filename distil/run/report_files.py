@@ -5,16 +5,12 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from distil.contract.results import saved
 from distil.support.errors import InputError
 from distil.support.files import writing
 
 STDOUT = Path("-")
 
-_KEPT = {
-    "a saved failure": saved.SIGN,
-    "a baseline": re.compile(rb"(?m)^\W*(?:distil_baseline\W*=|\[\[\s*accept\s*\]\])"),
-}
+_BASELINE = rb"(?m)^\W*(?:distil_baseline\W*=|\[\[\s*accept\s*\]\])"
 _OPENING_BYTES = 1 << 16
 
 
@@ -37,13 +33,16 @@ def _is_same(one: Path, other: Path) -> bool:
 
 def _kind_of(path: Path) -> str:
     from distil.contract.recordings import NotARecording, open_recording
+    from distil.contract.results import saved
 
     with writing(path), path.open("rb") as file:
         opening = file.read(_OPENING_BYTES).replace(b"\0", b"")
     if opening.startswith((b"<", b"| Target")):  # A report of ours, which may quote any of these.
         return ""
-    if kind := next((kind for kind, sign in _KEPT.items() if sign.search(opening)), ""):
-        return kind
+    if saved.SIGN.search(opening):
+        return "a saved failure"
+    if re.search(_BASELINE, opening):
+        return "a baseline"
     try:
         with open_recording(path):
             return "a recording"

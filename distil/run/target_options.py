@@ -1,7 +1,7 @@
 """The options that choose a target and say what binds it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -148,6 +148,14 @@ class TargetOptions(Options):
     """What `target` names, where a test handed over the object itself."""
     stateless: bool = False
     """The test declares that a function keeps nothing between calls."""
+
+    @classmethod
+    def overlaid(cls, below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
+        """One target's headers and variables are not handed to another."""
+        named = [{name: each[name] for name in NAMING if name in each} for each in (below, above)]
+        replaced = all(named) and named[0] != named[1]
+        kept = {key: value for key, value in below.items() if not (replaced and key in OF_ONE_TARGET)}
+        return {**kept, **above}
 
     @property
     def kinds(self) -> list[str]:

@@ -16,7 +16,8 @@ from distil.contract.reports import wording
 from distil.contract.reports.cases import Case, Outcome
 from distil.contract.results.report import Report
 from distil.run import checks
-from distil.run.config import Config, parsed
+from distil.run.config import Config
+from distil.run.config_tables import parsed
 from distil.run.options import ValidateOptions
 from distil.run.targets import NotServed
 from distil.support.errors import INTERRUPTED, CannotJudge

@@ -12,8 +12,7 @@ import time_machine
 
 from distil.contract.audit.cache import Cache, Visit, visit_of
 from distil.contract.clauses import bytes_of, not_guaranteed
-from distil.contract.clauses.client_breaks import change_in
-from distil.contract.clauses.difference import Difference
+from distil.contract.conversations.changes import Difference, change_in
 from distil.contract.conversations.tracker import Conversations, Descent, Relation
 from distil.contract.mock.script import replies_in
 from distil.contract.mock.service import Mock, for_a_mock

@@ -18,6 +18,8 @@ from distil.wire.transport import joined_headers
 
 UNTIMED_STEP = 0.001
 """Seconds between requests whose times are unknown: they keep their order and nothing expires."""
+A_REAL_DATE = 1e9
+"""An earlier time counts from some other origin than 1970."""
 
 ORIGIN = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*://[^/?]*")
 HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)

@@ -19,10 +19,11 @@ from distil.contract.engine.session.running_target import RunningTarget
 from distil.contract.engine.session.suiting import suited
 from distil.contract.history import Controls, Disturbance, History
 from distil.contract.history.links import Link, link
-from distil.contract.history.spelling import respelled_by_client, unmarked
+from distil.contract.history.spelling import respelled_by_client
 from distil.contract.history.turn import Turn
 from distil.contract.prompt.model import Prompt
 from distil.contract.prompt.reader import PromptReader
+from distil.contract.prompt.unmarking import unmarked
 from distil.contract.targets.probe import destination_of
 from distil.contract.targets.subject import Subject
 from distil.shapes.client.agent import Corpus

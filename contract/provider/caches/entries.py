@@ -1,6 +1,6 @@
 """What a cache holds, and what one request does with it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -58,3 +58,14 @@ class Deployment:
             newer = {key: entry for key, entry in written.items() if entry >= entries.get(key, entry)}
             entries.keep(newer, now)
         self._hidden.clear()
+
+
+def held_blocks(keys: Sequence[int], expiry: Callable[[int], float | None], now: float) -> tuple[int, int]:
+    """How many of a request's blocks the provider still holds, and how many it has held at some time."""
+    once = 0
+    for count in range(len(keys), 0, -1):
+        if (expires := expiry(keys[count - 1])) is not None:
+            once = once or count
+            if expires > now:
+                return count, once
+    return 0, once

@@ -92,7 +92,7 @@ def _is_failure(row: Json) -> bool:
 
 def is_output_beside(file: Path, others: Collection[Path]) -> bool:
     """Whether it holds replies, and so is read with a file of requests among `others` and not alone."""
-    if len(others) < 2 or not (row := _first_row(file)) or _is_request(row):
+    if not (row := _first_row(file)) or _is_request(row):
         return False
     beside = (_first_row(other) for other in others if other.parent == file.parent)
     return any(first and _is_request(first) for first in beside)

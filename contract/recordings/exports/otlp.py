@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from distil.contract.recordings.exports import genai
 from distil.contract.recordings.exports.genai import Event
@@ -41,32 +41,59 @@ def read(name: str, rows: Rows) -> Contents:
 
 
 def _exchanges(rows: Rows) -> Iterator[Exchange]:
-    """A span's log records may stand anywhere in the file, so all are set aside until its end."""
     with Spool(rows.name) as spool:
-        spans: dict[object, tuple[int, int]] = {}
-        logs: dict[object, list[tuple[int, int]]] = defaultdict(list)
-        parents: dict[object, object] = {}
-        prompted: set[object] = set()
+        spans = Spans(spool)
+        spans.add(rows)
+        yield from (exchange for _, exchange in spans.exchanges())
+
+
+class _Kept(NamedTuple):
+    rows: Rows
+    number: int
+    place: int
+    """In the spool."""
+
+
+class Spans:
+    """A span's log records may stand anywhere, even in another file, so all are set aside until the end."""
+
+    def __init__(self, spool: Spool) -> None:
+        self._spool = spool
+        self._spans: dict[object, _Kept] = {}
+        self._logs: dict[object, list[_Kept]] = defaultdict(list)
+        self._parents: dict[object, object] = {}
+        self._prompted: set[object] = set()
+
+    def add(self, rows: Rows) -> None:
         for number, (is_span, record) in enumerate(_records(rows), 1):
             with rows.reading("the span" if is_span else "the log record", number):
                 trace, span = (_id(record, name) for name in ("trace", "span"))
                 event = _event(record)
-                key: object = (trace, span) if span else number
+                key: object = (trace, span) if span else (rows.name, number)
                 if is_span and genai.is_model_call(event.attributes):
                     events = [_event(each, event.t) for each in record.get("events") or ()]
-                    spans[key] = number, spool.put((event, events))
-                    parents[key] = trace, first_of(record, "parentSpanId", "parent_span_id", "parent_id")
-                    prompted.update([key] if genai.holds_prompt(event, events) else ())
+                    self._spans[key] = _Kept(rows, number, self._spool.put((event, events)))
+                    self._parents[key] = (
+                        trace,
+                        first_of(record, "parentSpanId", "parent_span_id", "parent_id"),
+                    )
+                    self._prompted.update([key] if genai.holds_prompt(event, events) else ())
                 elif not is_span and event.name.startswith("gen_ai."):
-                    logs[key].append((number, spool.put(event)))
-        repeats = _repeats(parents, prompted | logs.keys())
-        for key in {**spans, **logs}:
-            number = (spans.get(key) or logs[key][0])[0]
+                    self._logs[key].append(_Kept(rows, number, self._spool.put(event)))
+
+    def exchanges(self) -> Iterator[tuple[Rows, Exchange]]:
+        """Each after the file that holds its span."""
+        spans, logs, get = self._spans, self._logs, self._spool.get
+        repeats = _repeats(self._parents, self._prompted | logs.keys())
+        for key in (key for key in {**spans, **logs} if key not in repeats):
+            rows, number, place = spans.get(key) or logs[key][0]
             with rows.reading("the span", number):
-                logged = sorted((spool.get(place) for _, place in logs[key]), key=lambda each: each.t)
-                own, events = spool.get(spans[key][1]) if key in spans else (None, [])
-                for call in genai.calls(own, events + logged) if key not in repeats else ():
-                    yield call.exchange(number)
+                logged = sorted((get(each.place) for each in logs[key]), key=lambda each: each.t)
+                own, events = get(place) if key in spans else (None, [])
+                for call in genai.calls(own, events + logged):
+                    yield rows, call.exchange(number)
+                for kept in (*logs[key], *([spans[key]] if own else ())):
+                    kept.rows.used += 1
 
 
 def _repeats(parents: dict[object, object], prompted: set[object]) -> set[object]:

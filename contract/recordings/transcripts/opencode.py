@@ -165,7 +165,7 @@ def _parsed(data: Any) -> Any:
     return jsonspans.loads(data.encode(errors="backslashreplace")) if isinstance(data, str) else data
 
 
-def read_dump(name: str, records: Rows) -> Contents:
+def read(name: str, records: Rows) -> Contents:
     rows = _Rows()
     records.give_to(rows.take)
     for message in sorted(rows.orphans()):

@@ -1,7 +1,7 @@
 import atexit
 import gc
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,8 +12,8 @@ from distil.cli.output.report import ReportOutput
 from distil.contract.audit.gates import gated
 from distil.contract.audit.run import Progress, audit
 from distil.contract.recordings import Recording, find_recordings
-from distil.run.acceptance import Acceptance
-from distil.run.options import AuditOptions
+from distil.contract.results.report import Report
+from distil.run.report_options import AuditOptions
 
 _SELDOM = 100_000
 
@@ -35,7 +35,7 @@ def audit_command(options: AuditOptions, files: tuple[Path, ...]) -> None:
     Exits 1 when anyone changed warm cached content, other than by compaction or a model switch,
     or when --min-read-share or --max-lost-usd is not met.
     """
-    output, acceptance = ReportOutput(options, [*files, *options.upstream]), Acceptance.of(options)
+    output, accepted = ReportOutput(options, [*files, *options.upstream]), _baseline(options)
     # Parsed requests are many small objects and hardly any cycles, which the collector would walk in vain.
     gc.set_threshold(_SELDOM)
     atexit.register(gc.freeze)
@@ -46,7 +46,15 @@ def audit_command(options: AuditOptions, files: tuple[Path, ...]) -> None:
         report = audit(front, back, progress, options.provider, options.since)
     if report.account:
         report.account.top = options.top
-    output.finish(gated(acceptance.apply(report), options.min_read_share, options.max_lost_usd))
+    output.finish(gated(accepted(report), options.min_read_share, options.max_lost_usd))
+
+
+def _baseline(options: AuditOptions) -> Callable[[Report], Report]:
+    if not options.concern_a_baseline:
+        return lambda report: report
+    from distil.run.acceptance import Acceptance
+
+    return Acceptance.of(options).apply
 
 
 @contextmanager

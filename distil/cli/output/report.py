@@ -14,8 +14,8 @@ from distil.cli import complain
 from distil.contract.reports import terminal
 from distil.contract.reports.privacy import is_private, without_quotes
 from distil.contract.results.report import Report
-from distil.run.options import ReportOptions
 from distil.run.report_files import STDOUT, check_replaceable, check_writable
+from distil.run.report_options import ReportOptions
 from distil.support.errors import CannotJudge, InputError
 from distil.support.files import open_private, writing
 
