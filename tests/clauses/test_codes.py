@@ -51,7 +51,9 @@ def baseline(tmp_path, **keys):
 def stated():
     """The strings in the source that makes findings, with `{}` for what an f-string fills in."""
     modules = (
-        path for part in ("clauses", "history", "audit") for path in ROOT.glob(f"contract/{part}/*.py")
+        path
+        for part in ("clauses", "conversations", "history", "prompt", "audit")
+        for path in ROOT.glob(f"contract/{part}/*.py")
     )
     source = "".join(path.read_text(encoding="utf-8") for path in modules)
     return {re.sub(r"\{.*?\}", "{}", text) for text in re.findall(r'"([^"\s]+)"', source)}
