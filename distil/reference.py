@@ -1,9 +1,10 @@
 """The reference compressor as the harness sees it: a target like any other, with every clause promised.
 
-It runs the code that users run, on the same SQLite store. The one difference is that a failure is raised.
+It runs the code that users run, on the same SQLite store. The differences are that a failure is raised,
+and that the store can be made to fail.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -12,14 +13,18 @@ from mmap import mmap
 from distil.compressor import functions
 from distil.compressor.apis import api_read_at
 from distil.compressor.forms.choice import takes_effect
+from distil.compressor.pipeline import Pipeline
+from distil.compressor.prefix.breakpoints import LOOKBACK
 from distil.compressor.request.splices import with_last
 from distil.compressor.settings import Settings
-from distil.compressor.store import SqliteStore
+from distil.compressor.store import SqliteStore, StoreError, Write
 from distil.compressor.target import Reference
 from distil.compressor.transforms import Result
 from distil.contract.clauses.registry import PROMISED
 from distil.contract.targets.subject import Subject
+from distil.shapes.apis import dialect_of
 from distil.shapes.client.platforms import route_for
+from distil.shapes.script import Act, Placement, Script
 from distil.support.errors import TargetError
 from distil.wire.api import Api
 from distil.wire.http import Clock, Request, Response, Upstream
@@ -27,6 +32,8 @@ from distil.wire.jsonspans import dumps, elements, members
 from distil.wire.routes import Platform, model_in
 
 _LOSSLESS, _LOSSY = Settings(), Settings(lossless=False)
+_PLANNING = Settings(breakpoints=True)
+_FEW_MARKERS = (Placement.NONE, Placement.TOOLS_ONLY, Placement.TOP_LEVEL, Placement.HEAD)
 _NEVER_ACTED = "the transform changed no result, so it went untested"
 
 
@@ -50,14 +57,21 @@ def with_transform(transform: object, name: str) -> list[Subject]:
 
 
 def in_both_modes() -> list[Subject]:
-    """The pipeline by default and when lossy, then the functions likewise."""
+    """The pipeline by default and when lossy, the functions likewise, and the breakpoint planner."""
     (pipeline, entry_points), (lossy, lossy_entry_points) = subjects(_LOSSLESS), subjects(_LOSSY)
     return [
         pipeline,
         replace(lossy, name="its lossy mode", mode="lossy"),
         entry_points,
         replace(lossy_entry_points, name="their lossy mode"),
+        replace(subjects(_PLANNING)[0], name="its breakpoint planner", concerns=_gives_the_planner_work),
     ]
+
+
+def _gives_the_planner_work(script: Script) -> bool:
+    """The client leaves its history unmarked, or a turn is longer than the provider looks back."""
+    is_wide = any(step.act is Act.TOOL and step.n >= LOOKBACK // 2 for step in script.steps)
+    return dialect_of(script.api).FEATURES.needs_markers and (is_wide or script.markers in _FEW_MARKERS)
 
 
 def subjects(settings: Settings = _LOSSY) -> list[Subject]:
@@ -69,6 +83,7 @@ def subjects(settings: Settings = _LOSSY) -> list[Subject]:
         promises=PROMISED,
         promises_at=api_read_at,
         strict_bytes=True,
+        seamless=True,
         start_without_replay=partial(_Pipeline, without_replay),
     )
     entry_points = replace(
@@ -91,8 +106,43 @@ def on_routes(subject: Subject, platform: Platform, apis: Sequence[Api]) -> Subj
     return replace(subject, apis=frozenset(apis).difference(relayed), skipped=skipped)
 
 
-class _Pipeline(Reference):
+class _FailingStore(SqliteStore):
+    fault: Act | None = None
+
+    def impair(self, fault: Act | None) -> bool:
+        if fault is Act.EMPTIED_STORE:
+            self._execute("DELETE FROM records")
+        else:
+            self.fault, self._room = fault, 0
+        return True
+
+    def read(self, keys: Sequence[bytes]) -> Mapping[bytes, bytes]:
+        if self.fault is Act.UNREACHABLE_STORE:
+            raise StoreError("the store cannot be reached")
+        return super().read(keys)
+
+    def commit(self, writes: Sequence[Write], touched: Collection[bytes], now: float) -> bool:
+        if self.fault in (Act.UNREACHABLE_STORE, Act.LOCKED_STORE):
+            raise StoreError("the store takes no writes")
+        return super().commit(writes, touched, now)
+
+    def _free(self) -> int:
+        """A full store sweeps for room, as it would in service."""
+        return 0 if self.fault is Act.FULL_STORE else super()._free()
+
+
+def _raise_a_new_failure(pipeline: Pipeline, earlier: int, store: _FailingStore) -> None:
     """Failing open is right in service. Here it would let a crashing transform pass by doing nothing."""
+    failure = pipeline.last_failure
+    if failure and pipeline.failures > earlier and not (store.fault and isinstance(failure, StoreError)):
+        raise failure
+
+
+class _Pipeline(Reference):
+    _store: _FailingStore
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings, _FailingStore())
 
     def handle(self, request: Request, upstream: Upstream, clock: Clock) -> Response:
         failures = self.failures
@@ -100,15 +150,21 @@ class _Pipeline(Reference):
 
         def chunks() -> Iterator[bytes]:
             yield from response.chunks
-            if self.failures > failures and self.last_failure:
-                raise self.last_failure
+            _raise_a_new_failure(self._pipeline, failures, self._store)
 
         return Response(response.status, response.headers, chunks())
+
+    def impair_store(self, fault: Act | None) -> bool:
+        return self._store.impair(fault)
+
+    def upgrade(self) -> None:
+        """To the default mode, as from the first release, and with no transform that made the old forms."""
+        self._pipeline = Pipeline(replace(self._pipeline.settings, lossless=True, transforms=()), self._store)
 
 
 class _EntryPoints:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._store = settings, SqliteStore()
+        self._settings, self._store = settings, _FailingStore()
 
     def handle(self, request: Request, upstream: Upstream, clock: Clock) -> Response:
         api = api_read_at(request.path)
@@ -120,13 +176,18 @@ class _EntryPoints:
         body = functions.Compress(api)(
             raw, store=self._store, now=clock(), settings=self._settings, model=model
         )
-        if pipeline.failures > failures and pipeline.last_failure:
-            raise pipeline.last_failure
+        _raise_a_new_failure(pipeline, failures, self._store)
         # No caller is here to answer the tool, and it would void thinking that was signed without it.
         return upstream(replace(request, body=body.replace(ours, b"", 1)))
 
     def restart(self) -> None:
         functions.pipeline_for(self._store, self._settings).restart()
+
+    def impair_store(self, fault: Act | None) -> bool:
+        return self._store.impair(fault)
+
+    def upgrade(self) -> None:
+        self._settings = replace(self._settings, transforms=())
 
     def close(self) -> None:
         self._store.close()

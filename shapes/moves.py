@@ -1,4 +1,4 @@
-"""Moves are what a session asks of whoever runs it: to send a request, to wait, or to restart the target."""
+"""Moves are what a session asks of whoever runs it: to send a request, to wait, or to disturb the target."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from distil.shapes.apis.pieces import Json
 from distil.shapes.reply import Reply
-from distil.shapes.script import Mishap
+from distil.shapes.script import Act, Mishap
 from distil.wire.http import Request
 
 DUMMY_KEY = "sk-distil-dummy-1"
@@ -59,8 +59,11 @@ class Restart:
 
 
 @dataclass(frozen=True, slots=True)
-class LoseStore:
-    pass
+class Upset:
+    """A step whose act is among `UPSETS`."""
+
+    act: Act
+    n: int = 0
 
 
-Move = Send | Idle | Restart | LoseStore
+Move = Send | Idle | Restart | Upset

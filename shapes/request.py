@@ -48,6 +48,7 @@ class Setup(Struct, frozen=True, cache_hash=True):
     session: str
     key: str
     server_history: bool = False
+    starts_threads: bool = False
     server_tool: bool = False
     server_compaction: bool = False
     max_tokens: int = 8_000

@@ -148,12 +148,34 @@ class Act(StrEnum):
     """The client's key is refreshed, and the conversation goes on under the new one."""
     LOST_STORE = "lost-store"
     """The target is replaced by one with an empty store."""
+    EMPTIED_STORE = "emptied-store"
+    """The target's store is emptied while the target goes on running."""
+    FULL_STORE = "full-store"
+    """The target's store has no room during the next n + 1 requests."""
+    LOCKED_STORE = "locked-store"
+    """Another process holds the store's write lock during the next n + 1 requests."""
+    UNREACHABLE_STORE = "unreachable-store"
+    """The store can be neither read nor written during the next n + 1 requests."""
+    UPGRADE = "upgrade"
+    """The target is replaced by one that has the same store, and would choose other forms."""
+    SLOW_CLOCK = "slow-clock"
+    """The target's clock is n seconds behind during the next request, as another machine's may be."""
+    LEAVE = "leave"
+    """From here on the client goes straight to the provider."""
+    JOIN = "join"
+    """From here on it goes through the target. With no `LEAVE` before this, it began without the target."""
+    THREAD = "thread"
+    """The client starts, or stops, asking Anthropic to begin a thread from each request's history."""
 
 
 EVENTS = frozenset(list(Act)[list(Act).index(Act.RETRY) :])
 """The acts that add nothing to the main conversation."""
-STARTS = frozenset({Act.RESTART, Act.LOST_STORE})
-"""The acts for which the target has to be started."""
+STARTS = frozenset({Act.RESTART, Act.LOST_STORE, Act.FULL_STORE, Act.LOCKED_STORE})
+"""The acts for which the target may have to be started."""
+UPSETS = frozenset(list(Act)[list(Act).index(Act.LOST_STORE) :])
+"""The events after which a target may have to treat the same conversation otherwise."""
+NEVER_DRAWN = frozenset({Act.SEALED, *UPSETS - {Act.LOST_STORE}})
+"""No provider is known to accept the first. The others would waste the rest of a random session."""
 UPSTREAM_STATUSES = (500, 429, 503, 529)
 
 
@@ -181,6 +203,8 @@ class Quote(StrEnum):
     LINES = "lines"
     TOOL_OUTPUT = "tool-output"
     UNSEEN = "unseen"
+    MISQUOTED = "misquoted"
+    """A line of a tool's output, with a character that the output does not have."""
 
 
 class Revision(StrEnum):

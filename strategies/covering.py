@@ -33,6 +33,7 @@ from distil.strategies.packing import openings, packed
 from distil.strategies.pairs import completing
 from distil.strategies.search.choices import own_markers
 from distil.strategies.search.plots import DAY, GAPS, MOST_GAPS_IN_A_ROW, PAST_A_LINE_BUFFER
+from distil.strategies.upsets import upset_scripts
 from distil.wire.api import Api
 
 _SIZE = 4_000
@@ -94,6 +95,7 @@ def _scripts(api: Api, essential: bool) -> Iterator[Script]:
             yield script(_tools(2), _ask(), _tools(1, 2), profile=profile, rewrites=(rewrite,))
     for steps in (*_idle_gaps(), *_events(), *_revisions(), *_contents()):
         yield script(*steps)
+    yield from upset_scripts(api, essential=essential)
     if essential:
         return
     yield from _with_extras(api)

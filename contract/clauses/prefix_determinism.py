@@ -1,7 +1,11 @@
 """(e) Prefix determinism: how a cached block is forwarded depends only on the request up to that block.
 
 So the target forwards the same prefix after a restart, and so does a new one with an empty store.
+A seamless target does so even on losing its store in mid-conversation, unless it had cause to remember
+something. Whatever it forwards after the loss, it then keeps to.
 """
+
+from collections.abc import Iterator
 
 from distil.contract.apis import dialect_of
 from distil.contract.clauses import Clause, Comparisons, ControlArms, History, Violation
@@ -13,17 +17,31 @@ from distil.contract.history.turn import Turn
 from distil.contract.prompt.alignment import common_prefix
 from distil.contract.prompt.model import Prompt
 from distil.contract.provider.facts import Caching, facts_for
+from distil.shapes.script import Act
 
+_LOSSES = {Act.LOST_STORE, Act.EMPTIED_STORE}
 _DEPENDS = "depends-on-its-store", "depends on its store"
 
 
 def check(history: History) -> Comparisons:
+    if history.seamless:
+        yield from _after_a_loss(history)
+    history = history.until_a_loss
     for link in history.links:
         if link.held and link.turn.restarts != link.old.turn.restarts:
             yield broken_prefix(link, ", after a restart") if link.broken else None
     last = _last_stateless_link(history) if history.controls.first_sight else None
     if last and (fresh := history.controls.first_sight.get(last.turn.number)):
         yield _with_an_empty_store(last, fresh)
+
+
+def _after_a_loss(history: History) -> Comparisons:
+    stateless = set(_stateless_turns(history, with_bound_thinking=True))
+    for link in history.links:
+        before, now = link.old.turn.upsets, link.turn.upsets
+        is_settled = before == now and not now.store_fault and not link.after_a_gap
+        if now.after_a_loss and link.held and (is_settled or link.turn in stateless):
+            yield broken_prefix(link, ", after it lost its store") if link.broken else None
 
 
 def _with_an_empty_store(link: Link, fresh: Prompt) -> Violation | None:
@@ -36,21 +54,31 @@ def _with_an_empty_store(link: Link, fresh: Prompt) -> Violation | None:
 
 
 def _last_stateless_link(history: History) -> Link | None:
-    """The last link up to which nothing happened that a target may rightly remember."""
+    links = {link.turn: link for link in history.links if link.turn.hop and link.turn.hop.accepted}
+    stateless = [links[turn] for turn in _stateless_turns(history) if turn in links]
+    return stateless[-1] if stateless else None
+
+
+def _stateless_turns(history: History, *, with_bound_thinking: bool = False) -> Iterator[Turn]:
+    """The turns up to which nothing happened that a target may rightly remember."""
     links = {link.turn: link for link in history.links}
-    last = None
     for turn in history.turns:
-        link = links.get(turn)
+        link, outcome = links.get(turn), turn.direct.outcome
         if not _wholly_cached(turn) or turn.expansion or (link and _gives_cause_to_remember(link)):
-            break
-        if link and turn.hop and turn.hop.accepted:
-            last = link
-    return last
+            return
+        is_bound = outcome and outcome.bound and not with_bound_thinking
+        # A process that has run all along can do without its store for a while.
+        from_memory = (
+            turn.upsets.acts == (Act.UNREACHABLE_STORE,) and turn.upsets.after_a_loss and not turn.restarts
+        )
+        if is_bound or not (from_memory or _LOSSES.issuperset(turn.upsets.acts)):
+            return
+        yield turn
 
 
 def _wholly_cached(turn: Turn) -> bool:
     sent, outcome = turn.sent, turn.direct.outcome
-    if not sent or not outcome or outcome.bound or "previous_response_id" in sent.parameters:
+    if not sent or not outcome or "previous_response_id" in sent.parameters:
         return False
     needs_markers = facts_for(sent.api, sent.model).caching is Caching.MARKERS
     return not needs_markers or any(mark.block == len(sent.blocks) - 1 for mark in sent.markers)
@@ -80,5 +108,6 @@ CLAUSE = Clause(
     check,
     control_arms=(_try_an_empty_store,),
     promised=True,
+    outlasts_the_store=True,
     needs_restarts=True,
 )

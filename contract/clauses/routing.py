@@ -46,7 +46,7 @@ def _compare(link: Link, expiries: dict[str, dict[int, float]], last_failures: d
     # Each deployment may know the model by another name, and so by other keys.
     held_at_home, _ = held_blocks(old.forwarded.keys[: link.resent], expiries[home].get, new.turn.time)
     held_there, _ = held_blocks(new.forwarded.keys, expiries[now].get, new.turn.time)
-    if held_at_home <= old.forwarded.head or new.turn.after_a_loss != old.turn.after_a_loss:
+    if held_at_home <= old.forwarded.head:
         return
     if home == now or held_there >= held_at_home:
         yield None

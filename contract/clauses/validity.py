@@ -1,11 +1,13 @@
 """(l) Validity: a request that the provider would accept still reaches it, and is accepted.
 
 The target must not make it invalid, drop it, crash on it, or put broken characters into its text. That
-holds after it has lost its store too, when it may give up the cache and the thinking but not the answer.
+holds after its store has failed or been lost too, when it may give up the cache and the thinking but not the
+answer.
 """
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
@@ -15,24 +17,65 @@ from distil.contract.history.turn import Turn
 from distil.contract.history.wording import wording_for
 from distil.contract.prompt.model import Block, Prompt
 from distil.contract.results.codes import as_code
+from distil.shapes.moves import MAIN
+from distil.shapes.script import Act
 from distil.wire.error_text import error_text, without_particulars
 
 _CATCH_ALL_RULES = ("malformed", "unknown_field")
+_FAILED = "failed-with-its-store", "failed with its store"
+_STALLED = "stalled-on-its-store", "stalled on its store"
 _DAMAGE = re.compile("[\ud800-\udfff\ufffd]")
 _ESCAPED_DAMAGE = re.compile(r"\\ud[89ab]..\\ud[c-f]..|\\u(d[89a-f][0-9a-f]{2}|fffd)", re.IGNORECASE)
 
 
 def check(history: History) -> Comparisons:
     answered: defaultdict[int, list[Prompt]] = defaultdict(list)
+    excused = set(_refused_on_joining(history))
     for turn in history.turns:
         sent = turn.sent
-        if not (sent and sent.blocks and turn.direct.accepted):
+        if not (sent and sent.blocks and turn.direct.accepted) or turn in excused:
             continue
         alike = answered[sent.keys[-1]]
-        yield _refused(turn) or _unanswered(turn, sent, alike) or _corrupted(turn, sent)
+        yield (
+            _refused(turn)
+            or _failed_with_its_store(turn)
+            or _unanswered(turn, sent, alike)
+            or _corrupted(turn, sent)
+        )
         alike.append(sent)
     if history.answers_calls:  # A function is never shown a token count or a batch.
         yield from check_validity(history.until_a_loss)
+
+
+def notes(history: History) -> Iterator[str]:
+    if any(_refused_on_joining(history)):
+        yield (
+            "A conversation with bound thinking cannot join this target midway, since the target's changes "
+            "void its signatures. That is no violation."
+        )
+
+
+def _refused_on_joining(history: History) -> Iterator[Turn]:
+    """Even a steady change, such as a preamble, voids the thinking that was signed without the target.
+
+    So a target may turn such a conversation away. Once it has got it an answer, it has to go on doing so.
+    """
+    joins_answered = 0
+    for turn in () if history.seamless else history.turns:
+        joins = turn.upsets.acts.count(Act.JOIN)
+        if turn.conversation == MAIN and turn.received.answer is not None:
+            joins_answered = joins
+        elif joins > joins_answered and any(hop.refusal and hop.refusal.signature for hop in turn.upstream):
+            yield turn
+
+
+def _failed_with_its_store(turn: Turn) -> Violation | None:
+    fault, received = turn.upsets.store_fault, turn.received
+    if not fault or received.answer is not None or turn.provider_failed:
+        return None
+    what = _STALLED if received.hung else _FAILED
+    message = f"got no answer while the target's store was {fault.removesuffix('-store')}: {received.error}"
+    return Violation(turn, *what, message, after=received.body or None)
 
 
 def _refused(turn: Turn) -> Violation | None:
@@ -44,7 +87,7 @@ def _refused(turn: Turn) -> Violation | None:
     refusal = refusals[0]
     message = f"is accepted when sent direct, but was refused with {refusal.status}: {refusal.message}"
     code, symptom = f"refused-{as_code(refusal.rule)}", f"refused: {refusal.rule}"
-    if turn.after_a_loss and refusal.signature:
+    if Act.LOST_STORE in turn.upsets.acts and refusal.signature:
         code, symptom = (
             "refused-signature-after-losing-its-store",
             "refused: a signature after losing its store",
@@ -117,6 +160,7 @@ CLAUSE = Clause(
     "validity",
     "a valid request stays valid",
     check,
+    notes=notes,
     priced=False,
     outlasts_the_store=True,
     audit=Audit.NO_MISS,

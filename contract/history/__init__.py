@@ -46,6 +46,8 @@ class History:
     stubs: Stubs = field(default_factory=Stubs)
     provider: Settings = DEFAULT_SETTINGS
     """The settings of the provider model that it was played against."""
+    seamless: bool = False
+    """As in `Subject`."""
 
     @cached_property
     def losses(self) -> Mapping[Turn, Sequence[Loss]]:
@@ -55,5 +57,9 @@ class History:
     @property
     def until_a_loss(self) -> "History":
         """Without the turns after the target lost its store, of which little can be asked."""
-        kept = [turn for turn in self.turns if not turn.after_a_loss]
-        return self if len(kept) == len(self.turns) else replace(self, turns=kept)
+        kept = [turn for turn in self.turns if not turn.upsets.after_a_loss]
+        if len(kept) == len(self.turns):
+            return self
+        return replace(
+            self, turns=kept, links=[each for each in self.links if not each.turn.upsets.after_a_loss]
+        )

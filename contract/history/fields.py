@@ -14,6 +14,7 @@ _DEFAULTS: dict[str, tuple[object, ...]] = {
     **dict.fromkeys(("format", "response_format"), ({"type": "text"},)),
     "type": ("auto", "custom", "function", "message"),
     "caller": ({"type": "direct"},),
+    "thread": ({"type": "create"},),  # If no thread was begun, the SDK sends the whole history again.
     "verbosity": ("medium",),
     "status": ("completed", "success"),
     "mode": ("implicit", "auto", "AUTO"),

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import takewhile
 
 from msgspec import Struct
 
@@ -14,6 +13,7 @@ from distil.contract.prompt.alignment import common_prefix
 from distil.contract.prompt.model import Kind, Prompt
 from distil.contract.provider.caches.entries import held_blocks
 from distil.shapes.moves import FORK, MAIN
+from distil.shapes.script import Act
 from distil.wire.http import credential_of
 
 _SHORTEST_GAP = 60
@@ -131,11 +131,12 @@ class _Scope:
 
 
 def link(turns: Sequence[Turn]) -> Iterator[Link]:
-    scopes: defaultdict[str, _Scope] = defaultdict(_Scope)
+    scopes: defaultdict[tuple[str, int], _Scope] = defaultdict(_Scope)
     evicted: dict[Turn, frozenset[int]] = {}
     interrupted, restarts = False, 0
-    for turn in takewhile(lambda each: not each.after_a_loss, turns):
-        scope = scopes[credential_of(turn.direct.request)]
+    for turn in turns:
+        # A thread holds its own tools and history, so a target may start afresh on entering or leaving one.
+        scope = scopes[credential_of(turn.direct.request), turn.upsets.acts.count(Act.THREAD)]
         interrupted = interrupted or turn.restarts != restarts or turn.conversation not in ("", MAIN, FORK)
         restarts = turn.restarts
         if not (turn.sent and turn.hop and turn.forwarded and turn.direct.accepted):

@@ -13,6 +13,7 @@ from distil.contract.prompt.alignment import align
 from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.contract.provider.outcome import Outcome
 from distil.contract.translation.writing import is_foreign
+from distil.shapes.script import Act
 from distil.wire.http import Request
 from distil.wire.routes import Destination, Platform, deployment_of, likely_route
 
@@ -81,6 +82,16 @@ class Expansion(Struct, frozen=True):
     """The index in `Turn.upstream` of the request that was answered with that call."""
 
 
+class Upsets(Struct, frozen=True):
+    """What has happened to the target in this session, up to a turn."""
+
+    acts: tuple[Act, ...] = ()
+    after_a_loss: bool = False
+    """It lost its store, or met something else after which it need do no more than answer."""
+    store_fault: Act | None = None
+    """What is wrong with its store during the turn."""
+
+
 class Turn(Struct, frozen=True, eq=False, dict=True):
     number: int
     """From 1."""
@@ -98,8 +109,7 @@ class Turn(Struct, frozen=True, eq=False, dict=True):
     """A text that only this conversation holds, by which a leak is recognised."""
     restarts: int = 0
     """How often the target was restarted before this turn."""
-    after_a_loss: bool = False
-    """The target lost its store earlier in this session."""
+    upsets: Upsets = Upsets()
     provider_failed: bool = False
     in_flight: bool = False
     """The reply to an earlier request was still passing through the target."""

@@ -57,7 +57,7 @@ def main(name: str, port: int, upstream: str) -> None:
     def handle(request: Request) -> Response:
         response = proxy.handle(request, partial(_call, client, upstream.rstrip("/")), time.time)
         if proxy.store:
-            with saving:
+            with saving, suppress(OSError):  # A full disk is not the fault that it is to show.
                 store_file.parent.mkdir(mode=0o700, exist_ok=True)
                 write_whole(store_file, dumps({"version": _VERSION, "store": dict(proxy.store)}))
         return response

@@ -8,12 +8,13 @@ from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from distil.contract.targets import cures, faketime
+from distil.contract.targets import cures, faketime, store_faults
 from distil.contract.targets.loopback import HOST, serve
 from distil.contract.targets.mock import Call, Mock
 from distil.contract.targets.patience import Patience
 from distil.contract.targets.process import ProcessGroup, clean_environment, last_words
 from distil.contract.targets.proxy import Proxy, ProxySettings
+from distil.shapes.script import Act
 from distil.support.errors import TargetError
 from distil.support.files import writing
 
@@ -30,7 +31,7 @@ class CommandProxy(Proxy):
         """Start `command` and wait until it is ready."""
         super().__init__(settings, Mock(settings.headers), HOST, 0)
         self._command, self._owner = command, os.getpid()
-        self._cleanup = ExitStack()
+        self._cleanup, self._store_fault = ExitStack(), ExitStack()
         try:
             self._upstream = f"http://{HOST}:{self._cleanup.enter_context(serve(self.mock))}"
             self.settings = settings.pointing_at(self._upstream)
@@ -56,7 +57,27 @@ class CommandProxy(Proxy):
 
     def close(self) -> None:
         if os.getpid() == self._owner:
+            self._store_fault.close()
             self._cleanup.close()
+
+    def impair_store(self, fault: Act | None) -> bool:
+        """Its store is taken to be the files that it has made in its home folder, temporary ones aside."""
+        if fault not in (None, Act.FULL_STORE, Act.LOCKED_STORE):
+            return False
+        self._group.settle()
+        self._store_fault.close()
+        if not (fault and (files := self._own_files())):
+            return fault is None
+        members = [int(member.name) for member in self._group.members()]
+        self._store_fault.enter_context(
+            store_faults.disk_full(members) if fault is Act.FULL_STORE else store_faults.locked(files)
+        )
+        return True
+
+    def _own_files(self) -> list[Path]:
+        files = map(Path, faketime.files_under(str(self._home)))
+        given = {self._home / name for name in self.settings.templates}
+        return [each for each in files if each not in given and not each.is_relative_to(self._home / "tmp")]
 
     def confirm_clock(self) -> bool:
         """Whether the fake clock reaches the process that serves. If not, it is left alone from now on."""
@@ -107,7 +128,8 @@ class CommandProxy(Proxy):
         for name, text in self.settings.templates.items():
             with writing(self._home / name):
                 (self._home / name).write_text(self._filled(text), encoding="utf-8")
-        self._group = ProcessGroup(self._filled(self._command), self._environment(), self._scratch)
+        command = store_faults.SURVIVING_A_FULL_DISK + self._filled(self._command)
+        self._group = ProcessGroup(command, self._environment(), self._scratch)
         self._cleanup.callback(self._group.stop, grace=1)
         limit = self.settings.start_timeout
         patience = Patience(limit)

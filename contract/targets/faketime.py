@@ -98,7 +98,7 @@ class FakeClock:
         """The kernel dates files by the real time, so a store that expires them would find them all old."""
         now, lead = time.time_ns(), int(self._lead * 1e9)
         stamps = {}
-        for path in _files_under(str(self._home)):
+        for path in files_under(str(self._home)):
             with suppress(OSError):
                 stamp = os.lstat(path).st_mtime_ns
                 if stamp != self._stamps.get(path) and stamp <= now:
@@ -116,11 +116,11 @@ def _shared_number(path: Path) -> memoryview:
         return memoryview(mmap.mmap(file.fileno(), 0)).cast("q")
 
 
-def _files_under(folder: str) -> Iterator[str]:
+def files_under(folder: str) -> Iterator[str]:
     """This runs before every request, so it does without the extra system calls of `os.walk`."""
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
             if not entry.is_dir(follow_symlinks=False):
                 yield entry.path
             elif entry.name not in _PACKAGE_FOLDERS:
-                yield from _files_under(entry.path)
+                yield from files_under(entry.path)

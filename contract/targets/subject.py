@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Protocol, runtime_checkable
 
 from distil.contract.provider.settings import DEFAULT_SETTINGS, Settings
 from distil.contract.provider.unknowns import ABOUT_SPELLING
+from distil.shapes.script import Act, Script
 from distil.wire.api import USUAL_APIS, Api
 from distil.wire.http import Clock, Request, Response, Target, Upstream
 from distil.wire.routes import Destination, Platform
@@ -31,6 +33,8 @@ class Subject:
     promises_at: Callable[[str], object] = lambda path: True
     """Whether those promises cover a recorded request to that path, or the target merely relays it."""
     strict_bytes: bool = False
+    seamless: bool = False
+    """It claims to keep the cache and the thinking when its store fails or a conversation joins it midway."""
     provider: Settings = DEFAULT_SETTINGS
     """The settings of the provider model behind it."""
     expand_tool: str = ""
@@ -38,6 +42,8 @@ class Subject:
     """These two say how to expand its stubs, where that cannot be told from the stubs themselves."""
     mode: str = ""
     """Names another mode of a run's first subject, which is then checked as fully as that one."""
+    concerns: Callable[[Script], bool] | None = None
+    """Picks the fixed scripts of a subject that would otherwise get only the essential ones."""
 
     remote: bool = False
     """It runs in another process: one target serves many sessions, and sessions share its restarts."""
@@ -75,6 +81,20 @@ class Subject:
     def can_lose_store(self) -> bool:
         """One that never sees a refusal could not recover from it, so it is not asked to."""
         return self.renewable and self.sees_replies
+
+
+@runtime_checkable
+class Impairable(Protocol):
+    """A target whose store can be made to fail."""
+
+    def impair_store(self, fault: Act | None) -> bool:
+        """Returns whether it could bring that fault about. None ends the last one."""
+
+
+@runtime_checkable
+class Upgradable(Protocol):
+    def upgrade(self) -> None:
+        """Become another release, which keeps the store and would choose other forms."""
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ from distil.contract.reports import wording
 from distil.contract.results.report import Report, Tally
 from distil.contract.targets.subject import Subject
 from distil.shapes.moves import Move
-from distil.shapes.script import EVENTS, Act, Script, Step
+from distil.shapes.script import EVENTS, NEVER_DRAWN, Act, Script, Step
 from distil.strategies.hypothesis import deletable, sessions, steps
 from distil.support.text import for_a_log
 from distil.testing.one_session import refuse_unserved, refuse_violations, subject_of
@@ -182,7 +182,7 @@ class SessionMachine(RuleBasedStateMachine):
     def wait(self, step: Step | None) -> None:
         self.take(step)
 
-    @rule(step=_steps_of(*(act for act in Act if act in EVENTS - {Act.IDLE})))
+    @rule(step=_steps_of(*(act for act in Act if act in EVENTS - {Act.IDLE} - NEVER_DRAWN)))
     def disturb(self, step: Step | None) -> None:
         self.take(step)
 

@@ -27,6 +27,7 @@ FEATURES = Features(
     ends_in_thinking=True,
     thinks_twice=True,
     index_stamps=True,
+    threads=True,
 )
 CONTENT_FIELD = "content"
 TEXT_BLOCK = {"type": "text"}
@@ -78,6 +79,7 @@ def headers(setup: Setup) -> dict[str, str]:
     if setup.profile is Profile.SDK:
         headers = {"authorization": f"Bearer {setup.key}", "anthropic-version": "2026-10-21"}
     betas = _BETAS.get(setup.profile, ()) + (("compact-2026-01-12",) if setup.server_compaction else ())
+    betas += ("message-threads-2026-08-12",) * setup.starts_threads
     if betas and setup.lifetime is not Lifetime.SHORT:
         betas += ("extended-cache-ttl-2025-04-11",)
     return headers | ({"anthropic-beta": ",".join(betas)} if betas else {})
@@ -108,6 +110,8 @@ def fields(setup: Setup, marks: Marks, nonce: str, previous_response: str) -> Js
             body["context_management"] = {"edits": [{"type": "clear_thinking_20251015", "keep": "all"}]}
     if setup.server_compaction:
         body["context_management"] = {"edits": [{"type": "compact_20260112"}]}
+    if setup.starts_threads:
+        body["thread"] = {"type": "create"}
     if setup.tools_forbidden:
         body["tool_choice"] = {"type": "none"}
     if marks.top_level:

@@ -30,6 +30,7 @@ FEATURES = Features(
     ends_in_thinking=False,
     thinks_twice=False,
     index_stamps=False,
+    threads=False,
 )
 CONTENT_FIELD = "content"
 TEXT_BLOCK: dict[str, str] = {}

@@ -29,6 +29,7 @@ FEATURES = Features(
     ends_in_thinking=False,
     thinks_twice=False,
     index_stamps=True,
+    threads=False,
 )
 CONTENT_FIELD = "parts"
 TEXT_BLOCK: dict[str, str] = {}

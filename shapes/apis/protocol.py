@@ -46,6 +46,8 @@ class Features(NamedTuple):
     """A reply can hold a second thought, after a search."""
     index_stamps: bool
     """Clients are known to leave an `index` field on the blocks that they send back."""
+    threads: bool
+    """A request can ask the provider to hold its history as a thread."""
 
 
 class Dialect(Protocol):

@@ -29,6 +29,7 @@ FEATURES = Features(
     ends_in_thinking=False,
     thinks_twice=True,
     index_stamps=True,
+    threads=False,
 )
 CONTENT_FIELD = "content"
 TEXT_BLOCK = {"type": "input_text"}

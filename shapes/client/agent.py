@@ -113,11 +113,12 @@ class Agent(Struct):
 
     def _edit(self, step: Step) -> Result:
         quote = list(Quote)[step.n % len(Quote)]
-        text = {Quote.TOOL_OUTPUT: self.printed, Quote.UNSEEN: ""}.get(quote, self.source)
+        # The file does not hold a tool's output. Some targets restore a result only for an edit that failed.
+        fails = quote in (Quote.TOOL_OUTPUT, Quote.MISQUOTED)
+        text = self.printed if fails else "" if quote is Quote.UNSEEN else self.source
         old = _excerpt(text, step.payload.seed, 3 if quote is Quote.LINES else 1)
         old = old or f"RETRY_LIMIT_{self.stamp} = {step.payload.seed}"
-        # The file does not hold a tool's output. Some targets restore a result only for an edit that failed.
-        fails = quote is Quote.TOOL_OUTPUT
+        old += "~" * (quote is Quote.MISQUOTED)
         outcome = f"Error: the text was not found in {self.path}." if fails else f"Updated {self.path}."
         return Result(self.toolkit.edit(self.path, old, self._change(old)), outcome)
 

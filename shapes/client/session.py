@@ -25,10 +25,10 @@ from distil.shapes.moves import (
     SIBLING,
     STRANGER,
     Idle,
-    LoseStore,
     Move,
     Restart,
     Send,
+    Upset,
 )
 from distil.shapes.replies import render
 from distil.shapes.reply import Reply, Text, Verbatim
@@ -36,6 +36,7 @@ from distil.shapes.request import Setup
 from distil.shapes.rewrites import revisions
 from distil.shapes.script import (
     EVENTS,
+    UPSETS,
     UPSTREAM_STATUSES,
     Act,
     Mishap,
@@ -70,6 +71,8 @@ def play(
 ) -> Iterator[Move]:
     """The moves of `script`. `stamp`, eight characters, makes this run's text unlike any other's."""
     session = Session(script, corpus, stamp, model_name, platform, known)
+    if next((step.act for step in script.steps if step.act in (Act.LEAVE, Act.JOIN)), None) is Act.JOIN:
+        yield Upset(Act.LEAVE)
     for number, step in enumerate(session.script.steps, 1):
         yield from session.take(number, step)
     yield from session.end()
@@ -288,8 +291,12 @@ class Session:
                 # A stored response may belong to the key that it was issued to.
                 if not self.main.setup.server_history:
                     self.main.change(key=f"{DUMMY_KEY}-{self.replies.serial}")
-            case Act.LOST_STORE:
-                yield LoseStore()
+            case Act.THREAD:
+                if self.features.threads and self.platform is Platform.DIRECT:
+                    self.main.change(starts_threads=not self.main.setup.starts_threads)
+                    yield Upset(step.act)
+            case act if act in UPSETS:
+                yield Upset(act, step.n)
             case _:
                 self.failure = UPSTREAM_STATUSES[step.n % len(UPSTREAM_STATUSES)]
                 self.outage = step.act is Act.OUTAGE

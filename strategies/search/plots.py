@@ -11,7 +11,7 @@ from functools import cache
 from distil.shapes.apis import dialect_of
 from distil.shapes.models import models_of
 from distil.shapes.payload import ACCEPTED_SPICES, Payload, PayloadKind, Spice
-from distil.shapes.script import EVENTS, Act, Mishap, Quote, Revision, Step
+from distil.shapes.script import EVENTS, NEVER_DRAWN, UPSETS, Act, Mishap, Quote, Revision, Step
 from distil.strategies.search.picking import Pick, favouring, one_in
 from distil.wire.api import Api
 
@@ -38,6 +38,8 @@ _VARIANTS: dict[Act, Sequence[int]] = {
     **dict.fromkeys((Act.UPSTREAM_ERROR, Act.OUTAGE), range(4)),
     # A slow reply can only show a steady change, and costs a wait where it does.
     Act.MISHAP: range(list(Mishap).index(Mishap.SLOW)),
+    **dict.fromkeys((Act.FULL_STORE, Act.LOCKED_STORE, Act.UNREACHABLE_STORE), range(3)),
+    Act.SLOW_CLOCK: (400, 4_000),
     Act.CROWD: (0, 1, 4, 9),
     Act.OVERLAP: (0, 700, 5_000),
     Act.IMAGE: (0, 0, 1, 2, 7, 7, 11),
@@ -56,7 +58,7 @@ _SEQUELS: dict[Act, Sequence[Act | None]] = {
 }
 """For an act, the acts that may follow and show its effect."""
 WITHOUT_PAYLOAD = {Act.IDLE, Act.RESTART, Act.RETRY, Act.REWIND, Act.OUTAGE, Act.UPSTREAM_ERROR, Act.MISHAP}
-WITHOUT_PAYLOAD |= {Act.NEW_TOKEN, Act.LOST_STORE}
+WITHOUT_PAYLOAD |= {Act.NEW_TOKEN, *UPSETS}
 _OUTSIDE_RESULTS = (Act.PASTE, Act.ESSAY, Act.DOCUMENT, Act.IMAGE)
 
 USUAL_SIZES = (0, 40, 300, 900) * 2 + (2_500,) * 28 + (4_000,) * 9 + (9_000, 9_000, 20_000)
@@ -102,9 +104,8 @@ def weighted_acts(api: Api) -> tuple[Act, ...]:
         Act.SERVER_TOOL: features.server_tools,
         # What these put at risk is thinking that is bound to the prefix.
         **dict.fromkeys((Act.QUICK_EXPAND, Act.NEW_TOKEN, Act.LOST_STORE), binds),
-        Act.SEALED: False,  # No provider is known to accept its block.
     }
-    meaningful = (act for act in Act if supported.get(act, True))
+    meaningful = (act for act in Act if supported.get(act, act not in NEVER_DRAWN))
     return tuple(act for act in meaningful for _ in range(_WEIGHTS.get(act, 1)))
 
 

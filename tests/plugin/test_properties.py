@@ -16,7 +16,7 @@ from distil.contract.results import saved
 from distil.contract.results.report import Tally
 from distil.contract.targets.proxy import ProxySettings
 from distil.contract.targets.remote import command_subject
-from distil.shapes.script import Act, Step
+from distil.shapes.script import NEVER_DRAWN, Act, Step
 from distil.strategies import payloads, rewrites, sessions, steps
 from distil.testing import ContractViolation, SessionMachine, check
 from distil.testing.warnings import ChangedNothingWarning
@@ -130,10 +130,11 @@ def test_the_machine_takes_every_kind_of_step_and_sends_what_its_script_would():
                 acts.update(step.act for step in self.script.steps)
                 assert outline(self.judgement) == outline(judged(relay, self.script))
 
+    wanted = set(Act) - NEVER_DRAWN
     for number in range(40):
-        if acts != set(Act):
+        if not acts >= wanted:
             seed(number)(Machine).run(QUICK)
-    assert acts == set(Act)
+    assert acts >= wanted
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from hypothesis.errors import InvalidArgument
 from distil.contract.results import saved
 from distil.shapes.models import MODELS
 from distil.shapes.payload import Payload, PayloadKind
-from distil.shapes.script import Act, Placement, Profile, Rewrite, Step
+from distil.shapes.script import NEVER_DRAWN, Act, Placement, Profile, Rewrite, Step
 from distil.strategies import markers, payloads, rewrites, sessions, steps
 from distil.strategies.search.shrinking import features
 from distil.wire.api import Api
@@ -20,7 +20,7 @@ searching = settings(max_examples=2_000, phases=[Phase.generate, Phase.shrink])
 
 
 def test_sessions_reach_every_value():
-    unseen = {name: set(wanted) for name, (wanted, _) in DIMENSIONS.items()}
+    unseen = {name: set(wanted) - NEVER_DRAWN for name, (wanted, _) in DIMENSIONS.items()}
 
     def is_the_last_needed(script):
         for name, (_, values_of) in DIMENSIONS.items():

@@ -7,7 +7,7 @@ from hypothesis import given
 
 from distil.shapes.models import models_of
 from distil.shapes.payload import ACCEPTED_SPICES, PayloadKind
-from distil.shapes.script import Act, Lifetime, Placement, Profile, Rewrite, Script, ThinkingMode
+from distil.shapes.script import NEVER_DRAWN, Act, Lifetime, Placement, Profile, Rewrite, Script, ThinkingMode
 from distil.strategies import sessions
 from distil.strategies.covering import covering
 from distil.strategies.search.choices import sweep
@@ -32,14 +32,16 @@ DIMENSIONS = {
 def assert_accepted_direct(script):
     turns = judged(subject("relay"), script).history.turns
     assert [turn.direct.refusal for turn in turns if turn.direct.refusal] == [], script
-    assert len(turns) > sum(step.act is Act.TOOL for step in script.steps)
+    acts = [step.act for step in script.steps]
+    assert len(turns) > acts.count(Act.TOOL) or Act.JOIN in acts
 
 
 @pytest.mark.parametrize("dimension", DIMENSIONS)
 def test_the_fixed_set_and_the_sweep_each_reach_every_value(dimension):
     wanted, values_of = DIMENSIONS[dimension]
-    for scripts in (covering(list(Api)), islice(sweep(0, list(Api)), 1_500)):
-        assert {value for script in scripts for value in values_of(script)} == set(wanted)
+    assert {value for script in covering(list(Api)) for value in values_of(script)} == set(wanted)
+    drawn = {value for script in islice(sweep(0, list(Api)), 1_500) for value in values_of(script)}
+    assert drawn == set(wanted) - NEVER_DRAWN
 
 
 @given(sessions())

@@ -9,7 +9,7 @@ import pytest
 
 from distil.shapes.models import MODELS
 from distil.shapes.payload import Spice
-from distil.shapes.script import Act, Lifetime, Placement, Profile, ThinkingMode
+from distil.shapes.script import NEVER_DRAWN, Act, Lifetime, Placement, Profile, ThinkingMode
 from distil.strategies.search.choices import own_markers, pick_script, sweep
 from distil.strategies.search.picking import Dealer
 from distil.strategies.search.plots import DAY, GAPS, lifetimes_of
@@ -90,7 +90,7 @@ def test_each_api_meets_every_gap_and_every_step_that_it_has(api):
     only_anthropic = {Act.TOOL_SEARCH, Act.QUICK_EXPAND, Act.NEW_TOKEN, Act.LOST_STORE}
     lacks = {Api.ANTHROPIC: set(), Api.CHAT: {*only_anthropic, Act.SERVER_TOOL}}
     met = {step.act for s in scripts for step in s.steps}
-    assert set(Act) - {Act.SEALED} - met == lacks.get(api, only_anthropic)
+    assert set(Act) - NEVER_DRAWN - met == lacks.get(api, only_anthropic)
     assert {step.n for s in scripts for step in of(s, Act.IDLE)} == set(GAPS)
 
 

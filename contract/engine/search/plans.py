@@ -46,18 +46,25 @@ class Plan:
 
     def validate(self, saved: Sequence[Script] = (), sessions: int = SWEEP_SESSIONS) -> Iterator[Event]:
         saved = [script for script in saved if script.api in self.apis]
-        drawn = self._own(list(islice(sweep(self.seed, self.apis), sessions)))
 
         def events(campaign: Campaign) -> Iterator[Event]:
-            modes = [at for at, subject in enumerate(self.subjects) if subject.mode or not at]
             sweeps = []
-            for at in range(len(self.subjects)):
-                fixed = covering(self.apis) if at in modes else covering(self.apis, essential=True)
-                own = self._part(drawn, modes.index(at), len(modes)) if at in modes else ()
-                sweeps += campaign.sweeps(at, [*saved, *self._own(fixed)], own)
+            for at, (fixed, drawn) in enumerate(self.scripts(sessions)):
+                sweeps += campaign.sweeps(at, [*saved, *fixed], drawn)
             return self._play_and_shrink(campaign, sweeps)
 
         return self._run(events)
+
+    def scripts(self, sessions: int) -> Iterator[tuple[Sequence[Script], Sequence[Script]]]:
+        """For each subject, the fixed scripts that `validate` plays and its share of the drawn ones."""
+        drawn = self._own(list(islice(sweep(self.seed, self.apis), sessions)))
+        modes = [at for at, subject in enumerate(self.subjects) if subject.mode or not at]
+        for at, subject in enumerate(self.subjects):
+            if at in modes:
+                yield self._own(covering(self.apis)), self._part(drawn, modes.index(at), len(modes))
+            else:
+                fixed = covering(self.apis, essential=not subject.concerns)
+                yield self._own(list(filter(subject.concerns, fixed))), ()
 
     def fuzz(self, seconds: float) -> Iterator[Event]:
         return self._run(lambda campaign: self._search(campaign, seconds))

@@ -21,7 +21,7 @@ from distil.contract.judging.judgement import judge
 from distil.contract.judging.sketch import interest_of, sketch_of
 from distil.contract.results.report import Tally
 from distil.contract.targets.subject import Subject
-from distil.shapes.script import Act, Script, Step
+from distil.shapes.script import UPSETS, Act, Script, Step
 
 _MOST_TOGETHER = 32
 _ONE_RESTART_ALONE_IN = 12
@@ -69,7 +69,7 @@ def batches(subject: Subject, fixed: Iterable[Script], drawn: Iterable[Script]) 
     alone, together = list[Script](), list[Script]()
     for script in (*fixed, *(_rationed(subject, script) for script in drawn)):
         shares = _has(script, Act.RESTART) and not (subject.sees_clock and any(map(_is_gap, script.steps)))
-        (together if shares and not _has(script, Act.LOST_STORE) else alone).append(script)
+        (together if shares and not _is_upset(script) else alone).append(script)
     shared = [tuple(together[at : at + _MOST_TOGETHER]) for at in range(0, len(together), _MOST_TOGETHER)]
     single = [(script,) for script in alone]
     # Not first, where they would hold up the first findings, nor last, where other workers would stand idle.
@@ -99,6 +99,10 @@ def _rationed(subject: Subject, script: Script) -> Script:
 
 def _has(script: Script, act: Act) -> bool:
     return any(step.act is act for step in script.steps)
+
+
+def _is_upset(script: Script) -> bool:
+    return any(step.act in UPSETS for step in script.steps)
 
 
 def _is_gap(step: Step) -> bool:

@@ -9,11 +9,15 @@ from msgspec import structs
 from distil.contract.engine.session.delivery import Gate, Gates
 from distil.contract.engine.session.relay import Relay, Upstream, as_received, stubs_for
 from distil.contract.engine.session.running_target import RunningTarget
+from distil.contract.engine.session.upsets import Upsetter
 from distil.contract.history.control import WellBehavedClient, as_sent
 from distil.contract.history.turn import Hop, Turn
 from distil.contract.prompt.reader import PromptReader
 from distil.contract.provider.model import Provider
-from distil.shapes.moves import MAIN, OTHER_KEY, Idle, LoseStore, Move, Restart, Send
+from distil.shapes.moves import MAIN, OTHER_KEY, Idle, Move, Restart, Send, Upset
+from distil.shapes.script import Act
+
+_DURING_A_REPLY = (Act.EMPTIED_STORE, Act.UNREACHABLE_STORE, Act.FULL_STORE, Act.LOCKED_STORE)
 
 
 def run(moves: Iterable[Move], running: RunningTarget, reader: PromptReader, chunk: int = 0) -> list[Turn]:
@@ -45,7 +49,7 @@ class Loop:
         self._direct = Provider(self._subject.provider, reader)
         self._upstream = Upstream(Provider(self._subject.provider, reader), running, chunk)
         self._well_behaved = WellBehavedClient(reader)
-        self._earlier_restarts, self._earlier_losses = running.restarts, running.stores_lost
+        self._earlier_restarts, self._upsetter = running.restarts, Upsetter(running)
         self._lingering: _LingeringReply | None = None
         self.turns: list[Turn] = []
 
@@ -62,23 +66,29 @@ class Loop:
                 if seconds and (subject.remote or not subject.sees_replies):
                     self.finish_lingering()
                 self._running.idle(seconds)
-            case Restart() if subject.renewable:
+            case Restart() if self._upsetter.allows_a_restart():
                 self.finish_lingering()
                 self._running.restart()
-            case LoseStore() if subject.can_lose_store:
-                self.finish_lingering()
-                self._running.lose_store()
+            case Upset(act):
+                if subject.remote or act not in _DURING_A_REPLY:
+                    self.finish_lingering()
+                self._upsetter.take(move, self.turns)
 
     def take_until_a_restart(self, moves: Iterator[Move]) -> bool:
         """Returns whether it stopped at a restart, which is then the caller's to make."""
         try:
             for move in moves:
-                if isinstance(move, Restart) and self._subject.renewable:
+                if isinstance(move, Restart) and self._upsetter.allows_a_restart():
                     return True
                 self.take(move)
         finally:
             self.finish_lingering()
+        self.end()
         return False
+
+    def end(self) -> None:
+        self.finish_lingering()
+        self._upsetter.end()
 
     def finish_lingering(self) -> None:
         """Let the lingering reply, if there is one, reach its end."""
@@ -113,6 +123,7 @@ class Loop:
         self._record(relay, in_flight=in_flight)
         self._upstream.provider.reveal()
         self._direct.reveal()
+        self._upsetter.after(move)
         if move.hear and relay.received.answer is not None:
             move.hear(relay.received.answer)
 
@@ -149,6 +160,9 @@ class Loop:
         side_reply = None
         if move.conversation and not relay.sent:
             side_reply = as_received(self._direct.serve(move.request, relay.time).response, is_side=True)
+        if self._running.is_bypassed:
+            return
+        self._upsetter.before(relay.sent, self.turns)
         self.turns.append(
             Turn(
                 number=len(self.turns) + 1,
@@ -161,7 +175,7 @@ class Loop:
                 conversation=move.conversation,
                 stamp=move.stamp,
                 restarts=self._running.restarts - self._earlier_restarts,
-                after_a_loss=self._running.stores_lost > self._earlier_losses,
+                upsets=self._upsetter.so_far,
                 provider_failed=relay.failed or relay.broken,
                 in_flight=in_flight,
                 expansion=relay.expansion,

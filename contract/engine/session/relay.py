@@ -27,7 +27,7 @@ from distil.shapes.moves import FAILURE_MESSAGE, Send
 from distil.shapes.replies import assemble
 from distil.shapes.reply import Call, Reply, Thinking
 from distil.shapes.script import Mishap
-from distil.support.errors import CannotJudge, TargetHung
+from distil.support.errors import CannotJudge, TargetError, TargetHung
 from distil.wire.error_text import error_text
 from distil.wire.http import Hangup, Request, Response
 from distil.wire.jsonspans import loads
@@ -103,13 +103,15 @@ class Relay:
     def _ask(self, request: Request) -> Received:
         response, pieces, cut = Response(502, {}, ()), list[bytes](), False
         try:
-            response = self._running.target.handle(request, self._serve, self._running.clock)
+            response = self._running.handle(request, self._serve)
             pieces.extend(self._slow_end.watch(response.chunks) if self._slow_end else response.chunks)
         except Hangup:
             cut = True
         except CannotJudge as error:
             if self.broken and isinstance(error, TargetHung):
                 return Received(response.status, b"".join(pieces), error=str(error), hung=True)
+            if self._running.store_fault and isinstance(error, TargetError):
+                return Received(0, error=str(error), hung=isinstance(error, TargetHung))
             raise
         except Exception as error:  # noqa: BLE001 (whatever a target raises is recorded as its answer)
             if not self.broken:

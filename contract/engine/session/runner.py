@@ -100,6 +100,7 @@ class SessionRunner:
             answers_calls=self.subject.sees_replies,
             provider=self.subject.judged_by,
             stubs=stubs_for(self.subject),
+            seamless=self.subject.seamless,
         )
         arms = _Arms(self, script, thrifty)
         asking = (ask for clause in sorted(clauses) for ask in all_clauses()[clause].control_arms)
@@ -119,7 +120,7 @@ class SessionRunner:
             try:
                 yield Session(opening, CORPUS, stamp, name, self.subject.platform, known), live
             finally:
-                live.finish_lingering()
+                live.end()
 
     def replay(self, moves: Iterable[Move], clauses: Collection[str]) -> History:
         """The history of recorded requests, in a target that has seen no others where that is possible."""

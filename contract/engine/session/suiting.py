@@ -29,6 +29,8 @@ _THINKING = {
 }
 _OF_ONE_DIALECT = (Act.SERVER_TOOL, Act.TOOL_SEARCH, Act.SEALED)
 _WITH_FOREIGN_HISTORY = (Act.CROWD, Act.CREDENTIAL)
+_ONLY_AS_SENT = (Act.LEAVE, Act.JOIN, Act.THREAD)
+"""These need the provider and the model that the client itself names."""
 _EDITS = (Act.REVISE, Act.COMPACTION)
 # Codex has free-form tools, and Gemini CLI sends a signature back without the thought that it signs.
 _STAND_INS = {Profile.CODEX: Profile.OPENCODE, Profile.GEMINI_CLI: Profile.SDK}
@@ -44,6 +46,7 @@ def suited(
     if to is None:
         return script, None
     asked = name or script.model
+    script = _with_steps(script, lambda step: Step(Act.IDLE) if step.act in _ONLY_AS_SENT else step)
     if name or to.model:
         script = _with_steps(script, lambda step: Step(Act.QUESTION) if _switches_models(step) else step)
     to = to._replace(model=to.model or asked)
