@@ -51,7 +51,7 @@ def _left_unmarked_by_the_client(turn: Turn) -> bool:
 def _read_direct(turn: Turn, most: int, forwarded_in: Turn) -> int:
     """How many blocks of a forwarded request stand for those that the control arm read in `turn`."""
     read = min(most, turn.direct.outcome.read_blocks) if turn.direct.outcome else 0
-    return 1 + max((at for at in forwarded_in.aligned[:read] if at is not None), default=-1)
+    return 1 + max([at for at in forwarded_in.aligned[:read] if at is not None], default=-1)
 
 
 def _is_cacheable(link: Link, blocks: int) -> bool:

@@ -19,7 +19,8 @@ from distil.wire.jsonspans import loads
 _READ_TOOL = re.compile(r"read|view|open|cat", re.IGNORECASE)
 _READ_COMMAND = re.compile(r"""["'\s](?:cat|sed -n|nl|head|tail) [^|"']*\.\w+\b""")
 _ESCAPES = re.compile(r"(?:\x1b|\\u001b)\[[0-9;?]*[A-Za-z]|\\[nrtbf]|\\u[0-9a-fA-F]{4}|\\x[0-9a-f]{2}")
-_WORD = re.compile(r"[A-Za-z]{4,}")
+_LETTERS_ONLY = bytes(byte if bytes([byte]).isalpha() else ord(" ") for byte in range(256))
+_SHORTEST_WORD = 4
 
 
 def check(history: History) -> Comparisons:
@@ -53,7 +54,11 @@ def _is_unknown(stubs: Stubs, sent: Prompt, forwarded: Prompt, index: int, form:
 
 
 def _lost_words(original: Block, forwarded: Prompt) -> bool:
-    return bool(_words(original) - frozenset().union(*map(_words, forwarded.blocks)))
+    lost = _words(original)
+    for block in reversed(forwarded.blocks):
+        if not (lost := lost - _words(block)):
+            break
+    return bool(lost)
 
 
 def _compare(history: History) -> Comparisons:
@@ -92,8 +97,11 @@ def _no_way_back(stubs: Stubs, turn: Turn, sent: Prompt, forwarded: Prompt, inde
 
 
 @lru_cache(maxsize=512)
-def _words(block: Block) -> frozenset[str]:
-    return frozenset(_WORD.findall(_ESCAPES.sub(" ", block.text)))
+def _words(block: Block) -> frozenset[bytes]:
+    """Runs of ASCII letters. This is several times quicker than a pattern."""
+    text = _ESCAPES.sub(" ", block.text) if "\\" in block.text or "\x1b" in block.text else block.text
+    runs = set(text.encode("ascii", "replace").translate(_LETTERS_ONLY).split())
+    return frozenset([run for run in runs if len(run) >= _SHORTEST_WORD])
 
 
 def _expanded(turn: Turn, expansion: Expansion, original: Block) -> Comparisons:

@@ -77,12 +77,18 @@ def _handle_in(original: Block, form: Block, pattern: str) -> str | None:
 
 
 def added_tools(sent: Prompt, forwarded: Prompt) -> list[dict[str, Any]]:
+    """The list is shared: do not change it."""
+    return _added_to(tuple(sent.blocks[: sent.head]), tuple(forwarded.blocks[: forwarded.head]))
+
+
+@lru_cache(maxsize=16)
+def _added_to(sent: tuple[Block, ...], forwarded: tuple[Block, ...]) -> list[dict[str, Any]]:
     own = {definition["name"] for definition in _definitions(sent)}
     return [definition for definition in _definitions(forwarded) if definition["name"] not in own]
 
 
-def _definitions(prompt: Prompt) -> Iterator[dict[str, Any]]:
-    for block in prompt.blocks[: prompt.head]:
+def _definitions(head: tuple[Block, ...]) -> Iterator[dict[str, Any]]:
+    for block in head:
         if block.kind is Kind.TOOL:
             yield from _named(block.value)
 

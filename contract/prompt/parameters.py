@@ -40,6 +40,8 @@ def is_whole(parameters: Mapping[str, object]) -> bool:
 
 def setting(fields: object, path: str) -> Any:
     """The value at a dotted path, or None."""
+    if "." not in path:
+        return fields.get(path) if isinstance(fields, dict) else None
     value: Any = fields
     for key in path.split("."):
         if not isinstance(value, dict):

@@ -73,7 +73,8 @@ class PromptReader:
         self._frames: list[_KnownFrame] = []
         self._older_histories: list[_OlderHistory] = []
         self._continued: list[_OlderHistory] = []
-        self._last: tuple[_Address, bytes, Prompt] | None = None
+        self._prompts: Memo[tuple[_Address, int], tuple[bytes, Prompt]] = Memo(budget // 16)
+        """By the body's length, which is quicker than its hash. Control arms send the same requests again."""
 
     def read(self, request: Request) -> Prompt | None:
         """None for a request that generates nothing. A body that cannot be read is a ValueError."""
@@ -83,11 +84,10 @@ class PromptReader:
     def read_as(self, api: Api, request: Request) -> Prompt:
         """Read a body of `api`'s shape, whatever its path: token counts and compactions have one too."""
         address, body = (api, request.path, request.headers.get(BETA_HEADER, "")), request.body
-        last = self._last
-        if last and last[1] == body and last[0] == address:
-            return last[2]
+        if (known := self._prompts.get((address, len(body)))) and known[0] == body:
+            return known[1]
         prompt = self._prompt(*(self._in_a_known_frame(address, body) or self._whole(address, body)))
-        self._last = address, body, prompt
+        self._prompts.put((address, len(body)), (body, prompt), len(body) + _OVERHEAD)
         return prompt
 
     def history_item(self, api: Api, value: object) -> Item:

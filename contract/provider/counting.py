@@ -45,7 +45,7 @@ def block_tokens(prompt: Prompt, calibration: Calibration | None = None) -> list
         found = prompt.inherit(key)
         tokens = found[-1] if found else _preamble(prompt, calibration)
         for block in prompt.blocks[len(found) :]:
-            tokens += sizes.get(block.identity) or sizes.put(block.identity, _size(block, calibration))
+            tokens += sizes.peek(block.identity) or sizes.put(block.identity, _size(block, calibration))
             found.append(tokens)
         prompt.derived[key] = found
     return found

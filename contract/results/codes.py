@@ -6,6 +6,7 @@ the codes.
 """
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 _ARTICLES = frozenset(("a", "an", "the"))
@@ -18,6 +19,7 @@ class Term(NamedTuple):
     words: str
 
 
+@lru_cache(maxsize=1024)
 def as_code(words: str) -> str:
     """Turns a name that comes from the traffic, such as a header or a type of block, into part of a code.
 

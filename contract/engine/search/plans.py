@@ -4,10 +4,10 @@ What `validate` runs follows from the target, the seed and the options alone. On
 """
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 from distil.contract.clauses.registry import all_clauses
 from distil.contract.engine.search import SWEEP_SESSIONS
@@ -48,10 +48,12 @@ class Plan:
         saved = [script for script in saved if script.api in self.apis]
 
         def events(campaign: Campaign) -> Iterator[Event]:
-            sweeps = []
+            # A script's sessions come one after another, while what was read of its requests is remembered.
+            by_script = defaultdict(list)
             for at, (fixed, drawn) in enumerate(self.scripts(sessions)):
-                sweeps += campaign.sweeps(at, [*saved, *fixed], drawn)
-            return self._play_and_shrink(campaign, sweeps)
+                for each in campaign.sweeps(at, [*saved, *fixed], drawn):
+                    by_script[each.scripts].append(each)
+            return self._play_and_shrink(campaign, list(chain.from_iterable(by_script.values())))
 
         return self._run(events)
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cache
 from hashlib import sha256
 from itertools import count, takewhile
 
@@ -194,8 +195,11 @@ class SessionRunner:
 
 @contextmanager
 def runners_of(subjects: Iterable[Subject]) -> Iterator[list[SessionRunner]]:
+    """They share their readers, since a run's subjects are sent the same sessions."""
+    reader_for = cache(PromptReader)
     with ExitStack() as stack:
-        yield [stack.enter_context(closing(SessionRunner(subject))) for subject in subjects]
+        runners = (SessionRunner(subject, reader_for(subject.provider.assumed)) for subject in subjects)
+        yield [stack.enter_context(closing(runner)) for runner in runners]
 
 
 @dataclass
