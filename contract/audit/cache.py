@@ -8,13 +8,18 @@ from msgspec import structs
 from distil.contract.prompt.model import Prompt
 from distil.contract.provider.caches.entries import Entries, Entry, Use
 from distil.contract.provider.caches.kinds import CACHES
+from distil.contract.provider.counting import Count
 from distil.contract.provider.facts import Facts
 from distil.contract.provider.platforms import facts_on_route
 from distil.contract.provider.settings import DEFAULT_SETTINGS, Settings
 from distil.contract.provider.view import View, view_of
+from distil.wire import tokens as o200k
 from distil.wire.http import Request
 from distil.wire.routes import deployment_of
 from distil.wire.usage import Usage
+
+_LOWEST_ESTIMATE, _HIGHEST_ESTIMATE = 0.25, 1.4
+"""Of a size, as a share of it. Made-up words have far more tokens than they seem to."""
 
 
 class Visit(NamedTuple):
@@ -31,6 +36,14 @@ class Visit(NamedTuple):
         markers = [marker._replace(seconds=seconds) for marker in self.prompt.markers]
         return self._replace(prompt=structs.replace(self.prompt, markers=markers))
 
+    @property
+    def is_near_the_minimum(self) -> bool:
+        """If its sizes are estimates, they leave in doubt whether it is long enough to be cached."""
+        facts, view = self.facts, self.view
+        least = self.settings.unsure_minimum_tokens if facts.minimum_unsure else facts.minimum_tokens
+        sizes = (view.total, *(view.tokens[marker.block] for marker in self.prompt.markers))
+        return any(_LOWEST_ESTIMATE < size / least < _HIGHEST_ESTIMATE for size in sizes)
+
     def usage(self, use: Use) -> Usage:
         return Usage(self.view.total, use.read, use.written, use.written_long)
 
@@ -42,9 +55,16 @@ class Visit(NamedTuple):
         return self.facts.rates(self.view.total).premium(self.usage(use))
 
 
-def visit_of(request: Request, prompt: Prompt, now: float, settings: Settings = DEFAULT_SETTINGS) -> Visit:
+def visit_of(
+    request: Request,
+    prompt: Prompt,
+    now: float,
+    settings: Settings = DEFAULT_SETTINGS,
+    count: Count = o200k.count,
+) -> Visit:
     facts = facts_on_route(request, prompt)
-    return Visit(prompt, view_of(prompt, facts, settings), facts, hash(deployment_of(request)), now, settings)
+    view = view_of(prompt, facts, settings, count=count)
+    return Visit(prompt, view, facts, hash(deployment_of(request)), now, settings)
 
 
 class _Scoped(Entries):

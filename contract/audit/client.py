@@ -24,6 +24,7 @@ from distil.contract.results.report import Bill, Blame, Finding, Level
 from distil.misses import Reason, reading_of, reports_reads
 from distil.support.memo import Memo
 from distil.wire.jsonspans import dumps
+from distil.wire.token_estimates import close_estimate, estimate
 from distil.wire.usage import Usage
 
 _HEAD = (Reason.TOOLS, Reason.SYSTEM, Reason.PARAMETER)
@@ -49,13 +50,12 @@ class ClientAudit:
         self._head_breaks: Memo[Sent, tuple[Lost, Finding]] = Memo(_HEAD_BREAK_BYTES)
 
     def take(self, call: Call) -> Relation:
-        exchange, prompt = call.exchange, self._stored.whole(call)
+        exchange, prompt, reported = call.exchange, self._stored.whole(call), call.reported
         if not prompt.blocks:
             return Relation.NEW
-        visit = visit_of(exchange.request, prompt, exchange.t, self._results.settings)
-        sent = Sent(1, exchange.line, exchange.t, array("q", visit.view.tokens))
+        sent = Sent(1, exchange.line, exchange.t, ())
         descent = self._conversations.add(exchange.request, prompt, sent)
-        use, reported = self._cache.look(visit), call.reported
+        visit, use = self._visit(call, prompt, descent, bool(reported))
         self._place(call, visit, use, descent, sent, reported)
         if descent.not_a_rewrite and (head_break := self._head_breaks.get(descent.not_a_rewrite)):
             self._withdraw(*head_break, descent.relation)
@@ -72,15 +72,30 @@ class ClientAudit:
             self._cache.keep(visit, use)
         return descent.relation
 
+    def _visit(
+        self, call: Call, prompt: Prompt, descent: Descent[Sent], is_reported: bool
+    ) -> tuple[Visit, Use]:
+        """Sizes are estimated, unless the verdict or a finding's price would rest on them."""
+        sized = partial(visit_of, call.exchange.request, now=call.exchange.t, settings=self._results.settings)
+        if not self._results.account.two_sided:  # There the proxy's bill is counted, and this has to agree.
+            visit = sized(prompt, count=estimate if is_reported else close_estimate)
+            use = self._cache.look(visit)
+            misses = misses_of(visit, use, descent, partial(self._cache.expiry, visit.scope))
+            if is_reported or not (visit.is_near_the_minimum or any(miss.message for miss in misses)):
+                return visit, use
+            if descent.earlier and (old := descent.earlier.outline.prompt):
+                descent.earlier.tag.tokens = array("q", sized(old).view.tokens)
+        visit = sized(prompt)
+        return visit, self._cache.look(visit)
+
     def _place(
         self, call: Call, visit: Visit, use: Use, descent: Descent[Sent], sent: Sent, reported: Usage | None
     ) -> None:
         """Fills in what later requests need to know of this one."""
         earlier, prompt = descent.earlier, visit.prompt
+        sent.tokens, sent.repeated = array("q", visit.view.tokens), descent.shared if earlier else 0
         sent.lifetime = use.kept[max(use.kept)].expires - visit.now if use.kept else 0
         sent.session = f"{call.recording.name}:{sent.line}"
-        if earlier:
-            sent.repeated = sent.tokens[descent.shared - 1] if descent.shared else 0
         if earlier and descent.relation not in (Relation.NEW, Relation.HELD):
             forks = descent.relation is Relation.FORK
             sent.turn = _turn_of_a_fork(call, prompt, earlier) if forks else earlier.tag.turn + 1

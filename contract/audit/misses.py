@@ -34,7 +34,7 @@ class Sent(Struct, eq=False):
     lifetime: float = 0
     """The seconds for which the provider model keeps what it cached."""
     repeated: int = 0
-    """The tokens that it had in common with the one before it."""
+    """The blocks that it had in common with the one before it."""
     session: str = ""
     reading: Reading | None = None
     """None where its usage was not captured."""
@@ -168,7 +168,8 @@ def _never_cached(visit: Visit, descent: Descent[Sent], earlier: Sent, lost: int
         return Miss(Reason.FORK, lost, lost * rate, path=path)
     # With a marker, the earlier request would have paid to write what was new in it.
     rates = visit.facts.rates(visit.view.total)
-    writing = min(lost, max(0, size - earlier.repeated)) * (rates.write - rates.input)
+    repeated = earlier.tokens[earlier.repeated - 1] if earlier.repeated else 0
+    writing = min(lost, max(0, size - repeated)) * (rates.write - rates.input)
     message = f"repeats {lost:,} tokens of turn {earlier.turn} that no marker had cached"
     worth_a_finding = appends or not prompt.markers
     return Miss(Reason.MARKER, lost, max(0.0, lost * rate - writing), message * worth_a_finding, path)

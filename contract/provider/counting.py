@@ -1,7 +1,7 @@
 """A prompt's size in the provider's tokens. An estimate: only OpenAI publishes its vocabulary."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any
@@ -13,7 +13,10 @@ from distil.contract.prompt.parameters import setting
 from distil.contract.provider.calibration import BUILT_IN_TOOLS, Calibration
 from distil.contract.provider.facts import facts_for
 from distil.support.memo import Memo
-from distil.wire.tokens import count
+from distil.wire import tokens as o200k
+
+Count = Callable[[str], int]
+"""The o200k tokens in a text, or an estimate of them."""
 
 _MOST_KEPT = 200_000
 _BINARY = (
@@ -31,27 +34,30 @@ _IS_RENDERED = attrgetter("rendered")
 
 
 @lru_cache(maxsize=64)
-def _kept_for(calibration: Calibration) -> tuple[Key[list[int]], Memo[int, int]]:
+def _kept_for(calibration: Calibration, count: Count) -> tuple[Key[list[int]], Memo[int, int]]:
     """Where a prompt keeps its counts, and the sizes of blocks by their identity."""
     return Key(), Memo(_MOST_KEPT)
 
 
-def block_tokens(prompt: Prompt, calibration: Calibration | None = None) -> list[int]:
+def block_tokens(
+    prompt: Prompt, calibration: Calibration | None = None, count: Count = o200k.count
+) -> list[int]:
     """The tokens up to the end of each block. The list is shared: do not change it."""
     calibration = calibration or facts_for(prompt.api, prompt.model).calibration
-    key, sizes = _kept_for(calibration)
+    key, sizes = _kept_for(calibration, count)
     found = prompt.derived.get(key)
     if found is None:
         found = prompt.inherit(key)
-        tokens = found[-1] if found else _preamble(prompt, calibration)
+        tokens = found[-1] if found else _preamble(prompt, calibration, count)
         for block in prompt.blocks[len(found) :]:
-            tokens += sizes.peek(block.identity) or sizes.put(block.identity, _size(block, calibration))
+            size = sizes.peek(block.identity)
+            tokens += size or sizes.put(block.identity, _size(block, calibration, count))
             found.append(tokens)
         prompt.derived[key] = found
     return found
 
 
-def _preamble(prompt: Prompt, calibration: Calibration) -> int:
+def _preamble(prompt: Prompt, calibration: Calibration, count: Count) -> int:
     """What the provider writes ahead of the client's blocks."""
     parameters = prompt.parameters
     tokens = calibration.opening
@@ -68,17 +74,19 @@ def _preamble(prompt: Prompt, calibration: Calibration) -> int:
     return tokens
 
 
-def _size(block: Block, calibration: Calibration) -> int:
+def _size(block: Block, calibration: Calibration, count: Count) -> int:
     if block.kind is Kind.TOOL:
-        return max(1, _tool(block, calibration))
-    tokens = count(block.text) * calibration.text + sum(_media(part, calibration) for part in block.media)
+        return max(1, _tool(block, calibration, count))
+    tokens = count(block.text) * calibration.text + sum(
+        _media(part, calibration, count) for part in block.media
+    )
     hidden = max(0, len(block.seal) - calibration.seal_framing) * calibration.sealed
     if block.kind in (Kind.CALL, Kind.RESULT):
         return round(tokens + hidden) + calibration.call + count(block.name)
     return round(max(tokens, hidden) if block.kind is Kind.THINKING else tokens) + calibration.block
 
 
-def _tool(block: Block, calibration: Calibration) -> int:
+def _tool(block: Block, calibration: Calibration, count: Count) -> int:
     """Each provider respells a schema in its own way, and leaves its descriptions as they are."""
     prose = sum(map(count, _DESCRIPTION.findall(block.text)))
     structure = count(_DESCRIPTION.sub('"description":""', block.text))
@@ -87,7 +95,7 @@ def _tool(block: Block, calibration: Calibration) -> int:
     return round(prose * calibration.text + structure * calibration.schema) + calibration.tool + built_in
 
 
-def _media(part: Mapping[str, Any], calibration: Calibration) -> float:
+def _media(part: Mapping[str, Any], calibration: Calibration, count: Count) -> float:
     source = part.get("source")
     if part.get("format") in _TEXT_FORMATS and isinstance(text := setting(source, "bytes"), str):
         return len(text) / _BASE64_PER_TOKEN * calibration.text
@@ -97,16 +105,16 @@ def _media(part: Mapping[str, Any], calibration: Calibration) -> float:
     return sum(
         len(each) * calibration.sealed
         if isinstance(each, str) and ("encrypted" in key or "ignature" in key)
-        else 1 + _inside(each, calibration)
+        else 1 + _inside(each, calibration, count)
         for key, each in part.items()
     )
 
 
-def _inside(value: object, calibration: Calibration) -> float:
+def _inside(value: object, calibration: Calibration, count: Count) -> float:
     if isinstance(value, dict):
-        return _media(value, calibration)
+        return _media(value, calibration, count)
     if isinstance(value, list):
-        return sum(_inside(each, calibration) for each in value)
+        return sum(_inside(each, calibration, count) for each in value)
     if not isinstance(value, str):
         return 1
     return calibration.media if _DATA_URL.match(value) else count(value) * calibration.text

@@ -9,9 +9,10 @@ from msgspec import Struct
 from distil.contract.apis import dialect_of
 from distil.contract.prompt.model import HAS_MEDIA, Kind, Prompt, is_sealed, is_thinking, turn_start
 from distil.contract.prompt.parameters import setting
-from distil.contract.provider.counting import block_tokens
+from distil.contract.provider.counting import Count, block_tokens
 from distil.contract.provider.facts import Facts
 from distil.contract.provider.settings import Settings
+from distil.wire import tokens as o200k
 
 
 class View(Struct, frozen=True):
@@ -23,9 +24,15 @@ class View(Struct, frozen=True):
     total: int
 
 
-def view_of(prompt: Prompt, facts: Facts, settings: Settings, dropped: Collection[int] = ()) -> View:
+def view_of(
+    prompt: Prompt,
+    facts: Facts,
+    settings: Settings,
+    dropped: Collection[int] = (),
+    count: Count = o200k.count,
+) -> View:
     calibration = settings.calibration or facts.calibration
-    keys, tokens = prompt.keys, block_tokens(prompt, calibration)
+    keys, tokens = prompt.keys, block_tokens(prompt, calibration, count)
     left_out = {*dropped, *_stale_thinking(prompt, facts), *dialect_of(prompt.api).ignored_blocks(prompt)}
     if left_out:
         keys, tokens = _without(prompt, tokens, left_out)

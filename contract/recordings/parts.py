@@ -9,6 +9,7 @@ import heapq
 import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import count
 from operator import attrgetter
 from pathlib import Path
@@ -16,7 +17,7 @@ from typing import NamedTuple
 
 from distil.contract.recordings.exports.otlp import Spans
 from distil.contract.recordings.ordering import Sorter, Spool
-from distil.contract.recordings.recording import Format, Recording
+from distil.contract.recordings.recording import Format, NotARecording, Recording
 from distil.wire.exchange import Exchange
 
 Recorded = tuple[Recording, Exchange]
@@ -51,7 +52,8 @@ class Parts:
         if recording.format is Format.OTLP:
             self._traces[recording.name] = recording
             self._spans.add(recording.rows)
-        else:
+            return
+        with suppress(NotARecording):  # One part may well hold no call to a model.
             for exchange in recording.exchanges:
                 self._exports[recording.format].add(recording, exchange)
 

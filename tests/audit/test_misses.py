@@ -5,15 +5,22 @@ from itertools import chain
 
 import pytest
 
-from distil.contract.audit import findings
+from distil.contract.audit import client, findings
 from distil.contract.conversations import branches
 from distil.contract.provider.facts import facts_for
 from distil.misses import Reason
+from distil.wire import tokens
 from distil.wire.api import Api
 from tests.audit.traffic import CHAT, RESPONSES, SYSTEM, audited, chat, claude, failures, row
 
 TOOL = {"name": "read", "input_schema": {"type": "object"}}
 TEXTS = chat("Ann", 4)
+
+
+@pytest.fixture
+def counted(monkeypatch):
+    """To compare two bills to the cent. An audit estimates the requests that are no finding."""
+    monkeypatch.setattr(client, "close_estimate", tokens.count)
 
 
 def timed(bodies, step=10, path="/v1/messages"):
@@ -42,7 +49,7 @@ def test_a_change_to_warm_content_fails(tmp_path, change, reason, path, clause):
     assert (found.blame, report.exit_code) == ("client", 1)
 
 
-def test_a_break_costs_what_the_bill_grew_by(tmp_path):
+def test_a_break_costs_what_the_bill_grew_by(tmp_path, counted):
     steady = audited(tmp_path, timed(map(claude, TEXTS)))
     broken = audited(tmp_path, timed([*map(claude, TEXTS[:3]), claude(TEXTS[3], SYSTEM.replace("1", "2"))]))
     [found] = broken.findings
@@ -59,7 +66,7 @@ def test_a_change_to_cold_content_is_advice(tmp_path, step, mark):
 
 
 @pytest.mark.parametrize(("step", "pays"), [(10, False), (400, True), (4000, False)])
-def test_expiry_and_whether_an_hour_would_pay(tmp_path, step, pays):
+def test_expiry_and_whether_an_hour_would_pay(tmp_path, counted, step, pays):
     report = audited(tmp_path, timed(map(claude, TEXTS), step))
     assert [found.blame for found in report.findings] == ["expiry"] * 3 * (step > 300)
     assert (report.account.lifetimes.hour_pays, report.exit_code) == (pays, 0)
@@ -67,7 +74,7 @@ def test_expiry_and_whether_an_hour_would_pay(tmp_path, step, pays):
     assert report.account.lifetimes.one_hour_usd == pytest.approx(hourly.account.modelled.usd)
 
 
-def test_no_marker_is_one_piece_of_advice(tmp_path):
+def test_no_marker_is_one_piece_of_advice(tmp_path, counted):
     report = audited(tmp_path, timed(claude(texts, mark=None) for texts in TEXTS))
     assert (kinds(report), report.findings[0].hits, report.exit_code) == ([("marker", False)], 3, 0)
     saving = report.account.modelled.usd - audited(tmp_path, timed(map(claude, TEXTS))).account.modelled.usd

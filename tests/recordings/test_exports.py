@@ -217,6 +217,19 @@ def test_any_order_of_rows_gives_the_times_the_replies_and_the_break(file, kind)
 
 
 @pytest.mark.parametrize("kind", EXPORTS)
+def test_rows_dealt_out_among_files_give_what_one_file_gives(tmp_path, kind):
+    rows = rows_of(kind)
+    whole = audit([save(tmp_path / "whole.jsonl", rows)])
+    for seed in range(4):
+        dealt = random.Random(seed).sample(rows, len(rows))
+        parts = [dealt[0::2], dealt[1::2], dealt[:1] * (seed % 2)]
+        report = audit([save(tmp_path / f"{n}.jsonl", part) for n, part in enumerate(parts) if part])
+        assert (report.unjudged, report.tally.requests, report.tally.sessions) == ("", 3, 1)
+        assert report.account.totals == whole.account.totals
+        assert [(each.clause, each.turn) for each in report.findings if each.fails] == [("j", 3)]
+
+
+@pytest.mark.parametrize("kind", EXPORTS)
 def test_a_damaged_row_costs_that_row_and_a_note(file, kind):
     first, *rest = (json.dumps(row) for row in rows_of(kind))
     file.write_text("\n".join([first, first[:90], '{"other": 1}', *rest]))

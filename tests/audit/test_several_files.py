@@ -1,0 +1,34 @@
+"""Which logs are parts of one recording. Exports are tested with their readers."""
+
+import pytest
+
+from distil.contract.audit.run import audit
+from tests.audit.traffic import SYSTEM, chat, claude, row, save
+
+START = 1_798_872_000
+TEXTS = chat("Ann", 4)
+BROKEN = [row(START + n, claude(TEXTS[n], SYSTEM + "!" * (n > 1))) for n in range(4)]
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [[[2, 3], [0, 1]], [[3], [1], [0], [2]], [[3, 1], [2, 0]], [[1, 2, 3], [0, 1, 2]]],
+    ids=["rotated, the newest first", "a request a file", "two workers", "overlapping copies"],
+)
+def test_the_parts_of_a_log_give_what_the_whole_gives(tmp_path, parts):
+    whole = audit([save(tmp_path / "whole.jsonl", BROKEN)])
+    report = audit(
+        [save(tmp_path / f"{n}.jsonl", [BROKEN[at] for at in part]) for n, part in enumerate(parts)]
+    )
+    assert (report.tally.requests, report.tally.sessions) == (4, 1)
+    assert report.account.totals == whole.account.totals
+    assert [(found.clause, found.turn) for found in report.findings] == [("j", 3)]
+
+
+def test_two_runs_of_one_script_at_one_time_do_not_accuse_each_other(tmp_path):
+    runs = [
+        save(tmp_path / f"{run}.jsonl", [row(START + n, claude(TEXTS[n], SYSTEM + run)) for n in range(4)])
+        for run in "ab"
+    ]
+    report = audit(runs)
+    assert (report.findings, report.tally.requests, report.tally.sessions) == ([], 8, 2)
