@@ -31,7 +31,8 @@ _DATA = re.compile(r"(?i)\.(?:json|jsonl|ndjson|csv|tsv|lock)$")
 _CONFIG = re.compile(r"(?i)package\.json|config|settings|manifest|composer|schema|rc\.json")
 _JSON = re.compile(r"(?i)\.(?:\w*json\w?|ipynb|har|map)$")
 _COLUMNS = re.compile(r"(?i)\.(?:tsv|tab|psv|dat|txt)$")
-_LONGEST_COMMAND = 100
+_LONGEST_COMMAND, _LONGEST_READ = 50, 300
+"""How much of a command names it. One that reads a file must show the whole path."""
 _QUOTE_KEYS = frozenset({"old_string", "oldString", "old_str", "old_text", "oldText"})
 _PATCH = "*** Begin Patch"
 _PATCH_LITERAL = re.compile(r'"\*\*\* Begin Patch(?:[^"\\]|\\.)*+"')
@@ -63,7 +64,7 @@ class Call(Struct, frozen=True, dict=True):
     def reads(self) -> frozenset[str]:
         """The names of the files that it shows and an edit may quote, which is any but a log."""
         # In this order, packed arguments are never held unpacked twice.
-        is_read_tool, arguments = self._is_read_tool, self.arguments
+        is_read_tool, arguments = self.is_read_tool, self.arguments
         paths = [exact.string(arguments, *_PATH_KEYS) or self.name] if is_read_tool else _paged(arguments)
         return frozenset([_SLASH.split(path)[-1] for path in paths if not _LOG.search(path)])
 
@@ -73,7 +74,7 @@ class Call(Struct, frozen=True, dict=True):
         is_document = text.startswith(("[\n", "{\n")) and text.rstrip().endswith(("\n]", "\n}"))
         names = [name for name in self.reads if not is_document or _JSON.search(name)]
         is_bulk = [_DATA.search(name) and not _CONFIG.search(name) for name in names]
-        return bool(is_bulk) and all(is_bulk) and not self._is_read_tool
+        return bool(is_bulk) and all(is_bulk) and not self.is_read_tool
 
     @property
     def reads_json(self) -> bool:
@@ -85,7 +86,7 @@ class Call(Struct, frozen=True, dict=True):
         """Line numbers in its result are the tool's own. In a shell or a search, the agent asked for them."""
         if self.name != "Read" and any(map(_COLUMNS.search, self.reads)):
             return False  # Not every read tool numbers lines, and this file's first column may count up.
-        return bool(self._is_read_tool or self.is_edit) and not _SEARCH_TOOL.search(self.name)
+        return bool(self.is_read_tool or self.is_edit) and not _SEARCH_TOOL.search(self.name)
 
     @property
     def is_edit(self) -> bool:
@@ -101,11 +102,10 @@ class Call(Struct, frozen=True, dict=True):
         """What a reference calls it, on one line: the tool, and its path or the start of its command."""
         path = "" if _SEARCH_TOOL.search(self.name) else self.path
         arguments = self.arguments
-        said = exact.string(arguments, *_COMMAND_KEYS, "pattern", "query") or exact.decode(
-            exact.dumps(arguments)
-        )
+        said = exact.string(arguments, *_COMMAND_KEYS, "pattern", "query") or " ".join(_values(arguments))
         said = "; ".join([found[2] for found in _SCRIPTED.finditer(said)]) or said
-        said = said if len(said) <= _LONGEST_COMMAND else f"{said[:_LONGEST_COMMAND].rpartition(' ')[0]} …"
+        longest = _LONGEST_READ if self.reads else _LONGEST_COMMAND
+        said = said if len(said) <= longest else f"{said[:longest]}…"
         return " ".join([self.name, path or f"`{said}`"]).replace("\n", " ")
 
     @cached_property
@@ -117,13 +117,21 @@ class Call(Struct, frozen=True, dict=True):
         )
 
     @property
-    def _is_read_tool(self) -> bool:
+    def is_read_tool(self) -> bool:
         return bool(_READ_TOOL.search(self.name)) or self.arguments.get("command") == "view"
 
     @property
     def quotes(self) -> tuple[str, ...]:
         """The text that an edit expects to find in a file."""
         return tuple(filter(str.strip, _quotes(self.arguments, "")))
+
+
+def _values(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _values(inner)
+    else:
+        yield value if isinstance(value, str) else exact.decode(exact.dumps(value))
 
 
 def _paged(arguments: exact.Object) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """What kind of line each is. Kinds of output are letters, so that a regex over them finds their runs."""
 
 import re
+import string
 from collections.abc import Sequence
 
 LOG, PASS, TAP, STEP, HIT, ENTRY, PATH, OTHER, TAKEN = "LPTSHEF.x"
@@ -16,6 +17,16 @@ _LOG = rf"""
       | 1\d{{9}}[\d.]*+\ \w | \[[^\]]{{1,40}}+\]:?\ \[?{_LEVEL}\b
       | \[{_LEVEL}\ *\] | {_LEVEL}(?::\ *+|\ ++|(?=\[))(?![=(:]|\w++\ =\ )[\w\[]
       | \[\ *\d++\.\d{{6}}\] | (?:time|ts|level)=\S++\ \w++= | [\d.]{{7,15}}\ -\ \S++\ \[\d\d/ )
+"""
+# Any other layout: a time of day near the start and words after it, a level or a tag first, or a request.
+_OTHER_LOG = r"""
+    (?:\ *+\d++(?:[\t→]|:\ ))?+
+    (?: [\w\[](?:[^"'`(){};:]{0,60}+:){1,4}?(?<=\d\d:)\d\d:\d\d\S*+
+        \s(?!\ \ \ \ |\t).*?[A-Za-z]{2}
+      | \{"(?=.{0,200}?"(?:level|lvl|severity|levelname|log\.level)":)
+        .{0,200}?(?<=["@_])(?:t|ts|time|timestamp|asctime)":
+      | (?:trace|debug|info|verbose|warn):?\ ++[\w\[]\S*+\ [^=] | \[[\w.:/-]{2,40}+\]\ ++[A-Za-z]
+      | (?:GET|POST|PUT|PATCH|DELETE)\ ++/\S*+\ \d{3}\  )
 """
 _PASS = r"""
     [^\s:]++::.*?\ PASSED(?:\ ++\[\ *\d++%\])?\ *$ | (?:\[gw\d++\]\ \[\ *\d++%\]\ )?PASSED\ \S++
@@ -38,13 +49,14 @@ _STEP = r"""
     )\ ++(?![=:(]|[-+?]=)\S
 """
 # A table's row is of no kind, and would otherwise be tried against them all.
-_FIRST_CELL = r""" "?[\w.-]*+"?[,;] """
+_FIRST_CELL = r""" "?[\w.-]*+"?[,;](?!\ \[) """
 _KIND = re.compile(
     rf"""(?P<L>{_LOG}) | {_FIRST_CELL} | (?P<P>{_PASS}) | (?P<S>{_STEP})
     | (?P<T>\ *+(?:\#\ Subtest:\ | duration_ms:\ | (?:---|\.\.\.|type:\ 'test')$))
     | (?P<E>[-dlcbps][-r][-w][-xsS][-rwxsStT]{{6}}[.+@]?\ )
     | (?P<H>(?=[^\s:]*?[./])[^\s:]++:\d++: | \ \ Line\ \d++:\ )
-    | (?P<F>[\w.@+~-]*+/[\w./@+~-]*+$)""",
+    | (?P<F>[\w.@+~-]*+/[\w./@+~-]*+$)
+    | (?P<OtherLog>{_OTHER_LOG})""",
     re.VERBOSE,
 )
 
@@ -64,6 +76,7 @@ _CODE_START = re.compile(
     re.VERBOSE,
 )
 _CODE_END = (";", "{", "}", "(", ",", "\\", "[", "=>", "->", "):")
+_NOT_PUNCTUATION = (string.ascii_letters + string.digits + " _-.?").encode()
 
 
 def is_code(line: str) -> bool:
@@ -72,4 +85,10 @@ def is_code(line: str) -> bool:
 
 
 def classify(lines: Sequence[str]) -> str:
-    return "".join([(found and found.lastgroup) or OTHER for found in map(_KIND.match, lines)])
+    letters = "".join([(found and found.lastgroup) or OTHER for found in map(_KIND.match, lines)])
+    return letters.replace("OtherLog", LOG)
+
+
+def punctuation(text: str) -> list[bytes]:
+    """Of each line. The lines of one message in a log are punctuated alike."""
+    return text.encode("ascii", "replace").translate(None, _NOT_PUNCTUATION).split(b"\n")

@@ -104,15 +104,28 @@ def test_nothing_is_dropped_while_the_choice_of_tools_forbids_ours(api, fields, 
 def test_even_when_lossy_a_data_file_stays_if_the_agent_may_mean_to_edit_it():
     paged, small = shell("cat data/users.json", RECORDS), json.dumps(samples.records(40), indent=1)
     edit = "Edit", {"file_path": "data/users.json", "new_string": "\n" * 5}, "Done."
-    assert handles(forms(paged, settings=LOSSY)[0])
-    assert handles(forms(shell("cat data/users.json; cat a.py", RECORDS), settings=LOSSY)[0])
-    assert forms(shell("cat data/users.json; cat package.json", RECORDS), settings=LOSSY) == [RECORDS]
-    assert forms(edit, paged, settings=LOSSY)[1] == RECORDS
-    assert forms(("read_file", {"path": "data/users.json"}, RECORDS), settings=LOSSY) == [RECORDS]
-    assert forms(shell("cat data/users.json", small), settings=LOSSY) == [small]
-    request = request_of("chat", [paged])
-    request["messages"][0]["content"] = "Fix the prices in users.json."
-    assert compressed(request, settings=LOSSY)["messages"] == request["messages"]
+    opened = "Read", {"file_path": "main.go"}, "1\tpass"
+
+    def last(*steps):
+        return forms(opened, *steps, settings=LOSSY)[-1]
+
+    assert handles(last(paged))
+    assert handles(last(shell("cat data/users.json; cat a.py", RECORDS)))
+    assert last(shell("cat data/users.json; cat package.json", RECORDS)) == RECORDS
+    assert last(edit, paged) == RECORDS
+    assert last(("read_file", {"path": "data/users.json"}, RECORDS)) == RECORDS
+    assert last(shell("cat data/users.json", small)) == small
+    for question in ("Fix the prices in users.json.", "Two of the Users have a wrong price."):
+        request = request_of("chat", [opened, paged])
+        request["messages"][0]["content"] = question
+        assert compressed(request, settings=LOSSY)["messages"] == request["messages"]
+
+
+@pytest.mark.parametrize(
+    "command", ["cat users.json", "sed -n 1,900p fixtures/a.json", "head -c 99999 a.lock"]
+)
+def test_even_when_lossy_a_data_file_stays_for_an_agent_that_reads_through_its_shell(command):
+    assert forms(shell("cat a.py", "pass"), shell(command, RECORDS), settings=LOSSY)[1] == RECORDS
 
 
 def test_a_transform_of_the_users_waits_until_its_text_can_be_had_back():

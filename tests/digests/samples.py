@@ -33,6 +33,37 @@ def log(count=120, seed=0):
     )
 
 
+LOG_LAYOUTS = {
+    "iso": "2026-05-01T{time}.250Z {level:5} [api] {message}",
+    "level first": "{level}: 2026-05-01T{time}Z api - {message}",
+    "host first": "web-1.prod 2026-05-01T{time}Z {level} {message}",
+    "american": "05/01/2026 {time} AM | {level:7} | api | {message}",
+    "tomcat": "01-May-2026 {time}.250 {level} [pool-1-thread-2] com.shop.Main {message}",
+    "rails": "I, [2026-05-01T{time}.250 #4121] {level:>5} -- : {message}",
+    "tabs": "2026-05-01T{time}Z\t{level}\tapi/main.go:7\t{message}",
+    "logfmt": 'svc=api lvl={level} t=2026-05-01T{time}Z msg="{message}"',
+    "json": '{{"time":"2026-05-01T{time}Z","level":"{level}","pid":4121,"host":"web-1","msg":"{message}"}}',
+}
+
+
+def mixed_log(layout, count=200, seed=0):
+    """Four messages in about equal shares, and one failure."""
+    draw, rows = random.Random(seed), []
+    for i in range(count):
+        name, n = draw.choice(NAMES), draw.randrange(999)
+        messages = [
+            ("INFO", f"GET /api/{name}/{n} 200 {n % 90}ms"),
+            ("DEBUG", f"cache miss for key {name}:{n} ttl={i}s"),
+            ("DEBUG", f"acquired connection {n} from pool (idle={i % 9})"),
+            ("WARN", f"queue depth {n} above soft limit, lag {i}s"),
+        ]
+        level, message = ("ERROR", f"request {n} failed") if i == 50 else draw.choice(messages)
+        rows.append(
+            LOG_LAYOUTS[layout].format(time=f"10:{i // 60:02}:{i % 60:02}", level=level, message=message)
+        )
+    return lines(*rows)
+
+
 def pytest_run(count=60, seed=0):
     return lines(*(f"tests/test_cart.py::test_total[{seed}-{i}] PASSED [{i:3}%]" for i in range(count)))
 

@@ -18,6 +18,29 @@ def test_a_log_states_its_count_constants_and_ranges():
     assert "[… 118 lines]" in short
 
 
+@pytest.mark.parametrize("layout", samples.LOG_LAYOUTS)
+def test_a_log_is_known_by_its_times_whatever_its_layout(layout):
+    text = samples.mixed_log(layout)
+    assert text.split("\n")[50] in shrunk(text, 0.15).split("\n")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "a1b2c3d4 (Mira 2026-01-18 18:57:00 +0000 {n}) total += {word}(item)",
+        'start_{n} = "2026-01-18 18:57:00 in the morning"',
+        "# 18:57:00 step {n} of the night",
+        "    at 18:57:00 do step {n}",
+        "+2026-01-18 18:57:00 INFO step {n} done",
+    ],
+)
+def test_source_that_holds_a_time_is_no_log(line):
+    assert (
+        digest(lines(*(line.format(n=n, word=samples.NAMES[n % 4]) for n in range(99))), handle=HANDLE)
+        is None
+    )
+
+
 @pytest.mark.parametrize(
     "odd",
     [

@@ -25,8 +25,17 @@ FILE = "\n".join(code()) + "\n"
 def test_a_read_tools_numbers_are_thinned(client):
     (form,) = exact_forms(READS[client](FILE))
     assert "[lines 1-151, only some numbered]" in form
-    assert "\n".join(code()[20:39]) in form
-    assert [n for n in range(2, 151) if any(f"\n{n}{gap}" in form for gap in "\t→:")] == [*range(20, 151, 20)]
+    assert "\n".join(code()[26:50]) in form
+    kept = [n for n in range(2, 151) if any(f"\n{n}{gap}" in form for gap in "\t→:")]
+    assert kept == [26, 51, 76, 101, 126]
+    assert all(code()[n - 1].startswith("def ") for n in kept)
+
+
+def test_a_file_without_definitions_keeps_every_fiftieth_number():
+    (form,) = exact_forms(read("/a.txt", [f"word {n}" for n in range(1, 160)]))
+    assert [line for line in form.split("\n") if "\t" in line] == [
+        f"{n}\tword {n}" for n in (1, 51, 101, 151)
+    ]
 
 
 def test_numbers_stay_on_failures_far_down_a_file_and_where_a_line_could_pass_for_numbered():
@@ -148,9 +157,94 @@ def test_search_hits_stand_under_their_path_with_every_number():
     text = "\n".join(f"src/shop/cart.py{sign}{n}{sign}{line}" for n, sign, line in lines)
     (form,) = exact_forms(("Grep", {"pattern": "total"}, text))
     assert form.split("\n")[:-1] == [
-        "[the next 20 lines are from src/shop/cart.py]",
+        "[the next 21 lines are hits by file in src/shop/]",
+        "cart.py:",
         *(f"{n}{sign}{line}" for n, sign, line in lines),
     ]
+
+
+HITS = [
+    f"services/billing/{name}.py:{n}:{line}"
+    for name in ("cart", "tax/rates", "stock")
+    for n, line in enumerate(code(3, name[:3]), 1)
+]
+
+
+def test_a_reference_among_hits_leaves_the_name_of_every_file():
+    steps = [("Grep", {"pattern": "x"}, "\n".join(hits)) for hits in (HITS[:40], HITS)]
+    _, form = exact_forms(*steps)
+    assert "nearest above" in form
+    assert {"cart.py:", "tax/rates.py:", "stock.py:"} <= set(form.split("\n"))
+
+
+def test_output_that_the_client_saved_is_shortened_when_it_is_read_but_a_file_like_it_is_not():
+    cut = shell("grep -rn x .", "Output too large (40KB). Full output saved to: /tmp/out/1.txt\n")
+    _, saved, other = exact_forms(cut, read("/tmp/out/1.txt", HITS[:20]), read("/tmp/out/2.txt", HITS[20:]))
+    assert "hits by file" in saved
+    assert "\n".join(HITS[21:]) in other
+
+
+@pytest.mark.parametrize("layout", samples.LOG_LAYOUTS)
+def test_a_log_of_several_messages_has_a_pattern_for_each_in_any_layout(layout):
+    text = samples.mixed_log(layout)
+    for step in (shell("docker logs api", text), read("/var/app.log", text.split("\n"))):
+        (form,) = exact_forms(step)
+        assert len(form) < 0.66 * len(step[2])
+        assert all(line in form for line in text.split("\n") if "ERROR" in line)
+
+
+def test_the_end_of_a_mixed_log_is_found_again_in_the_whole():
+    lines = samples.mixed_log("iso", 400).split("\n")
+    _, whole = exact_forms(
+        shell("tail app.log", "\n".join(lines[203:])), shell("cat app.log", "\n".join(lines))
+    )
+    assert whole.count("\n") < 230
+
+
+def test_records_of_several_shapes_and_lists_of_records_become_rows():
+    legs = [{"flight_number": f"HAT{n}", "origin_airport": "SFO", "free_seats": n} for n in range(12)]
+    cards = [{"kind_of_payment": "gift card", "amount_left": n, "currency_code": "EUR"} for n in range(12)]
+    texts = [
+        json.dumps(x, separators=(",", ":")) for x in ([legs[n : n + 2] for n in range(8)], legs + cards)
+    ]
+    pairs, mixed = forms(*[("search", {}, text) for text in texts])
+    assert "\nHAT0\t0\tHAT1\t1\n" in pairs
+    assert (mixed.count("flight_number"), mixed.count("amount_left")) == (1, 1)
+
+
+def test_a_diffs_header_names_its_file_once():
+    path, hunk = "services/billing/cart.py", "@@ -1 +1 @@\n-a = 1\n+a = 2"
+    text = f"diff --git a/{path} b/{path}\nindex 1a2b3c4..5d6e7f8 100644\n--- a/{path}\n+++ b/{path}\n{hunk}"
+    (form,) = exact_forms(shell("git diff", text))
+    assert form.startswith(f"[git diff with a and b at {path}, index 1a2b3c4..5d6e7f8 100644]\n{hunk}\n")
+
+
+def test_go_tests_that_pass_are_named_once():
+    passes = "".join(
+        f"=== RUN   TestCart{n}\n=== RUN   TestCart{n}/empty\n"
+        f"--- PASS: TestCart{n} (0.00s)\n    --- PASS: TestCart{n}/empty (0.00s)\n"
+        for n in range(6)
+    )
+    failure = "=== RUN   TestTax\n--- FAIL: TestTax (0.00s)"
+    (form,) = exact_forms(shell("go test -v", passes + failure))
+    assert form.count("TestCart3/empty") == 1
+    assert failure in form
+
+
+def test_a_long_list_of_names_goes_on_one_line():
+    names = [f"test_{name}_{n}.py" for n in range(9) for name in samples.NAMES]
+    (form,) = exact_forms(shell("ls -R", "\n".join([".:", *names, "", "./old:", *names, ""])))
+    assert "\n{0}\n\n./old:\n{0}\n".format(" ".join(names)) in form
+
+
+def test_an_edits_excerpt_refers_to_its_own_call():
+    edit = "Edit", {"file_path": "/a.py", "new_string": FILE}, "Updated:\n" + numbered(FILE, "{}\t{}")
+    assert 'in the "new_string" of this call]' in exact_forms(edit)[0]
+
+
+def test_a_reference_tells_calls_apart_by_the_values_of_their_arguments():
+    steps = [("execute", {"server": "fetch", "params": {"url": "a.org/" + "x" * 99}}, FILE)] * 2
+    assert "the result of execute `fetch a.org/xxx" in exact_forms(*steps)[1]
 
 
 def test_colours_go_except_on_a_failure():

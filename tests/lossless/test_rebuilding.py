@@ -14,7 +14,7 @@ from distil.compressor.rebuild import original_results
 from distil.wire import tokens
 from distil.wire.api import USUAL_APIS
 from distil.wire.apis import history_field
-from tests.digests.samples import OUTPUTS, WRAPPERS
+from tests.digests.samples import LOG_LAYOUTS, OUTPUTS, WRAPPERS, mixed_log
 from tests.lossless.rig import code, compressed, forms, read, request_of, shell
 
 SEEDS = int(os.environ.get("LOSSLESS_SEEDS", "40"))
@@ -58,12 +58,19 @@ AWKWARD = [
 ]
 LOOKALIKES = [
     "[the line above, 3 more times]",
+    "[pattern A: x <*>]",
+    "[#123456]",
     "[lines 1-30, only some numbered]",
     '[the next 2 lines each begin "x/"]',
     "[unescaped: JSON string]",
     "[end of unescaped text]",
     "[the same <system-reminder> as before]",
     "[lines 1-9 are the same as lines 1-9 in the result of Read /a/m.py (nearest above)]",
+]
+SMALL_OUTPUTS = [
+    "diff --git a/m.py b/m.py\nindex 1a..2b 100644\n--- a/m.py\n+++ b/m.py\n@@ -1 +1 @@\n-a\n+b\n" * 3,
+    "=== RUN   TestA\n=== RUN   TestA/b\n--- PASS: TestA (0.00s)\n    --- PASS: TestA/b (0.00s)\n" * 5,
+    "\n".join(f"name_{n}.py" if n % 20 else f"\n./folder{n}:" for n in range(90)),
 ]
 PLAIN_OUTPUTS = sorted(kind for kind in OUTPUTS if "json" not in kind)
 
@@ -92,7 +99,7 @@ def step(draw, file, sent):
     text, wrap = "\n".join(part), WRAPPERS[draw.choice(sorted(WRAPPERS))]
     if draw.random() < 0.3:
         wrap = lambda text: json.dumps({"output": text, "exit_code": 1}, separators=(",", ":"))  # noqa: E731
-    match draw.randrange(11):
+    match draw.randrange(14):
         case 0 | 1 | 2:
             return read(path, part, start + draw.choice([1, 1, 990]), draw.choice(STYLES[:2] + STYLES))
         case 3:
@@ -114,6 +121,13 @@ def step(draw, file, sent):
         case 8 if sent:
             lookalike = draw.choice([*LOOKALIKES, *sent])
             return draw.choice([shell("make", lookalike), read(path, [*part, *lookalike.split("\n")])])
+        case 9:
+            log = mixed_log(draw.choice(sorted(LOG_LAYOUTS)), 80, draw.randrange(3)).split("\n")
+            numbered = read("/a/app.log", log, draw.choice([1, 960]), draw.choice(STYLES))
+            return draw.choice([numbered, shell("docker logs a", wrap("\n".join(log)))])
+        case 10:
+            output = draw.choice([hits(draw, file), *SMALL_OUTPUTS])
+            return draw.choice([shell("make", wrap(output)), read("/a/make.out", output.split("\n"))])
     output = OUTPUTS[draw.choice(PLAIN_OUTPUTS)](draw.choice([12, 40]), draw.randrange(2))
     return shell("make", wrap(re.sub(r"\x1b\[[\d;]*m", "", output)))
 
@@ -140,8 +154,10 @@ def test_files_and_output_come_back_to_the_byte(api):
         for (*_, text), back in zip(steps, original_results(sent, api), strict=True):
             # Codex's wrapper is JSON, which may lose its spacing.
             assert back == text or ('{"' in text and without_spacing(back) == without_spacing(text)), seed
-        used |= set(re.findall(r"only some|nearest above|as before|are from|separated", str(sent)))
-    assert len(used) == 5
+        used |= set(
+            re.findall(r"only some|nearest above|as before|hits by file|letter comes|separated", str(sent))
+        )
+    assert len(used) == 6
 
 
 @pytest.mark.parametrize("api", USUAL_APIS)

@@ -1,7 +1,6 @@
 """Logs: each recurring form of line is shown once and summarised, and every other line stays in place."""
 
 import re
-import string
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import chain
@@ -13,7 +12,6 @@ from distil.compressor.digests.summary import FEW, describe, is_constant
 _RECURRING = 4
 _MOST_WORDS = 60
 _LEAD_UPS = 3
-_NOT_PUNCTUATION = (string.ascii_letters + string.digits + " _-.?").encode()
 _BARE_WORD = re.compile(r"[\[(]?[^\W\d]++[\])]?[:,.]?")
 _LEVELS = frozenset(("TRACE", "DEBUG", "INFO", "NOTICE", "WARN", "WARNING"))
 
@@ -31,7 +29,7 @@ def fold(sheet: Sheet) -> None:
     shown = {*rows[-1:], *[row - 1 for row in sorted(pinned.intersection(rows))[:_LEAD_UPS]]}
     dropped: list[int] = []
     notes = []
-    words = {row: lines[row].split() for row in rows if row not in pinned}
+    words = {row: lines[row].replace(',"', ', "').split() for row in rows if row not in pinned}
     for group in _by_punctuation(sheet, words):
         for form, columns in _forms(group, words):
             standouts = {0}
@@ -48,8 +46,7 @@ def fold(sheet: Sheet) -> None:
 
 
 def _by_punctuation(sheet: Sheet, words: Words) -> list[Rows]:
-    text = "\n".join(map(sheet.lines.__getitem__, words))
-    marks = text.encode("ascii", "replace").translate(None, _NOT_PUNCTUATION).split(b"\n")
+    marks = kinds.punctuation("\n".join(map(sheet.lines.__getitem__, words)))
     groups = _grouped(words, zip(map(len, words.values()), marks, strict=False))
     return [group for group in groups if len(words[group[0]]) <= _MOST_WORDS]
 

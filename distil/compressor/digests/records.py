@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, groupby
 
+from distil.compressor import kinds
 from distil.compressor.digests import pins, tables
 from distil.compressor.digests.options import Edit, Options, Span
 
@@ -48,7 +49,8 @@ def runs(text: str, options: Options) -> Iterator[Edit]:
         for found in _MARGIN.finditer(text, scanned, run[0][0] + 1):
             margin = found.end()
         scanned = run[0][0]
-        if not _is_data(text, margin, run[0][0]):
+        is_log = kinds.classify([text[slice(*run[0])]]) == kinds.LOG and text[run[0][1]] != ","
+        if is_log or not _is_data(text, margin, run[0][0]):
             continue
         pinned = pins.pinned_spans(text, options.keep) if pinned is None else pinned
         # Pinned records at either end stay where they are, since their lines can reach past the run.

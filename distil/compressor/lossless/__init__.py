@@ -15,15 +15,18 @@ _PYTHON_VALUE = re.compile(r"""(?:\w+[=(]|\[?\{'|\[\w+\(|")[^\n]*+\n?\Z""")
 _SHELL_ENVELOPE = re.compile(r'(?m)^\{"(?:chunk_id|output|stdout)":')
 
 
-def reformat(text: str, call: Call | None = None) -> str:
-    """A file's own text is only ever taken out of a wrapper, or rid of a tool's line numbers."""
+def reformat(text: str, call: Call | None = None, *, is_file: bool = False) -> str:
+    """The text of a file is only ever taken out of a wrapper, or rid of a tool's line numbers."""
     if not _SMALLEST <= len(text) <= cost.LARGEST or notes.has_notes(text):
         return text
-    if call and call.reads:
+    if call and is_file:
         is_wrapped = not call.reads_json or _SHELL_ENVELOPE.search(text, 0, 200)
         form = _unwrapped_file(text) if is_wrapped else text
         return numbering.thin(form) if call.numbers_lines else numbering.unpad(form)
-    form = numbering.thin(text) if call and call.numbers_lines else numbering.unpad(text)
+    if call and call.numbers_lines:
+        form = numbering.thin(text, None if call.is_edit and not call.is_read_tool else lines.fold)
+    else:
+        form = numbering.unpad(text)
     return form if form != text else _output(text, failures.failure_lines(text) if "\\" in text else set())
 
 
@@ -42,7 +45,7 @@ def without_own_path(form: str, call: Call | None) -> str:
 def restore(form: str, sources: references.Sources, call: Call | None = None) -> str:
     """The original of a form that has been unsealed."""
     form = form.replace(notes.OWN_PATH.write(), call.path, 1) if call else form
-    return strings.escape(lines.unfold(references.resolve(form, sources)))
+    return strings.escape(numbering.number_output(lines.unfold(references.resolve(form, sources))))
 
 
 def _unwrapped_file(text: str) -> str:

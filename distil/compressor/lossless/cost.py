@@ -6,7 +6,9 @@ LARGEST = 1_000_000
 """The most characters that get a lossless form. Clients cut their results far below this."""
 
 _TOKEN = re.compile(r"[^\w\n]?[A-Z]?[a-z]{1,10}|[A-Z]{1,4}|\d{1,3}| ?[^\w\s]{1,4}\n*|\s*\n|\s+(?= )|.")
-_LONGEST_COUNTED = 3000
+MARGIN = 4
+"""The tokens that a part of a form must seem to save, since the estimate may be wrong."""
+_LONGEST_COUNTED = 10_000
 _CLEARLY_SHORTER = 500
 """So many characters are always more tokens than a note or two."""
 

@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 
-from distil.compressor.lossless import cost, failures, notes
-from distil.compressor.lossless.tables import tabulate
+from distil.compressor import exact
+from distil.compressor.lossless import failures, notes, tables
 
 STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"'
 _OPENING = re.compile(r'(?m)^(?:Output: )?(?=\{\s*+"|\[\s*+[\["{])')
@@ -15,11 +15,10 @@ _SCAN = json.JSONDecoder(parse_int=len, parse_float=len).raw_decode
 _CUT_SHORT = re.compile(r"\s*+(?:\S{0,8}\s*+\Z|\.\.\.|…|.{0,40}truncated)")
 _MOST_MISSES = 20
 
-_COLLECTION = re.compile(rf'\[(?=[\[{{]")|\{{(?={STRING}:\{{")')
+_COLLECTION = re.compile(rf'\[(?=\[?[\[{{]")|\{{(?={STRING}:\{{")')
 _KEY = re.compile(rf"{STRING}:")
 _VALUE = re.compile(rf"((?<=:)(?:{STRING}|[\w.+-]++|\[[^\[\]{{}}]*+\])|^{STRING}(?=:))")
-_FEWEST = 3
-_LEAST_SAVED = 4
+_FEWEST = 2
 _LONG_ESCAPED = 1000
 _MOST_PASSES = 8
 
@@ -70,21 +69,23 @@ def with_tables(document: str) -> Iterator[tuple[str, bool]]:
 
 
 def table_of(records: list[str], note: notes.Note) -> str | None:
-    """Records of another shape than most, and those that report a failure, stand whole among the rows."""
+    """Records of a rare shape, and those that report a failure, stand whole among the rows."""
     if len(records) < _FEWEST or any(len(x) > _LONG_ESCAPED and x.count("\\n") > 20 for x in records):
         return None
-    split = {at: _VALUE.split(each) for at, each in enumerate(records) if not failures.is_failure(each)}
-    shapes = {at: tuple(pieces[::2]) for at, pieces in split.items()}
-    if len(split) < _FEWEST or any("\t" in record for record in records):
+    if any("\t" in record for record in records):
         return None
-    usual = Counter(shapes.values()).most_common(1)[0][0]
-    table = tabulate({at: pieces for at, pieces in split.items() if shapes[at] == usual})
-    if table is None or (table.holes == 1 and len(table.rows) < len(records)):
+    patterns: dict[bytes, dict[int, list[str]]] = defaultdict(dict)
+    for at, record in enumerate(records):
+        if not failures.is_failure(record):
+            pieces = _VALUE.split(record)
+            patterns[exact.encode("\0".join(pieces[::2]))][at] = pieces
+    table = tables.best_of(patterns)
+    if table is None or (table.has_one_column and len(table.rows) < len(records)):
         return None
-    heading = note.write(count=len(records), gap="tab", shape=table.shape)
-    if table.saved * len(table.rows) < cost.tokens(heading) + _LEAST_SAVED:
+    heading = table.heading(note, len(records))
+    if not table.repays(heading, len(records)):
         return None
-    return "\n".join([heading, *(table.rows.get(at, record) for at, record in enumerate(records))])
+    return "\n".join([*heading, *(table.rows.get(at, record) for at, record in enumerate(records))])
 
 
 def _records(document: str, at: int, *, is_map: bool) -> Iterator[str]:

@@ -25,40 +25,48 @@ class Note:
 
 
 NUMBERED = Note("lines {first}-{last}{which}", which="(?:, only some numbered)?")
+NUMBERED_OUTPUT = Note("lines {first}-{last} of the output, only some numbered")
 SAME = Note(
-    "{here} are the same as {there} in the {part} of {call} ({rank}nearest above)",
+    "{here} are the same as {there} in {place}",
     here=r'lines \d{1,9}-\d{1,9}|the next \d{1,9} lines(?:, after a leading "[-+ ]",)?',
     there=r"lines \d{1,9}-\d{1,9}|the first ones|those after the preceding line",
-    part=r'result|earlier part|"\w+"',
-    call=".+",
-    rank=r"(?:\d{1,9}[a-z]{2} )?",
+    place=".+",
 )
 AGAIN = Note("the same <{tag}> as before{opening}", tag=r"[\w-]+", opening='(?:: ".*…")?')
 REPEATED = Note("the line above, {count} more times")
 BEGINNING = Note('the next {count} lines each begin "{beginning}"', beginning=".+")
-HITS = Note("the next {count} lines are from {path}", path=r"\S+")
-HITS_OF_TWO_PATHS = Note(
-    "the next {count} lines are from {path}, under {root} if they have no colon", path=r"\S+", root=r"\S+"
+HITS = Note(
+    "the next {count} lines are hits by file{folder}{root}",
+    folder=r"(?: in \S*/)?",
+    root=r"(?:, and under \S*/ if they have no colon)?",
 )
-_FILLING = {"gap": r"tab|\|", "shape": ".+"}
+NAMES = Note("in the next {count} lines, a space stands for a line break")
+GO_PASSES = Note("the next {count} lines each had an === RUN line too")
+DIFF = Note("git diff with a and b at {path}, {index}", path=r"\S+", index=r"index [\w. ]+")
+PATTERN = Note("pattern {letter}: {shape}", letter="[A-Z]", shape=".+")
+BY_LETTER = " the pattern whose letter comes first"
+_FILLING = {"gap": r"tab|\||;", "shape": f": .+|{BY_LETTER}"}
 LINES = Note(
-    f"in the next {{count}} lines, {{gap}}-separated values fill each {HOLE} of: {{shape}}", **_FILLING
+    f"in the next {{count}} lines, {{gap}}-separated values fill each {HOLE} of{{shape}}", **_FILLING
 )
 RECORDS = Note(
-    f"{{count}} records, one a line; {{gap}}-separated values fill each {HOLE} of: {{shape}}", **_FILLING
+    f"{{count}} records, one a line; {{gap}}-separated values fill each {HOLE} of{{shape}}", **_FILLING
 )
 UNESCAPED = Note("unescaped: {how}", how=r"[\w ,]+")
 END_OF_UNESCAPED = Note("end of unescaped text")
 OWN_PATH = Note("path as in the call")
 """The one note that stands within a line."""
-_SEAL = Note("lossless #{check}")
+_SEAL = Note("#{check}", check="[0-9]{6}")
 
-_ALL = (NUMBERED, SAME, AGAIN, REPEATED, BEGINNING, HITS, HITS_OF_TWO_PATHS, LINES, RECORDS, UNESCAPED)
-_ANY = "|".join(note.pattern for note in (*_ALL, END_OF_UNESCAPED, _SEAL))
-is_note = re.compile(_ANY).fullmatch
+_WHOLE_LINES = (
+    *(NUMBERED, NUMBERED_OUTPUT, SAME, AGAIN, REPEATED, BEGINNING, HITS, NAMES, GO_PASSES, DIFF, PATTERN),
+    *(LINES, RECORDS, UNESCAPED, END_OF_UNESCAPED, _SEAL),
+)
+is_note = re.compile("|".join([note.pattern for note in _WHOLE_LINES])).fullmatch
 _OPENING = re.compile(
-    r"\[(?:lines \d++-\d++(?:\]|, only| are the)|(?:in )?the next \d|the same <|the line above,"
-    r"|\d++ records, one|unescaped: |end of unescaped|path as in the call\]|lossless #)"
+    r"\[(?:lines \d++-\d++(?:\]|, only| are the| of the output)|(?:in )?the next \d|the same <"
+    r"|the line above,|\d++ records, one|unescaped: |end of unescaped|path as in the call\]"
+    r"|git diff with a |pattern [A-Z]: |#\d{6}\](?![^\n]))"
 )
 
 
@@ -72,7 +80,8 @@ def has_references(form: str) -> bool:
 
 
 def sealed(form: str, call: str) -> str:
-    return f"{form}\n{_SEAL.write(check=crc32(exact.encode(call + form)) % 1_000_000)}"
+    check = crc32(exact.encode(call + form)) % 1_000_000
+    return f"{form}\n{_SEAL.write(check=f'{check:06}')}"
 
 
 def unsealed(text: str, call: str) -> str | None:

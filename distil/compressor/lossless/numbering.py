@@ -1,17 +1,23 @@
-"""A read tool's line numbers, thinned to every twentieth, and reading such a listing back."""
+"""A read tool's line numbers, thinned, and reading such a listing back."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from distil.compressor.lossless import failures, notes, rows
 
-_EVERY = 20
+_NEAREST, _FARTHEST = 25, 50
+"""The next number stays on the first definition that is so far from the last, or else at the far end."""
+_FARTHEST_IN_OUTPUT = 100
 _ALWAYS_FROM = 1000
 """In so long a file agents find their way by number, and ask for the very line that they saw."""
 _FEWEST = 6
 _NUMBER = re.compile(r"( *[0-9]{1,9})(\t|→|: | ?\| ?|:)")
 _LOOKS_NUMBERED = re.compile(r"\n *+[0-9]++(?:[\t→:]| ?\|)")
+DEFINITION = r"\S|[ \t]+(?:(?:def|async|fn|pub|public|private|protected|static|it|test)\b|@)"
+"""How one begins, in most languages, after a blank line."""
+_DEFINITIONS = re.compile(rf"\n\n(?={DEFINITION})")
 _PADDED = re.compile(r"\n  +\d+\t")
 
 
@@ -42,8 +48,11 @@ class Style(NamedTuple):
         ]
 
 
-def thin(text: str) -> str:
-    """Where little of the text is numbered, the numbers are the file's own, and they stay."""
+def thin(text: str, fold: Callable[[str], str] | None = None) -> str:
+    """Where little of the text is numbered, the numbers are the file's own, and they stay.
+
+    `fold` shortens the lines further. It is for output, such as a log, which no edit will quote.
+    """
     lines = text.split("\n")
     runs = list(_runs(lines))
     if 2 * sum(len(bare) for *_, bare in runs) < len(lines):
@@ -53,15 +62,40 @@ def thin(text: str) -> str:
         source, last = "\n".join(bare), first + len(bare) - 1
         # A line that itself begins with a number would pass for a numbered one.
         numbered = failures.failure_rows(source) | rows.beginning(source, _LOOKS_NUMBERED)
-        numbered.update(
-            range(-first % _EVERY, len(bare), _EVERY), range(max(0, _ALWAYS_FROM - first), len(bare))
-        )
+        numbered.update(range(max(0, _ALWAYS_FROM - first), len(bare)))
+        numbered.update(range(0, len(bare), _FARTHEST_IN_OUTPUT) if fold else _landmarks(source, len(bare)))
         for row in numbered:
             bare[row] = f"{first + row}{separator}{bare[row]}"
         note = notes.NUMBERED.write(first=first, last=last, which=", only some numbered")
-        out += (*lines[cursor:start], note, lines[start], *bare[1:])
+        rest = "\n".join(bare[1:])
+        if fold and (folded := fold(rest)) != rest:
+            note, rest = notes.NUMBERED_OUTPUT.write(first=first, last=last), folded
+        out += (*lines[cursor:start], note, lines[start], rest)
         cursor = start + len(bare)
     return "\n".join(out + lines[cursor:])
+
+
+def _landmarks(source: str, length: int) -> Iterator[int]:
+    """The rows that an agent is likeliest to cite or ask for, and enough others to count from."""
+    definitions, row = rows.matching(source, [_DEFINITIONS]), 0
+    while (
+        row := min(definitions.intersection(range(row + _NEAREST, row + _FARTHEST)), default=row + _FARTHEST)
+    ) < length:
+        yield row
+
+
+def number_output(form: str) -> str:
+    """Undoes the thinning of output, once it has been unfolded."""
+    lines, out = iter(form.split("\n")), list[str]()
+    for line in lines:
+        found = notes.NUMBERED_OUTPUT.read(line)
+        listing = list(islice(lines, int(found[2]) - int(found[1]) + 1)) if found else []
+        if listing and (opening := Style.of(listing[0])):
+            style, first = opening
+            out += [style.prefix(number) + bare for number, bare in enumerate(style.bare(listing), first)]
+        else:
+            out.append(line)
+    return "\n".join(out)
 
 
 def unpad(text: str) -> str:

@@ -12,16 +12,9 @@ from heapq import nlargest
 from itertools import groupby, islice, takewhile
 from typing import NamedTuple
 
-from distil.compressor.lossless import cost, failures, notes, strings
+from distil.compressor.lossless import cost, failures, hits, notes, numbering, strings
 from distil.compressor.lossless.pages import Page, Stretch, length_of
-from distil.compressor.lossless.sources import (
-    BOILERPLATE,
-    Source,
-    Summary,
-    opening_of,
-    ordinal,
-    ranked,
-)
+from distil.compressor.lossless.sources import BOILERPLATE, Source, Summary, named, opening_of
 
 Sources = Callable[[], Iterable[Source]]
 """Nearest first."""
@@ -38,7 +31,7 @@ _SHORTEST_TELLING = 12
 _SHORT_RUN = 20
 _REACH = 4
 """Context may grow to so many times its least length."""
-_DEFINITION = re.compile(r"\S|\s+(?:def|async|fn|pub|public|private|protected|static|it|test)\b|\s+@")
+_DEFINITION = re.compile(numbering.DEFINITION)
 _LEAST_SAVED = 8
 _FIRST, _AFTER = "the first ones", "those after the preceding line"
 # What clients put around a file that has no line numbers.
@@ -52,9 +45,9 @@ _GONE = "the request does not hold what this points at: "
 
 
 class _Base:
-    def __init__(self, source: Source, rank: int, nearer: list[Source]) -> None:
+    def __init__(self, source: Source, name: str, nearer: list[Source]) -> None:
         """`nearer` are the other texts of the same result that a reader would try first."""
-        self.source, self.rank, self.nearer, self.page = source, rank, nearer, Page(source.text())
+        self.source, self.name, self.nearer, self.page = source, name, nearer, Page(source.text())
 
     @cached_property
     def counts(self) -> Counter[str]:
@@ -81,6 +74,7 @@ def refer(text: str, sources: Sources, context: int) -> str:
     out: list[str | None] = list(page.shown)
     taken = {*page.notes, *_again(text, page, out, near), *failures.exit_code_rows(text)}
     taken |= {row + 1 for row in page.notes if notes.NUMBERED.read(page.shown[row])}
+    taken |= hits.headings(text)
     failing = cache(partial(failures.failure_rows, text))
     for view in (page, page.without_marks()) if not context and "\n@@ -" in text else (page,):
         for base in _likeliest(view, near, context):
@@ -142,9 +136,9 @@ def _likeliest(page: Page, near: list[tuple[Source, Summary]], context: int) -> 
     least = max(1, min(_FEWEST + context // 2, len(wanted) // 2))
     for at in nlargest(_CANDIDATES, range(len(near)), key=shared.__getitem__):
         if shared[at] >= least:
-            *nearer, (source, rank) = ranked(source for source, _ in near[: at + 1])
+            *nearer, (source, name) = named(source for source, _ in near[: at + 1])
             yield _Base(
-                source, rank, [x for x, _ in nearer if x.call is source.call and x.part == source.part]
+                source, name, [x for x, _ in nearer if x.call is source.call and x.part == source.part]
             )
 
 
@@ -229,10 +223,7 @@ def _replace(page: Page, out: list[str | None], rows: range, shift: int, base: _
     these = f"the next {count} lines" + (f', after a leading "{here.mark}",' if here.mark else "")
     if here.style:
         these = f"lines {here.number(start)}-{here.number(rows.stop) - 1}"
-    source = base.source
-    note = notes.SAME.write(
-        here=these, there=where, part=source.part, call=source.call.label, rank=ordinal(base.rank)
-    )
+    note = notes.SAME.write(here=these, there=where, place=base.name)
     if not cost.saves("\n".join(page.shown[start : rows.stop]), note, _LEAST_SAVED):
         return range(0)
     out[start : rows.stop] = [note, *[None] * (count - 1)]
@@ -248,9 +239,9 @@ def _row_meant(where: str, previous: str, base: Page) -> int | None:
 
 
 def _lines_meant(note: re.Match[str], previous: str, sources: Iterable[Source]) -> list[str]:
-    these, where, *named = note.groups()
-    for source, rank in ranked(sources):
-        if [source.part, source.call.label, ordinal(rank)] == named:
+    these, where, place = note.groups()
+    for source, name in named(sources):
+        if name == place:
             base = Page(source.text())
             if (row := _row_meant(where, previous, base)) is not None:
                 return base.lines[row : row + length_of(these)]

@@ -136,12 +136,11 @@ class History(Struct):
             for each in reversed(node.slots[: node.slots.index(slot)] if earlier == index else node.slots):
                 if each.call and each.is_text and not each.fixed:
                     text = partial(self.shown, earlier, each)
-                    part = "earlier part" if each.call is slot.call else "result"
-                    yield Source(each.call, part, text, node.summaries, each.key)
+                    yield Source(each.call, "result", each.call is slot.call, text, node.summaries, each.key)
             for place, call in reversed(list(enumerate(node.calls))):
                 for name in call.long_arguments:
                     text = partial(_argument, call, name)
-                    yield Source(call, f'"{name}"', text, node.summaries, (place, name))
+                    yield Source(call, f'"{name}"', call is slot.call, text, node.summaries, (place, name))
 
     def shown(self, index: int, slot: Slot) -> str:
         return self.original(index, slot) if slot.text is None else slot.text

@@ -25,25 +25,34 @@ def digest_output(result: Result) -> str | None:
         return short
     # Where the provider holds the call, a document on several lines may be a file that the agent has read.
     may_be_a_file = result.call is None and text.startswith(("{\n", "[\n"))
-    form = text if may_be_a_file else reformat(text, result.call)
+    form = text if may_be_a_file else reformat(text, result.call, is_file=result.is_file)
     return short if short and len(short) < _WORTH_DROPPING * len(form) else form
 
 
 def _may_be_edited(result: Result) -> bool:
-    """Any file that is read, except bulk data that the agent pages through with no sign of editing it."""
+    """Any file that is read, except bulk data that the agent only pages through.
+
+    That shows only if it opens other files with a read tool. Otherwise it reads in a shell before it edits.
+    """
     call = result.call
     if not (call and call.reads):
         return False
     if len(result.text) < _BULK or not call.pages_data(result.text):
         return True
-    edited = [source.call.label for source in result.sources() if source.call.numbers_lines]
-    return any(name in text for name in call.reads for text in (result.question, *edited))
+    calls = [source.call for source in result.sources()]
+    opened = [each.label for each in calls if each.is_read_tool or each.is_edit]
+    stems = "|".join([re.escape(name.lstrip(".").partition(".")[0]) for name in call.reads])
+    is_named = re.compile(rf"(?i)(?<![a-z])(?:{stems})(?![a-z])").search
+    is_wanted = is_named(result.question) or any(name in label for name in call.reads for label in opened)
+    return bool(is_wanted) or not any(each.is_read_tool for each in calls)
 
 
 def _digest(result: Result) -> str | None:
     """It keeps the lines that the user's question names."""
     keep = tuple(term for term in _terms(result.question) if 0 < result.text.count(term) <= _MOST_HITS)
-    return digest(result.text, handle=result.handle, keep=keep)
+    short = digest(result.text, handle=result.handle, keep=keep)
+    # A digest leaves escaped output escaped.
+    return reformat(short) if short and not keep and "\\n" in short else short
 
 
 @lru_cache(maxsize=256)

@@ -1,11 +1,14 @@
 """What a transform is given, and what it returns."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from distil.compressor.calls import Call
 from distil.compressor.lossless.references import Sources
+
+_NOT_OUTPUT = re.compile(r"\.(?!txt$)\w+$")
 
 
 class Earlier(NamedTuple):
@@ -34,6 +37,15 @@ class Result:
     """Nothing may be dropped, because nothing can be expanded."""
     sources: Sources = tuple
     """What a reference may point at: earlier results as they were forwarded, and the texts in calls."""
+
+    @property
+    def is_file(self) -> bool:
+        """Whether it shows a file that an edit may quote. A log is none, nor is output saved by a client."""
+        if not (self.call and self.call.reads):
+            return False
+        path = self.call.path
+        may_be_output = bool(path) and not _NOT_OUTPUT.search(path)
+        return not (may_be_output and any(source.summary.saved_to == path for source in self.sources()))
 
 
 Transform = Callable[[Result], str | None]

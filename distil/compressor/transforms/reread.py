@@ -15,5 +15,5 @@ def reread_delta(result: Result) -> str | None:
     if handles.named_in(result.text):
         return None
     call = result.call
-    context = 0 if not call else CONTEXT if call.reads else EXCERPT_CONTEXT if call.numbers_lines else 0
+    context = CONTEXT if result.is_file else EXCERPT_CONTEXT if call and call.is_edit else 0
     return without_own_path(refer(result.text, result.sources, context), call)
