@@ -1,8 +1,8 @@
 """Print Markdown tables of time and peak memory. It needs Linux and the `dev` extra.
 
-PARTS are start, validate, turns, sweeps, library, files, serving, crowd, marathon and recordings, which all
-run by default, and power and hypothesis, which measure the fuzzer and the Hypothesis strategies
-against the mutants.
+PARTS are start, validate, turns, sweeps, library, files, readers, serving, crowd, marathon and recordings,
+which all run by default, and power and hypothesis, which measure the fuzzer and the Hypothesis
+strategies against the mutants.
 
 Every case runs in a process of its own, with a fresh HOME. Growth is the time for a byte of the tenfold input
 over that for a byte of the large one, after the small input's time is taken off both: 1 is linear. A dash

@@ -7,9 +7,11 @@ from pathlib import Path
 
 import distil
 from benchmarks.inputs import exchanges_in
+from distil.compressor.functions import expand_tool
+from distil.compressor.settings import Settings
 from distil.wire.api import Api
 from distil.wire.http import Request
-from distil.wire.jsonspans import loads
+from distil.wire.jsonspans import dumps, loads
 from distil.wire.routes import api_of, model_in
 
 FUNCTIONS = {
@@ -26,11 +28,15 @@ def _prepare_for(call: str) -> Callable[[Request], Prepared]:
     if call in ("sdk", "wrap"):
         return _through_sdk(wrapped=call == "wrap")
     functions = {api: getattr(distil, name) for api, name in FUNCTIONS.items()}
+    settings = Settings(lossless=call != "lossy")
 
     def prepare(request: Request) -> Prepared:
         function = functions[api_of(request.path) or Api.ANTHROPIC]
         body = loads(request.body) if call == "dict" else request.body
-        return lambda: function(body, model=model_in(request.path))
+        if call == "lossy":  # Digests are made only for a request that offers the tool.
+            whole = loads(body)
+            body = dumps(whole | {"tools": [*whole["tools"], expand_tool(Api.ANTHROPIC)]})
+        return lambda: function(body, model=model_in(request.path), settings=settings)
 
     return prepare
 

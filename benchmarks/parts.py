@@ -9,15 +9,17 @@ from operator import itemgetter
 from pathlib import Path
 from statistics import median
 
-from benchmarks import load, peers, servers
+from benchmarks import formats, load, peers, servers
 from benchmarks.inputs import SHAPES, Session, size_of
 from benchmarks.library import FUNCTIONS
 from benchmarks.measure import DISTIL, Command, Failed, Used, median_run, run
 from benchmarks.peers import Peers, Server
 from benchmarks.tables import SIZES, Row, amount, cell, duration, growth, growth_row, table
+from benchmarks.turns import CASES
+from distil.contract.recordings.recording import Format
 from distil.shapes.payload import Payload, PayloadKind
 from distil.strategies import corpus
-from distil.wire.api import USUAL_APIS, Api
+from distil.wire.api import Api
 
 _PYTEST = (sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider")
 _SUITE = "from distil.testing import contract_tests\n\ntest_cache = contract_tests({})\n"
@@ -110,14 +112,14 @@ def validate(bench: Bench) -> Iterator[str]:
 
 
 def turns(bench: Bench) -> Iterator[str]:
-    lengths = bench.sized(10, 100, 1_000)
+    lengths = bench.sized(10, 50, 500)
 
-    def measured(api: Api, length: int) -> str:
-        judging, parsing, size = map(float, _module("turns", api, length, bench.seed).output.split())
+    def measured(case: str, length: int) -> str:
+        judging, parsing, size = map(float, _module("turns", case, length, bench.seed).output.split())
         return f"{duration(judging)} ({duration(parsing)}, {amount(size)})"
 
-    rows = ((api, *(measured(api, length) for length in lengths)) for api in USUAL_APIS)
-    head = ("API", *(f"{length:,} turns" for length in lengths))
+    rows = ((case, *(measured(case, length) for length in lengths)) for case in CASES)
+    head = ("Traffic", *(f"{length:,} turns" for length in lengths))
     return table(
         "Playing and judging one turn (beside `json.loads` of its request, and its size)", head, rows
     )
@@ -182,18 +184,30 @@ def library(bench: Bench) -> Iterator[str]:
     cases = {
         **{f"`{name}`, bytes": case("bytes", api) for api, name in FUNCTIONS.items()},
         "`compress_messages`, a dict": case("dict"),
+        "`compress_messages`, bytes, lossy": case("lossy"),
         "The Anthropic SDK alone": case("sdk"),
         "The Anthropic SDK in `wrap`": case("wrap"),
     }
     return _by_size("The library, time in its calls", bench, cases)
 
 
-def _replay(file: Path) -> Used:
-    return run([*DISTIL, "replay", file], ok=_JUDGED)
+def _replay(*arguments: object) -> Used:
+    return run([*DISTIL, "replay", *arguments], ok=_JUDGED)
 
 
-def _audit(file: Path) -> Used:
-    return run([*DISTIL, "audit", file], ok=_JUDGED)
+def _audit(*arguments: object) -> Used:
+    return run([*DISTIL, "audit", *arguments], ok=_JUDGED)
+
+
+def readers(bench: Bench) -> Iterator[str]:
+    counts = bench.sized(10, 300, 3_000)
+
+    def audited(kind: Format, requests: int) -> tuple[int, Used]:
+        path = formats.write(kind, requests, bench.seed, bench.scratch)
+        return path.stat().st_size, _audit(path)
+
+    rows = (growth_row(kind, (audited(kind, count) for count in counts)) for kind in Format)
+    return table("`distil audit`", ("Format", *(f"{count:,} requests" for count in counts), "Growth"), rows)
 
 
 def files(bench: Bench) -> Iterator[str]:
@@ -202,8 +216,10 @@ def files(bench: Bench) -> Iterator[str]:
     cases: dict[str, Callable[[Session], Used]] = {
         "`distil replay`, a script": lambda session: _replay(session.script()),
         "`distil replay`, a log": lambda session: _replay(session.log),
+        "`distil replay --lossy`, a log": lambda session: _replay("--lossy", session.log),
         "`distil compare`, two targets": lambda session: run([*compare, session.script()], ok=_JUDGED),
         "`distil audit`": lambda session: _audit(session.log),
+        "`distil audit --upstream`": lambda session: _audit(session.log, "--upstream", session.log),
     }
     if home := bench.peers.promptcachelint:
 
@@ -265,5 +281,17 @@ def marathon(bench: Bench) -> Iterator[str]:
 
 PARTS = {
     part.__name__: part
-    for part in (start, validate, turns, sweeps, library, files, serving, crowd, marathon, recordings)
+    for part in (
+        start,
+        validate,
+        turns,
+        sweeps,
+        library,
+        files,
+        readers,
+        serving,
+        crowd,
+        marathon,
+        recordings,
+    )
 }

@@ -25,6 +25,7 @@ MOCK = Server("`distil mock`", f"{join(DISTIL)} mock --port {{port}}", {})
 OURS = (
     RELAY,
     Server("`distil proxy`", f"{join(DISTIL)} proxy {_ADDRESSES}", {}),
+    Server("`distil proxy --lossy`", f"{join(DISTIL)} proxy --lossy {_ADDRESSES}", {}),
     Server("`distil record`", f'{join(DISTIL)} record "$HOME/log.jsonl" {_ADDRESSES}', {}),
     MOCK,
 )

@@ -5,12 +5,14 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from benchmarks import load, power, servers, turns
+from benchmarks import formats, load, power, servers, turns
 from benchmarks.__main__ import main
 from benchmarks.inputs import SHAPES, Session, Shape, exchanges_in
 from benchmarks.measure import Failed, run
 from benchmarks.peers import Peers
 from benchmarks.tables import growth
+from distil.contract.recordings import open_recording
+from distil.contract.recordings.recording import Format
 from distil.wire.api import Api
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="the benchmarks need Linux")
@@ -50,10 +52,17 @@ def test_a_server_is_timed_on_every_request(tmp_path):
     assert served.peak_mib > 10
 
 
-def test_turns_are_timed_on_a_growing_session():
-    (judging, parsing, short), (*_, long) = (turns.per_turn(Api.CHAT, count, 0) for count in (3, 12))
+@pytest.mark.parametrize("case", ["chat, azure", "chat, translated to anthropic", "an agent in this process"])
+def test_turns_are_timed_on_a_growing_session(case):
+    (judging, parsing, short), (*_, long) = (turns.per_turn(case, count, 0) for count in (10, 20))
     assert judging > 0 and parsing > 0
     assert long - short > 4 * 700
+
+
+@pytest.mark.parametrize("kind", Format)
+def test_each_format_is_written_as_its_reader_expects(kind, tmp_path):
+    with open_recording(formats.write(kind, 12, 0, tmp_path)) as recording:
+        assert (recording.format, len(list(recording.exchanges))) == (kind, 12)
 
 
 def test_the_newest_release_of_a_peer_is_taken(tmp_path):
