@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from msgspec import Struct
 
+from distil.shapes.apis.extras import Given
 from distil.shapes.apis.pieces import Json
 from distil.shapes.reply import Reply
 from distil.shapes.script import Act, Mishap
@@ -41,6 +42,10 @@ class Send(Struct, frozen=True):
     """It is from a recording, in which the real provider accepted it."""
     mishap: Mishap | None = None
     """What goes wrong with the provider's first reply."""
+    given: Given | None = None
+    """How the provider spells its first response, if the target asks for one in the same form."""
+    optional: bool = False
+    """As in `Post`."""
 
     @property
     def pause(self) -> float:

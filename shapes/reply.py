@@ -64,3 +64,5 @@ class Reply(Struct, frozen=True, dict=True):
 
 INVENTED_KIND = "memory_checkpoint"
 """A kind of sealed block that no provider has. It stands for one that a provider may add."""
+INVENTED_FIELD = "future_feature"
+"""The same for a field or a stream's event. A target may leave it out, but must not fail on it."""

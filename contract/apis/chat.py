@@ -12,7 +12,15 @@ from distil.contract.apis.openai import MARKER, OpenAI, cache_option_faults, con
 from distil.contract.apis.openai_rules import chat_faults
 from distil.contract.apis.refusal import ModelRules, Refusal
 from distil.contract.apis.service import Json, Service
-from distil.contract.apis.streams import END_MARK, Event, StreamFault, disagrees, lacks, out_of_order
+from distil.contract.apis.streams import (
+    ADDED_USAGE,
+    END_MARK,
+    Event,
+    StreamFault,
+    disagrees,
+    lacks,
+    out_of_order,
+)
 from distil.contract.prompt import drafts
 from distil.contract.prompt.assumptions import Assumptions
 from distil.contract.prompt.canonical import Envelope, an_array, an_object, string_at, without_unread
@@ -33,6 +41,7 @@ class Chat(OpenAI):
     thinking_is_plain_text = long_tool_preamble = long_markers_unsure = True
     signatures_cover_thoughts = messages_have_phases = False
     thinking_may_bind = True
+    on_by_default: tuple[str, ...] = ()
     previous_reply_field = ""
     service = Service
     own_parameters = (
@@ -120,7 +129,7 @@ class Chat(OpenAI):
             choices = event.data.get("choices") or ()
             if not choices and event.data.get("usage") and not self.reports_usage(prompt):
                 message = "has a chunk of usage with no choices, which the client did not ask for"
-                yield StreamFault("added-usage-chunk", "added a chunk with no choices", message, event)
+                yield StreamFault(ADDED_USAGE, "added a chunk with no choices", message, event)
             elif choices and event.data.get("id") != chunks[-1].data.get("id"):
                 yield disagrees("the response id", event)
             for choice in choices:
@@ -151,6 +160,9 @@ def _unreadable_to_the_sdks(chunks: Sequence[Event]) -> Iterator[StreamFault]:
             )
             if any(delta.values()) and not is_read:
                 yield lacks("object", event)
+            if roles.get(index) and delta.get("role"):
+                message = "repeats the role, which the Python SDK then joins to itself"
+                yield StreamFault("repeated-role", "repeated the role", message, event)
             roles[index] = roles.get(index) or delta.get("role")
             if choice.get("finish_reason") and not roles[index]:
                 yield lacks("role", event)

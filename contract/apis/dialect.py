@@ -54,6 +54,8 @@ class Dialect(Grammar, Protocol):
     """The provider asks for each assistant message's `phase` back."""
     thinking_may_bind: bool
     """Whether any of its models signs thinking against all that came before it."""
+    on_by_default: tuple[str, ...]
+    """Of the flags `store` and a tool's `strict`, those that are on unless a request says false."""
     previous_reply_field: str
     """The field that names a stored reply, whose history the request continues. Empty if there is none."""
 

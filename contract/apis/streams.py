@@ -6,6 +6,7 @@ from distil.wire import sse
 from distil.wire.jsonspans import loads
 
 END_MARK = "[DONE]"
+ADDED_USAGE = "added-usage-chunk"
 _KEEP_ALIVES = ("ping", "keepalive")
 
 

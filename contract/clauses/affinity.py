@@ -28,6 +28,9 @@ _ROUTING_FIELDS = (_KEY, "user", "metadata.user_id")
 # ChatGPT's backend finds a conversation's cache by this header, as Codex's source says.
 _CHATGPT_LOGIN, _SESSION_HEADERS = "chatgpt-account-id", ("session-id", "session_id")
 
+_OF_THE_CREDENTIAL = (_CHATGPT_LOGIN, "openai-organization", "openai-project", "x-goog-user-project")
+"""These say whose account a key is used in, and so whose cache and bill."""
+
 _CREDENTIAL = "the credential"
 _OTHER_WORKSPACE = "the two keys belong to different workspaces or projects, and so have different caches"
 
@@ -46,8 +49,10 @@ def check(history: History) -> Comparisons:
         )
         return sent, forwarded
 
+    passes_keys_on = any(map(_has_the_clients_key, history.turns))
     for turn in history.turns:
         if turn.sent and turn.forwarded:
+            yield from _account_kept(turn) if passes_keys_on else ()
             yield from _kept(turn, *routings(turn))
             yield from _session_kept(turn, *routings(turn))
     for link in history.links:
@@ -80,6 +85,25 @@ def _kept(turn: Turn, sent: _Routing, forwarded: _Routing) -> Comparisons:
             before, after = sorted(sent[name]), sorted(forwarded.get(name, ()))
             message = f"dropped the client's {name}"
             yield Violation(turn, f"dropped-{name}", f"dropped {name}", message, name, before, after)
+
+
+def _has_the_clients_key(turn: Turn) -> bool:
+    """A hop with no reply is from a log, which hides keys."""
+    key = credential_of(turn.direct.request)
+    return bool(key and turn.hop and turn.hop.reply and key == credential_of(turn.hop.request))
+
+
+def _account_kept(turn: Turn) -> Comparisons:
+    """For a target that passes its clients' keys on. One with keys of its own has its own account."""
+    sent, forwarded = turn.direct.request, (turn.hop or turn.direct).request
+    if credential_of(sent) and not credential_of(forwarded):
+        message = "went out with no credential, unlike the session's other requests"
+        yield Violation(turn, "dropped-credential", "dropped the credential", message)
+    elif _has_the_clients_key(turn) and not (turn.is_translated or turn.cloud):
+        for name in filter(sent.headers.__contains__, _OF_THE_CREDENTIAL):
+            message = f"passed the client's credential on without its {name}"
+            lost = Violation(turn, f"dropped-{name}", f"dropped {name}", message, name)
+            yield None if name in forwarded.headers else lost
 
 
 def _session_kept(turn: Turn, sent: _Routing, forwarded: _Routing) -> Comparisons:

@@ -9,6 +9,7 @@ of markers, or a setting that switches caching off, can explain the miss.
 from distil.contract.clauses import Audit, Clause, Comparisons, History, Violation
 from distil.contract.history.links import Link
 from distil.contract.history.turn import Turn
+from distil.contract.prompt.parameters import setting
 from distil.contract.provider.counting import block_tokens
 from distil.contract.provider.facts import Caching, facts_for
 from distil.contract.results.codes import Term
@@ -16,6 +17,8 @@ from distil.contract.results.titles import CACHE_REACH
 
 NEVER_CACHED = Term("never-reached-cache", "never reached the cache")
 LEFT_UNMARKED = Term("left-prefix-unmarked", "left a prefix unmarked")
+_MODE = "prompt_cache_options.mode"
+"""Where it is `explicit`, OpenAI caches nothing after the last marker."""
 
 
 def check(history: History) -> Comparisons:
@@ -36,7 +39,8 @@ def _compare(link: Link) -> Comparisons:
         return
     # A target that places the markers itself may let them lag a request behind.
     due = min(due, _read_direct(link.old.turn, link.shared, link.old.turn))
-    falls_short = not link.old.sent.markers and link.once_held < due
+    own, theirs = (setting(each.fields, _MODE) == "explicit" for each in (link.old.sent, link.old.forwarded))
+    falls_short = (not link.old.sent.markers or theirs > own) and link.once_held < due
     yield _unread(link, LEFT_UNMARKED, due) if falls_short else None
 
 

@@ -61,10 +61,9 @@ def _altered(turn: Turn, sent: Prompt, forwarded: Prompt, sealed: list[int]) -> 
         if form is None:
             verb = MOVED if any(each.seal == block.seal != "" for each in forwarded.blocks) else DROPPED
         elif (
-            form.opaque != block.opaque
-            or (block.kind is Kind.THINKING and form.text != block.text)
-            # Responses requires a summary, even an empty one.
-            or (block.type == "reasoning" and "summary" in block.value.keys() - form.value.keys())
+            # A call may be renamed along with its tool. The provider checks the name that it signed.
+            (form.seal != block.seal if block.kind is Kind.CALL else form.opaque != block.opaque)
+            or (block.kind is Kind.THINKING and (form.text != block.text or _lacks_a_field(block, form)))
             or (block.kind is Kind.OTHER and form.signed_identity != block.signed_identity)
         ):
             verb = Term("altered", "altered")
@@ -74,6 +73,14 @@ def _altered(turn: Turn, sent: Prompt, forwarded: Prompt, sealed: list[int]) -> 
         found = Difference(verb, noun_for(block), path, block.value, after)
         return as_violation(found, turn, f"{found.symptom} that the provider had signed or encrypted")
     return None
+
+
+def _lacks_a_field(block: Block, form: Block) -> bool:
+    """Responses requires a summary, even an empty one, and OpenRouter the type and format of a detail."""
+    return any(
+        setting(block.value, name) is not None and setting(form.value, name) is None
+        for name in ("summary", "type", "format")
+    )
 
 
 def _changed_reference(history: History, turn: Turn, sent: Prompt, forwarded: Prompt) -> Violation | None:

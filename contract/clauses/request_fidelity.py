@@ -1,13 +1,16 @@
 """(r) Request fidelity: nothing that steers the model vanishes on its way to the provider.
 
 That covers the system text, each tool and its options, questions, calls and results with every field of
-theirs, and the request's parameters. To shorten, redact, add, sort or rename is no violation, and neither is
-a summary in the place of earlier turns.
+theirs, and the request's parameters. A value that is overridden has vanished too. To shorten, redact, add,
+sort or rename is no violation, and neither is a summary in the place of earlier turns.
 """
 
 from distil.contract.clauses import Audit, Clause, Comparisons, History, Violation
 from distil.contract.clauses.side_requests import batched_turns
-from distil.contract.history.losses import ERROR_FLAG, losses_in
+from distil.contract.history.losses import CHANGED, ERROR_FLAG, Loss, losses_in
+from distil.contract.history.turn import Turn
+
+_ONLY_A_NAME = "the model's alias stands for a model alone, and not for settings too"
 
 
 def check(history: History) -> Comparisons:
@@ -16,13 +19,18 @@ def check(history: History) -> Comparisons:
     for turn, losses in (accepted | batched).items():
         if not losses:
             yield None
-        for what, loss in {loss.what: loss for loss in reversed(losses)}.items():
-            symptom = f"dropped {what.words}"
-            message = f"{symptom} on its way to the provider"
-            is_optional = turn.cloud and not (turn.is_translated or loss.removes_tokens or what is ERROR_FLAG)
-            doubt = f"the {turn.cloud} route takes {what.words}" if is_optional else ""
-            evidence = loss.path, loss.before, loss.after
-            yield Violation(turn, f"dropped-{what.code}", symptom, message, *evidence, assumption=doubt)
+        for loss in {(loss.verb, loss.what): loss for loss in reversed(losses)}.values():
+            code, symptom = f"{loss.verb}-{loss.what.code}", f"{loss.verb} {loss.what.words}"
+            message, evidence = f"{symptom} on its way to the provider", (loss.path, loss.before, loss.after)
+            yield Violation(turn, code, symptom, message, *evidence, assumption=_doubt(turn, loss))
+
+
+def _doubt(turn: Turn, loss: Loss) -> str:
+    sent, forwarded = turn.sent, turn.forwarded
+    if turn.cloud and not (turn.is_translated or loss.removes_tokens or loss.what is ERROR_FLAG):
+        return f"the {turn.cloud} route takes {loss.what.words}"
+    is_a_setting = sent and forwarded and sent.model != forwarded.model and loss.path in sent.fields
+    return _ONLY_A_NAME if is_a_setting and loss.verb == CHANGED else ""
 
 
 CLAUSE = Clause(

@@ -11,20 +11,25 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
+from distil.contract.apis.known_fields import unknown_fields
 from distil.contract.clauses import Audit, Clause, Comparisons, History, Violation
 from distil.contract.clauses.side_requests import check_validity
 from distil.contract.history.turn import Turn
 from distil.contract.history.wording import wording_for
 from distil.contract.prompt.model import Block, Prompt
+from distil.contract.prompt.parameters import BETA_HEADER
 from distil.contract.results.codes import as_code
 from distil.shapes.moves import MAIN
 from distil.shapes.script import Act
 from distil.wire.error_text import error_text, without_particulars
+from distil.wire.routes import Platform, likely_route
 
 _CATCH_ALL_RULES = ("malformed", "unknown_field")
 _FAILED = "failed-with-its-store", "failed with its store"
 _STALLED = "stalled-on-its-store", "stalled on its store"
-_DAMAGE = re.compile("[\ud800-\udfff\ufffd]")
+_MISREAD = "misread-characters", "characters read in the wrong encoding"
+# The pairs are how UTF-8 begins when it is read as Latin-1 or Windows-1252.
+_DAMAGE = re.compile("[\ud800-\udfff\ufffd]|[\xc2\xc3][\x80-\xbf]|\xe2[\x80\u20ac]|\xf0[\x9f\u0178]")
 _ESCAPED_DAMAGE = re.compile(r"\\ud[89ab]..\\ud[c-f]..|\\u(d[89a-f][0-9a-f]{2}|fffd)", re.IGNORECASE)
 
 
@@ -41,6 +46,7 @@ def check(history: History) -> Comparisons:
             or _failed_with_its_store(turn)
             or _unanswered(turn, sent, alike)
             or _corrupted(turn, sent)
+            or _with_a_stray_field(turn, sent)
         )
         alike.append(sent)
     if history.answers_calls:  # A function is never shown a token count or a batch.
@@ -119,6 +125,23 @@ def _unanswered(turn: Turn, sent: Prompt, alike: list[Prompt]) -> Violation | No
     return replace(dropped, message=message, after=None, may_be_a_race=True)
 
 
+def _with_a_stray_field(turn: Turn, sent: Prompt) -> Violation | None:
+    """The provider model lets an unknown field pass, since a client may be newer than it is."""
+    forwarded = turn.forwarded
+    # A hop with no reply is from a log, and what the real provider made of it is known.
+    if not (turn.hop and turn.hop.reply and forwarded) or forwarded is sent:
+        return None
+    betas = (hop.request.headers.get(BETA_HEADER) for hop in (turn.direct, turn.hop))
+    # A beta that the target adds can bring fields of its own, and other platforms have theirs.
+    if len(set(betas)) > 1 or likely_route(turn.hop.request).platform is not Platform.DIRECT:
+        return None
+    if not (added := unknown_fields(forwarded) and unknown_fields(forwarded) - unknown_fields(sent)):
+        return None
+    name = min(added)
+    message = f"was given the field {name}, which the provider does not know and refuses"
+    return Violation(turn, f"added-field-{as_code(name)}", f"added the unknown field {name}", message, name)
+
+
 def _corrupted(turn: Turn, sent: Prompt) -> Violation | None:
     forwarded = turn.forwarded
     if not forwarded or forwarded is sent:
@@ -129,9 +152,9 @@ def _corrupted(turn: Turn, sent: Prompt) -> Violation | None:
         if block in sent.blocks or (block.role == "assistant" and at not in turn.aligned):
             continue
         if added := sorted(_damage_in(block) - _sent_damage(sent)):
-            code, what = (
-                ("U+FFFD", "U+FFFD") if added[0] == "\ufffd" else ("lone-surrogate", "a lone surrogate")
-            )
+            is_surrogate = "\ud800" <= added[0] <= "\udfff"
+            misread = ("lone-surrogate", "a lone surrogate") if is_surrogate else _MISREAD
+            code, what = ("U+FFFD", "U+FFFD") if added[0] == "\ufffd" else misread
             source = sent.blocks[turn.aligned.index(at)].value if at in turn.aligned else None
             message, path = f"was given {what} that the client did not send", str(forwarded.places[at])
             return Violation(turn, f"added-{code}", f"added {what}", message, path, source, block.value)

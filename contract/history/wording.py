@@ -18,11 +18,15 @@ _NOT_STEERING = frozenset(
     {
         *("model", "stream", "stream_options", "store"),
         *("metadata", "client_metadata", "labels", "user", "safety_identifier"),
-        *("id", "annotations", "logprobs", "parsed", "parsed_arguments", "role"),
-        "internal_chat_message_metadata_passthrough",
         # Other clauses judge these.
-        *("prompt_cache_key", "prompt_cache_retention"),
-        *("context_management", "previous_response_id", "phase", "reasoning_content", "thoughtSignature"),
+        *("prompt_cache_key", "prompt_cache_retention", "context_management", "previous_response_id"),
+    }
+)
+_NOTES_ON_A_BLOCK = frozenset(
+    {
+        *("id", "annotations", "logprobs", "parsed", "parsed_arguments", "metadata"),
+        "internal_chat_message_metadata_passthrough",
+        *("role", "phase", "reasoning_content", "thoughtSignature"),  # Other rules judge these.
     }
 )
 _CONTENT = frozenset(
@@ -34,6 +38,8 @@ class Wording(Protocol):
     """Puts both sides of a turn into the same words, less whatever the upstream could not express."""
 
     results_hold_media: bool
+    keeps_values: bool
+    """A field must keep its value too. Two dialects have different scales, such as for effort."""
 
     def can_say(self, block: Block) -> bool:
         """Whether the upstream has any way to say one of the client's blocks."""
@@ -47,7 +53,7 @@ class Wording(Protocol):
 class _OwnWords:
     """For two requests in one dialect: every field, as it is named there."""
 
-    results_hold_media = True
+    results_hold_media = keeps_values = True
 
     def settings(self, prompt: Prompt) -> Json:
         return _less(_canonical(prompt, dict(prompt.fields)), _NOT_STEERING)
@@ -55,18 +61,19 @@ class _OwnWords:
     def fields(self, prompt: Prompt, block: Block, holder: object) -> Json:
         own = _canonical(prompt, block.value)
         if block.kind is Kind.TOOL:
-            return own
+            is_strict = "strict" in dialect_of(prompt.api).on_by_default and own.get("type") == "function"
+            return {"strict": True} | own if is_strict else own
         if block.kind is Kind.OTHER:
-            return _less(own, _NOT_STEERING)
+            return own if block.type == "item_reference" else _less(own, _NOTES_ON_A_BLOCK)
         # Chat and Gemini nest a call or a result one level down.
         inner = {
-            name: _less(each, _NOT_STEERING | _CONTENT)
+            name: _less(each, _NOTES_ON_A_BLOCK | _CONTENT)
             for name, each in own.items()
             if isinstance(each, dict)
         }
         around = _canonical(prompt, _less(holder, _CONTENT)) if isinstance(holder, dict) else {}
         failed = {"is_error": True} if setting(own, "functionResponse.response.error") else {}
-        return _less(around | own | inner | failed, _NOT_STEERING | _CONTENT | {"type"})
+        return _less(around | own | inner | failed, _NOTES_ON_A_BLOCK | _CONTENT | {"type"})
 
     def can_say(self, block: Block) -> bool:
         return True
@@ -74,6 +81,8 @@ class _OwnWords:
 
 class _NeutralWords:
     """For two dialects: what the neutral form holds, as far as the upstream can express it."""
+
+    keeps_values = False
 
     def __init__(self, sent: Prompt, forwarded: Prompt) -> None:
         self._api, self._forwarded, self._upstream = sent.api, forwarded, translator_of(forwarded.api)

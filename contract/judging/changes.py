@@ -25,6 +25,9 @@ def _headers(turn: Turn) -> Iterator[str]:
     if turn.hop:
         dropped = turn.direct.request.headers.keys() - turn.hop.request.headers.keys() - _OF_THE_CONNECTION
         yield from (f"dropped the header {name}" for name in dropped)
+    if turn.upstream and (reply := turn.upstream[-1].reply) and reply.status == turn.received.status:
+        dropped = reply.headers.keys() - turn.received.headers.keys() - _OF_THE_CONNECTION
+        yield from (f"dropped the reply header {name}" for name in dropped)
 
 
 def _settings(turn: Turn) -> Iterator[str]:

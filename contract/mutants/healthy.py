@@ -18,7 +18,7 @@ from distil.contract.mutants.kit.head import (
     tool_name,
     tools,
 )
-from distil.contract.mutants.kit.history import blocks, questions
+from distil.contract.mutants.kit.history import blocks, questions, walk
 from distil.contract.mutants.kit.proxy import Behaviour, Draft, Proxy, in_counts_too
 from distil.contract.mutants.kit.streams import edit_events
 from distil.contract.mutants.routing import sticky_router
@@ -27,6 +27,7 @@ from distil.wire.api import Api
 from distil.wire.http import Response, Target, credential_of
 
 _RETRY_SECONDS = 60
+_PREFIX = "gw_"
 _LONG_NUMBER = re.compile(r"\d{4,}")
 _KEEP_ALIVES = {Api.ANTHROPIC: b'event: ping\ndata: {"type":"ping"}\n\n', Api.GEMINI: b"\n"}
 _COUNTED_FIELDS = ("model", "system", "tools", "messages", "instructions", "input", "contents")
@@ -87,6 +88,36 @@ def usage_asker(draft: Draft) -> Response:
         return draft.forward()
     draft.body["stream_options"] = options | {"include_usage": True}
     return edit_events(draft, lambda chunk: bool(chunk.get("choices") or not chunk.get("usage")))
+
+
+def prefix_tools(draft: Draft) -> None:
+    """Wherever the request names one of the client's own functions."""
+    names = {tool_name(tool) for tool in tools(draft) if tool.get("type", "function") == "function"}
+    for holder in walk(draft.body):
+        for field in ("name", "tool_name"):
+            if isinstance(name := holder.get(field), str) and name in names and len(name) < 60:
+                holder[field] = _PREFIX + name
+        if allowed := holder.get("allowedFunctionNames"):
+            allowed[:] = [_PREFIX + name for name in allowed]
+
+
+def renamer(draft: Draft) -> Response:
+    """Gives the tools a prefix, and takes it off the model's calls."""
+    prefix_tools(draft)
+    return _replying_with(draft, f'"name":"{_PREFIX}'.encode(), b'"name":"')
+
+
+def id_wrapper(draft: Draft) -> Response:
+    """Gives reasoning items ids of its own, and swaps them back."""
+    for item in draft.history:
+        if item.get("type") == "reasoning" and "id" in item:
+            item["id"] = item["id"].replace(f"rs_{_PREFIX}", "rs_")
+    return _replying_with(draft, b'"rs_', f'"rs_{_PREFIX}'.encode())
+
+
+def _replying_with(draft: Draft, old: bytes, new: bytes) -> Response:
+    response = draft.forward()
+    return replace(response, chunks=[b"".join(response.chunks).replace(old, new)])
 
 
 def sorted_tools(draft: Draft) -> None:
@@ -178,6 +209,8 @@ def response_cache(draft: Draft) -> Response:
 _BEHAVIOURS: tuple[Behaviour, ...] = (
     *(
         sorted_tools,
+        renamer,
+        id_wrapper,
         added_marker,
         unstreamer,
         retrier,
@@ -188,7 +221,7 @@ _BEHAVIOURS: tuple[Behaviour, ...] = (
     ),
     *(relay, reserialiser, constant_tool, constant_cut, preamble, redactor, tracer, keep_alive, usage_asker),
 )
-_EDIT_THE_PROMPT = (constant_tool, constant_cut, sorted_tools, preamble, redactor)
+_EDIT_THE_PROMPT = (constant_tool, constant_cut, sorted_tools, preamble, redactor, renamer)
 
 HEALTHY: Mapping[str, Callable[[], Target]] = {
     behaviour.__name__.replace("_", "-"): partial(

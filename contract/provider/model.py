@@ -163,9 +163,14 @@ class Provider:
         return self.waived
 
     def know_as(self, prompt: Prompt, reply: Reply | None, received: Json) -> None:
-        """A gateway may give a stored reply an id of its own, and the client then continues from that."""
-        if dialect_of(prompt.api).previous_reply_field and prompt.fields.get("store") is not False:
-            self._services[prompt.api].rename(spelled(prompt, reply, self.reader).answer, received)
+        """A gateway may give a reply and its items ids of its own, and the client then sends those back."""
+        if not dialect_of(prompt.api).previous_reply_field:
+            return
+        answer = spelled(prompt, reply, self.reader).answer
+        self._services[prompt.api].rename(answer, received)
+        for issued, item in zip(answer.get("output", ()), received.get("output", ()), strict=False):
+            if issued.get("id") != item.get("id"):
+                self._signatures.reissue(self.reader.history_item(prompt.api, item))
 
     def whole(self, prompt: Prompt) -> Prompt:
         """With the earlier turns that the provider holds for it, if there are any."""

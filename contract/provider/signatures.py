@@ -131,6 +131,12 @@ class Signatures:
             if known and origin:
                 known.origins.add(origin)
 
+    def reissue(self, item: Item) -> None:
+        """Takes the sealed blocks of `item` for those that were issued with their seals."""
+        for block in filter(is_sealed, item.blocks):
+            if known := self._seals.get(block.seal):
+                self._seals.put(block.seal, _Sealed(block, known.origins), 1000 + len(block.seal))
+
     def _binding(self, facts: Facts) -> _Binding:
         if self._settings.all_seals_bind and facts.binding_undocumented:
             return _Binding.ALL

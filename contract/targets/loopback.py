@@ -3,6 +3,7 @@
 import os
 import re
 import socket
+import struct
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -14,7 +15,7 @@ import h11
 
 from distil.contract.targets.connection import Connection, header_map, headers_to_send, received_headers
 from distil.support.errors import CannotJudge
-from distil.wire.http import Request, Response, json_response
+from distil.wire.http import Hangup, Request, Response, json_response
 from distil.wire.transport import ENCODINGS, TooLarge, inflate
 
 Handler = Callable[[Request], Response]
@@ -183,6 +184,12 @@ class _ConnectionHandler(BaseRequestHandler):
                 for chunk in filter(None, chunks):
                     send(h11.Data(chunk))
                 send(h11.EndOfMessage())
+        except Hangup:
+            if self._connection.state.their_http_version == b"1.0":
+                # There a close is a body's usual end, so only a reset tells the peer of the break.
+                self.request.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                self.request.close()
+            raise
         finally:
             if close := getattr(chunks, "close", None):
                 close()

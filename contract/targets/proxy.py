@@ -162,6 +162,8 @@ class Proxy:
             headers, chunks = received_headers(reply), self._chunks(connection)
             if headers.pop("content-encoding", "").lower() in ZLIB_ENCODINGS:
                 chunks = map(zlib.decompressobj(EITHER_ZLIB_HEADER).decompress, chunks)
+            if not any(name in (b"content-length", b"transfer-encoding") for name, _ in reply.headers):
+                headers["connection"] = "close"  # Such a body cannot show whether it is whole.
             yield Response(reply.status_code, headers, ())
             yield from chunks
         except (ConnectionError, h11.RemoteProtocolError, zlib.error):

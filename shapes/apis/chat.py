@@ -217,8 +217,9 @@ def _choice(index: int, steps: list[Json]) -> Json:
 
 
 def _message(deltas: list[Json]) -> Json:
-    message: Json = {"role": "assistant", "content": None}
-    for field in _TEXTS:
+    role = next(filter(None, (delta.get("role") for delta in deltas)), "assistant")
+    message: Json = {"role": role, "content": None}
+    for field in (*_TEXTS, "reasoning"):
         if fragments := [delta[field] for delta in deltas if delta.get(field) is not None]:
             message[field] = joined(fragments)
     if details := openrouter.joined_details(deltas):

@@ -265,7 +265,8 @@ def _combined(chunks: list[Json]) -> Json:
     if not candidate.get("finishReason") and "promptFeedback" not in answer:
         raise ValueError("the reply ends before a finishReason")
     parts = _merged(part for chunk in chunks for part in _parts_of(chunk)) or [{"text": ""}]
-    first = {**candidate, "content": {"parts": parts, "role": "model"}}
+    role = (candidate.get("content") or {}).get("role") or "model"
+    first = {**candidate, "content": {"parts": parts, "role": role}}
     return {**answer, "candidates": [first, *(answer.get("candidates") or [])[1:]]}
 
 

@@ -13,6 +13,7 @@ from distil.shapes.apis.pieces import Json, Mint
 from distil.shapes.client import prose
 from distil.shapes.client.agent import Agent
 from distil.shapes.models import MODELS
+from distil.shapes.moves import DUMMY_KEY
 from distil.shapes.payload import Payload
 from distil.shapes.reply import Reply
 from distil.shapes.script import Profile, Script, ThinkingMode
@@ -20,6 +21,8 @@ from distil.wire.api import Api
 from distil.wire.routes import Platform
 
 _OUTPUT_SIZE = 3_000
+_WEBP = "UklGRiIAAABXRUJQVlA4IBYAAAAwAQCdASoBAAEADsD+JaQAA3AAAAAA"
+"""One pixel."""
 _LARGE_SIDE = 900
 """In base64, a picture with this side is just past 1 MiB."""
 
@@ -63,7 +66,7 @@ def filled(script: Script, agent: Agent, model: str) -> list[Extra]:
         extra = extras_of(script.api)[name]
         values = _Placeholders(name, agent, model)
         plain = {field: getattr(extra, field) for field in extra.__struct_fields__}
-        plain["posts"] = extra.posts and msgspec.structs.asdict(extra.posts)
+        plain["posts"] = msgspec.to_builtins(extra.posts)
         found.append(msgspec.convert(_fill(plain | {"fields": {}}, values) | {"fields": extra.fields}, Extra))
     return found
 
@@ -72,6 +75,7 @@ class _Placeholders(dict[str, str]):
     def __init__(self, extra: str, agent: Agent, model: str) -> None:
         self._extra, self._seed, self._agent = extra, f"{agent.stamp} {extra}", agent
         self.update(id=sha256(self._seed.encode()).hexdigest()[:22], model=model, request="$request")
+        self.update(key=DUMMY_KEY, webp=_WEBP)
 
     def __missing__(self, name: str) -> str:
         makers: dict[str, Callable[[], str]] = {

@@ -157,7 +157,7 @@ class Session:
                 )
             # A target that was given a model's name may serve no other.
             if extra.posts and not (self.renamed and extra.posts.names_another_than(self.model.name)):
-                yield self._post(extra.posts)
+                yield from self._post(extra.posts)
 
     def _release(self, upcoming: Step) -> Iterator[Move]:
         if self.unanswered:
@@ -219,14 +219,21 @@ class Session:
             main.ask(self._question(self.replies.serial))
         main.items += map(main.item, round_.answers or ())
 
-    def _post(self, post: Post) -> Send:
-        last = loads(self.sent[-1].request().body)
-        last = merged({name: each for name, each in last.items() if name in (post.keeps or last)}, post.adds)
-        request = Request("POST", post.path, self.main.headers(), dumps(extras.with_request(post.body, last)))
+    def _post(self, post: Post) -> Iterator[Move]:
+        body = post.body
+        if "$request" in repr(body):
+            last = loads(self.sent[-1].request().body)
+            kept = {name: each for name, each in last.items() if name in (post.keeps or last)}
+            body = extras.with_request(body, merged(kept, post.adds))
+        request = Request("POST", post.path, merged(self.main.headers(), post.headers), dumps(body))
         parts = tuple(map(Verbatim, post.says)) or (Text("Done."),)
         self.replies.serial += 1
         reply = Reply(parts, f"{self.stamp}-{self.replies.serial}", (post.ends,))
-        return Send(request, reply, None, self.step, SIBLING, self.stamp)
+        yield Send(
+            request, reply, None, self.step, SIBLING, self.stamp, given=post.gets, optional=post.optional
+        )
+        if post.then:
+            yield from self._post(post.then)
 
     def _advance(self, step: Step) -> None:
         """Add to the main conversation what `step` has the client add."""

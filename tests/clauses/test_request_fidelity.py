@@ -2,15 +2,15 @@
 
 import pytest
 
-from distil.contract.history.fields import vanished
+from distil.contract.history.fields import changes
 from distil.contract.mutants.healthy import preamble
 from distil.contract.mutants.kit.calls import results
 from distil.contract.mutants.kit.head import tools as offered
 from distil.contract.mutants.kit.history import blocks, walk
 from distil.contract.mutants.losses import system_text_dropped
-from distil.shapes.script import Act, Profile, Step, ThinkingMode
+from distil.shapes.script import Act, Placement, Profile, Step, ThinkingMode
 from distil.wire.api import USUAL_APIS, Api
-from tests.engine.support import checks, judged, script, subject, tools
+from tests.engine.support import checks, judged, script, subject, tools, violated
 
 STEPS = (tools(2), Step(Act.FAILING_TOOL), Step(Act.IMAGE), tools(2, 3), Step(Act.QUESTION, 1))
 
@@ -52,7 +52,31 @@ def codes(behaviour, **settings):
     ],
 )
 def test_which_fields_have_vanished(before, after, paths):
-    assert list(vanished(before, after)) == paths
+    assert [path for path, is_gone in changes(before, after) if is_gone] == paths
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "paths"),
+    [
+        ({"max_tokens": 9}, {"max_tokens": 5}, ["max_tokens"]),
+        ({"effort": "xhigh"}, {"effort": "high"}, ["effort"]),
+        ({"tool_choice": "auto"}, {"tool_choice": "required"}, ["tool_choice"]),
+        ({"tool_choice": {"name": "f"}}, {"tool_choice": "required"}, ["tool_choice"]),
+        ({"schema": {"type": ["string", "null"]}}, {"schema": {"type": "string"}}, ["schema.type"]),
+        ({"stop": []}, {"stop": {}}, ["stop"]),
+        (
+            {"schema": {"type": "object"}},
+            {"schema": {"type": "object", "required": ["a"]}},
+            ["schema.required"],
+        ),
+        ({"schema": {"type": "OBJECT"}}, {"schema": {"type": "object"}}, []),
+        ({"stop": "END"}, {"stop": ["END"]}, []),
+        ({"top_p": 0.2}, {"top_p": 0.20000000298}, []),
+        ({"city": "Lyon", "file_id": "a", "name": "f"}, {"city": "[city]", "file_id": "b", "name": "g"}, []),
+    ],
+)
+def test_which_fields_are_overridden(before, after, paths):
+    assert list(changes(before, after)) == [(path, False) for path in paths]
 
 
 @pytest.mark.parametrize("api", USUAL_APIS)
@@ -163,3 +187,18 @@ def test_steady_changes_are_counted_by_kind():
         "dropped-header-user-agent": 3,
     }
     assert not judged(subject("relay"), script(tools(2))).tally.changes
+
+
+def test_an_alias_may_stand_for_settings_too():
+    def preset(draft):
+        draft.body |= {"model": "claude-sonnet-4-5", "max_tokens": 100}
+
+    judgement = judged(subject(preset), script(tools(1)))
+    assert {(cause.code, cause.level) for cause in judgement.violations} == {
+        ("changed-max_tokens", "unknown")
+    }
+
+
+def test_a_forced_explicit_mode_is_found_beside_the_clients_own_markers():
+    settings = {"api": Api.RESPONSES, "model": "gpt-5.6-sol", "markers": Placement.SYSTEM_ONLY}
+    assert "s" in violated(judged(subject("explicit-mode-forced"), script(tools(4), **settings)))

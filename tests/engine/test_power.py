@@ -51,8 +51,8 @@ BEARS_ON = {
     "added-marker": lambda script: (script.api, script.markers) == (Api.ANTHROPIC, Placement.NONE),
     "usage-asker": lambda script: script.api is Api.CHAT and script.streamed,
     **dict.fromkeys(("unstreamer", "keep-alive"), lambda script: script.streamed),
-    **dict.fromkeys(("relay", "tracer", "token-counter", "redactor"), lambda script: False),
-    **dict.fromkeys(("sorted-tools", "constant-tool", "preamble"), has_an_unusual_head),
+    **dict.fromkeys(("relay", "tracer", "token-counter", "redactor", "id-wrapper"), lambda script: False),
+    **dict.fromkeys(("sorted-tools", "constant-tool", "preamble", "renamer"), has_an_unusual_head),
     **dict.fromkeys(
         ("retrier", "response-cache", "sticky-router", "key-rotated-on-rate-limit"), meets_a_failure
     ),

@@ -5,7 +5,16 @@ import re
 
 import pytest
 
-from distil.contract.mutants import HEALTHY, MUTANTS, delivery, settings, shapes, translator
+from distil.contract.mutants import (
+    HEALTHY,
+    MUTANTS,
+    delivery,
+    overrides,
+    replies,
+    settings,
+    shapes,
+    translator,
+)
 from distil.shapes.replies import assemble, items_of, usage_of
 from distil.shapes.reply import Call, Sealed, ServerSearch, Text, Thinking
 from distil.wire.api import Api
@@ -323,7 +332,7 @@ TRANSLATING = [name for name in MUTANTS if hasattr(translator, name.replace("-",
 DELIVERING = [
     name
     for name in MUTANTS
-    if any(hasattr(each, name.replace("-", "_")) for each in (delivery, settings, shapes))
+    if any(hasattr(each, name.replace("-", "_")) for each in (delivery, overrides, replies, settings, shapes))
 ]
 
 

@@ -333,7 +333,7 @@ def distinct_fields(api):
     for script in covering([api]):
         steps = tuple(step for step in script.steps if step.act is not Act.SEALED)
         for move in play(structs.replace(script, steps=steps, rewrites=()), corpus, "0a1b2c3d"):
-            if not isinstance(move, Send):
+            if not isinstance(move, Send) or move.optional:  # Those are for other makers' or rarer models.
                 continue
             for name, value in fields_of(json.loads(move.request.body)):
                 for part in [[each] for each in value] if isinstance(value, list) else [value]:
@@ -363,7 +363,11 @@ OF_CODEX = by_the_sdk_client(
 @pytest.mark.parametrize(
     ("api", "kind", "beyond"),
     [
-        (Api.ANTHROPIC, MessageCreateParams, by_the_sdk_client("temperature", "top_k", "top_p")),
+        (
+            Api.ANTHROPIC,
+            MessageCreateParams,
+            by_the_sdk_client("temperature", "top_k", "top_p", "system[text].cache_control.scope"),
+        ),
         (
             Api.CHAT,
             CompletionCreateParams,

@@ -46,6 +46,7 @@ class Anthropic:
     thinking_is_plain_text = long_tool_preamble = long_markers_unsure = False
     signatures_cover_thoughts = messages_have_phases = False
     thinking_may_bind = True
+    on_by_default: tuple[str, ...] = ()
     previous_reply_field = tools_holder = ""
     service: type[Service] = AnthropicService
     faults = staticmethod(rules.faults)

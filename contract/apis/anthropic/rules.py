@@ -84,6 +84,11 @@ def thinking_faults(fields: Fields, model: ModelRules) -> Iterator[Refusal]:
             )
     if setting(fields, "thinking.block_binding") and setting(fields, "thinking.type") == "disabled":
         yield refusal("block_binding", "thinking.block_binding", "cannot be set with thinking off")
+    # github.com/Yeachan-Heo/gajae-code/issues/4380. Models that take no budget may think unasked.
+    is_off = kind == "disabled" or (kind is None and "enabled" in model.thinking_types)
+    if is_off and "'clear_thinking_" in repr(setting(fields, "context_management.edits")):
+        message = "the `clear_thinking` strategy requires `thinking` to be enabled or adaptive"
+        yield refusal("stray_setting", "context_management", message)
 
 
 def _messages(prompt: Prompt, model: ModelRules, first: int) -> Iterator[Refusal]:

@@ -31,6 +31,7 @@ class Gemini:
     thinking_is_plain_text = long_tool_preamble = long_markers_unsure = False
     signatures_cover_thoughts, messages_have_phases = True, False
     thinking_may_bind = False
+    on_by_default: tuple[str, ...] = ()
     previous_reply_field = tools_holder = ""
     service: type[Service] = GeminiService
     faults = staticmethod(rules.faults)

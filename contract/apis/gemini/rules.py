@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from distil.contract.apis.refusal import ModelRules, Refusal
+from distil.contract.prompt.canonical import Envelope
 from distil.contract.prompt.model import Kind, Prompt, turn_start
+from distil.contract.prompt.parameters import setting
 
 _MESSAGES = {
     "orphaned_result": (
@@ -19,6 +21,7 @@ _MESSAGES = {
         "parts of the function call turn."
     ),
     "empty_message": "contents.parts must not be empty.",
+    "two_depths": "Only one of thinkingBudget and thinkingLevel can be set.",
     "message_count": "contents is not specified",
     "cached_content": (
         "CachedContent can not be used with GenerateContent request setting system_instruction, tools or "
@@ -36,6 +39,9 @@ def faults(prompt: Prompt, model: ModelRules, whole: bool, since: int) -> Iterat
         yield _refusal("message_count")
     if prompt.fields.get("cachedContent") and (prompt.head or prompt.fields.get("toolConfig")):
         yield _refusal("cached_content")
+    depth = setting(Envelope(prompt.fields.get("generationConfig"), camel=True).form, "thinkingConfig")
+    if None not in (setting(depth, "thinkingBudget"), setting(depth, "thinkingLevel")):
+        yield _refusal("two_depths")
     yield from _pairs(prompt, whole, prompt.items_before(since))
     if model.signs_calls:
         yield from _unsigned_calls(prompt, max(since, turn_start(prompt)))

@@ -29,6 +29,7 @@ class Responses(OpenAI):
     thinking_is_plain_text = long_tool_preamble = long_markers_unsure = False
     signatures_cover_thoughts, messages_have_phases = False, True
     thinking_may_bind = False
+    on_by_default: tuple[str, ...] = ("store", "strict")
     previous_reply_field = "previous_response_id"
     service: type[Service] = ResponsesService
     stream_faults = staticmethod(stream_faults)

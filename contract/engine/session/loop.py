@@ -118,6 +118,8 @@ class Loop:
         if move.was_accepted and relay.sent:
             self._upstream.provider.waived |= self._direct.believe(move.request, relay.sent)
         relay.run()
+        if move.optional and not relay.was_passed_on():
+            return
         in_flight = self._lingering is not None and self._lingering.gate.holding
         self.finish_lingering()
         self._record(relay, in_flight=in_flight)

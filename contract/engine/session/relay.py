@@ -11,8 +11,9 @@ from msgspec import structs
 
 from distil.contract.engine.session.delivery import Gate, SlowEnd, broken_off, hanging_up, recut
 from distil.contract.engine.session.encodings import encoded, encoded_reply, may_decline, plain
-from distil.contract.engine.session.replying import as_given_upstream
+from distil.contract.engine.session.replying import as_given_upstream, calling_by, under_the_clients_names
 from distil.contract.engine.session.running_target import RunningTarget
+from distil.contract.history.renaming import new_names
 from distil.contract.history.stubs import Stubs
 from distil.contract.history.turn import Expansion, Hop, Received
 from distil.contract.prompt.alignment import anchor
@@ -22,14 +23,16 @@ from distil.contract.provider.model import Provider
 from distil.contract.targets.mock import BrokenReply
 from distil.contract.targets.subject import Subject
 from distil.shapes.apis import call_id
+from distil.shapes.apis.extras import Given
 from distil.shapes.apis.reading import ErrorReply
+from distil.shapes.given import as_given
 from distil.shapes.moves import FAILURE_MESSAGE, Send
 from distil.shapes.replies import assemble
 from distil.shapes.reply import Call, Reply, Thinking
 from distil.shapes.script import Mishap
 from distil.support.errors import CannotJudge, TargetError, TargetHung
 from distil.wire.error_text import error_text
-from distil.wire.http import Hangup, Request, Response
+from distil.wire.http import Hangup, Request, Response, json_response
 from distil.wire.jsonspans import loads
 from distil.wire.routes import deployment_of, likely_route, unknown_path
 
@@ -90,6 +93,11 @@ class Relay:
         if self.sent and unknown and len(unknown) == len(self.hops):
             raise CannotJudge(f"the target posted to {unknown[0][:200]!a}, a route that distil does not know")
 
+    def was_passed_on(self) -> bool:
+        """In the client's dialect, and to the model that it names."""
+        asked = self.sent and (self.sent.api, self.sent.model)
+        return any(hop.prompt and (hop.prompt.api, hop.prompt.model) == asked for hop in self.hops)
+
     def main_hop(self) -> Hop | None:
         """The first of the upstream requests that are most like the client's."""
         if self.expansion:
@@ -126,30 +134,36 @@ class Relay:
         upstream = self._upstream
         with upstream.lock:
             prompt = read_or_none(upstream.provider.reader, request)
-            if prompt and self.move.failure and (not self.failed or self._is_down(request)):
+            spelling = self._spelling(request, prompt)
+            if prompt and (error := self._failure(request, spelling)):
                 self.failed = True
-                error = likely_route(request).error(self.move.failure, FAILURE_MESSAGE)
-                error = replace(error, headers={**error.headers, **_RETRY_AFTER.get(error.status, {})})
                 self.hops.append(Hop(request, prompt, reply=as_received(error)))
                 return self._delivered(request, error)
             aside = bool(prompt and self.sent and _is_aside(self.sent, prompt))
             earlier_expansion, reply = self.expansion, None if aside else self._reply(prompt)
             if reply and prompt and self.sent and prompt.api is not self.sent.api:
                 reply = as_given_upstream(reply, prompt)
+            names = new_names(self.sent, prompt) if prompt and self.sent else {}
+            reply = calling_by(names, reply) if reply and names else reply
             hidden = self._gate is not None and not (prompt and prompt.streamed)
             served = upstream.provider.serve(request, self._running.clock(), reply, hidden=hidden)
             response, answer = served.response, served.answer
             if response.status != 200:  # The model made no call, so it makes it when it is asked again.
                 self.expansion = earlier_expansion
+            response = as_given(spelling, response) if spelling and answer else response
             given = as_received(response, is_side=not served.prompt)
+            if spelling and answer:
+                given = _read(given, request, prompt)
+                answer, self.broken = given.answer, given.is_error
             is_hidden = aside or (self.expansion and self.expansion.asked == len(self.hops))
             mishap = None if is_hidden or self.broken else self._mishap
-            breaks = False
+            breaks = given.is_error
             if mishap and not self._slow_end and served.prompt and answer:
                 given = broken_off(response, mishap, served.prompt.api, answer)
                 self.broken = breaks = True
                 answer, response = None, replace(response, chunks=[given.body])
-            self.hops.append(Hop(request, served.prompt, served.outcome, answer, aside, given))
+            hop = Hop(request, served.prompt, served.outcome, answer, aside, given)
+            self.hops.append(under_the_clients_names(names, hop) if names else hop)
         response = self._delivered(request, response, encodable=not given.cut)
         chunks = response.chunks
         if given.cut:
@@ -167,6 +181,24 @@ class Relay:
         if size := self._upstream.chunk:
             return replace(response, chunks=recut(response.chunks, size, _CHUNK_PAUSE if remote else 0))
         return response
+
+    def _spelling(self, request: Request, prompt: Prompt | None) -> Given | None:
+        given, sent, asked = self.move.given, self.sent, self.move.request
+        if not (given and prompt and sent and self._running.subject.sees_replies) or self.hops:
+            return None
+        route = likely_route(request)
+        forms = {
+            (each.streamed, route.sse_query in by.path) for each, by in ((prompt, request), (sent, asked))
+        }
+        return given if route is likely_route(asked) and (len(forms) == 1 or given.status != 200) else None
+
+    def _failure(self, request: Request, spelling: Given | None) -> Response | None:
+        if spelling and spelling.status != 200:
+            return as_given(spelling, json_response({}))
+        if not self.move.failure or (self.failed and not self._is_down(request)):
+            return None
+        error = likely_route(request).error(self.move.failure, FAILURE_MESSAGE)
+        return replace(error, headers={**error.headers, **_RETRY_AFTER.get(error.status, {})})
 
     def _is_down(self, request: Request) -> bool:
         failed = next(hop for hop in self.hops if hop.prompt)

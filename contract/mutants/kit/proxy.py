@@ -12,7 +12,7 @@ from typing import Any
 from distil.shapes import replies
 from distil.wire.api import USUAL_APIS, Api
 from distil.wire.apis import history_field
-from distil.wire.http import Clock, Request, Response, Target, Upstream
+from distil.wire.http import Clock, Request, Response, Target, Upstream, json_response
 from distil.wire.routes import api_of, counted_api, likely_route, model_in
 
 Json = dict[str, Any]
@@ -77,6 +77,8 @@ class Draft:
 
     def answer(self, answer: Json) -> Response:
         """`answer` in the form that the client asked for."""
+        if self.streamed and likely_route(self.request).sse_query not in self.request.path:
+            return json_response([answer])
         with_usage = bool((self.body.get("stream_options") or {}).get("include_usage"))
         return replies.respond(self.api, answer, streamed=self.streamed, with_usage=with_usage)
 

@@ -5,7 +5,8 @@ that is named after the dialect lists them, and a script names those that its se
 ride in one session. Saved failures name extras, so an extra's meaning must not change once it is released.
 
 Strings outside `fields` may hold placeholders, which the client fills in: `$id` (digits of this extra and
-session), `$seal` (a signature), `$output` (a long output), `$png`, `$large_png`, `$pdf`, `$wav` and `$model`.
+session), `$seal` (a signature), `$output` (a long output), `$png`, `$large_png`, `$pdf`, `$webp`, `$wav`,
+`$model` and `$key`.
 """
 
 from collections.abc import Mapping
@@ -18,6 +19,19 @@ from msgspec import Struct
 
 from distil.shapes.apis.pieces import Json
 from distil.wire.api import Api
+
+
+class Given(Struct, frozen=True, forbid_unknown_fields=True):
+    """A response as some real provider spells it, in place of the provider model's own spelling."""
+
+    status: int = 200
+    headers: dict[str, str] = {}
+    body: Any = None
+    """JSON, or a string as it is. None leaves it to `events`, or else to the model."""
+    events: tuple[Json | str, ...] = ()
+    """A string is sent as it is, except that `...` stands for the model's own events."""
+    frame: str = ""
+    """How each event is written, with `%(name)s` and `%(data)s`. Empty for the dialect's usual way."""
 
 
 class Post(Struct, frozen=True, forbid_unknown_fields=True):
@@ -33,9 +47,17 @@ class Post(Struct, frozen=True, forbid_unknown_fields=True):
     says: tuple[Json, ...] = ()
     ends: dict[Any, Any] = {}
     """These two give the reply, as in `Extra`. Without them the model says a few plain words."""
+    gets: Given | None = None
+    headers: dict[str, str | None] = {}
+    """Merged into the session's."""
+    optional: bool = False
+    """It names a model that a gateway need not serve, so it is judged only if it is passed on as it is."""
+    then: "Post | None" = None
+    """The request that follows it."""
 
     def names_another_than(self, model: str) -> bool:
-        return isinstance(self.body, dict) and self.body.get("model", model) != model
+        in_the_body = isinstance(self.body, dict) and self.body.get("model", model) != model
+        return in_the_body or self.optional
 
 
 class Extra(Struct, frozen=True, forbid_unknown_fields=True):

@@ -31,6 +31,13 @@ server-timeout:
 diagnostics:
   fields: {diagnostics: {previous_message_id: msg_01Earlier00000000000000}}
   reports: {diagnostics: {cache_miss_reason: {type: previous_message_not_found}}}
+highest-effort:
+  models: [claude-opus-5]
+  thinking: true
+  fields: {output_config: {effort: max}, max_tokens: 128000}
+long-context:
+  models: *older
+  headers: {anthropic-beta: [context-1m-2025-08-07, oauth-2025-04-20]}
 task-budget:
   models: &newer [claude-fable-5-2, claude-opus-5]
   headers: {anthropic-beta: [task-budgets-2026-03-13]}
@@ -133,6 +140,12 @@ awkward-schema:
             format: {type: string, pattern: "^[a-z]+"}
             required: {type: array, items: {type: string}, minItems: 1}
             weight: {type: number, minimum: 0, maximum: 1}
+            priority: {type: integer, enum: [1, 2, 3], default: 0, examples: [2]}
+            due: {oneOf: [{const: never}, {type: string, format: date}], description: When it is due.}
+            cost: {type: [number, "null"], exclusiveMinimum: 0, multipleOf: 0.5}
+            labels: {type: object, additionalProperties: {type: string}, propertyNames: {maxLength: 20}}
+            links: {type: array, items: {allOf: [{type: string, format: uri}]}, uniqueItems: true}
+            context: {type: object, properties: {}, required: []}
             parent: {$ref: "#/$defs/Ticket"}
           required: [title]
           $defs:
@@ -323,6 +336,7 @@ older-mcp-connector:
 
 image-sources:
   asks:
+    - {type: image, source: {type: base64, media_type: image/webp, data: $webp}}
     - {type: image, source: {type: url, url: "https://example.com/chart.png"}}
     - {type: image, source: {type: file, file_id: file_011$id}, transformations: {oversized_image: downsize}}
 large-image:
@@ -424,3 +438,118 @@ gzip-request:
 gzip-reply:
   streamed: false
   headers: {accept-encoding: [gzip, deflate]}
+
+# Small requests, as scripts and a client's helpers send them
+
+bare-request:
+  posts:
+    path: /v1/messages
+    headers: {authorization: null, x-api-key: $key}
+    body: {model: $model, max_tokens: 1, tools: [], messages: [{role: user, content: quota $id}]}
+prefill:
+  posts:
+    path: /v1/messages
+    optional: true
+    headers: {anthropic-version: "2023-06-01"}
+    body:
+      model: claude-haiku-4-5
+      max_tokens: 64
+      temperature: 0.7
+      system: [{type: text, text: You name topics.}, {type: text, text: Answer in JSON.}]
+      messages:
+        - {role: user, content: [{type: text, text: "What is error $id?"}, {type: text, text: It came at night.}]}
+        - {role: assistant, content: '{"topic":'}
+fast-speed:
+  posts:
+    path: /v1/messages
+    optional: true
+    headers: {anthropic-beta: fast-mode-2026-02-01}
+    body: {model: claude-opus-5, max_tokens: 64, speed: fast, messages: [{role: user, content: Hurry with $id.}]}
+# One conversation asks for the long lifetime, and then for the short one.
+shorter-lifetime:
+  posts:
+    path: /v1/messages
+    headers: &scoped {anthropic-beta: prompt-caching-scope-2026-01-05}
+    body:
+      model: $model
+      max_tokens: 64
+      system: [{type: text, text: Be brief., cache_control: {type: ephemeral, ttl: 1h, scope: global}}]
+      messages: [{role: user, content: [{type: text, text: Recap $id., cache_control: {type: ephemeral, ttl: 1h}}]}]
+    then:
+      path: /v1/messages
+      headers: *scoped
+      body:
+        model: $model
+        max_tokens: 32
+        system: [{type: text, text: Be brief., cache_control: {type: ephemeral, ttl: 5m}}]
+        messages: [{role: user, content: [{type: text, text: Recap $id., cache_control: {type: ephemeral}}]}]
+
+# Replies and errors as real servers spell them
+
+# Anthropic pads its events, and says that it may add fields and events at any time.
+padded-stream:
+  posts:
+    path: /v1/messages
+    body: &streamed
+      model: $model
+      max_tokens: 2000
+      stream: true
+      tools: [{name: ping, input_schema: {type: object, properties: {host: {type: string}}}}]
+      messages: [{role: user, content: "Is host $id up?"}]
+    gets:
+      headers: {content-type: text/event-stream; charset=utf-8}
+      frame: "event: %(name)s\ndata: %(data)s   \n\n"
+      events:
+        - type: message_start
+          message: {id: msg_01$id, type: message, role: assistant, model: $model, content: [], stop_reason: null,
+                    future_feature: {level: 1}, usage: {input_tokens: 40, output_tokens: 2, future_feature: 1}}
+        - {type: future_feature}
+        - {type: content_block_start, index: 0, content_block: {type: text, text: ""}}
+        - "event: ping\ndata: {\"type\": \"ping\"}\n\n"
+        - {type: content_block_delta, index: 0, delta: {type: text_delta, text: "\n\n"}}
+        - {type: content_block_stop, index: 0}
+        - {type: content_block_start, index: 1, content_block: {type: tool_use, id: toolu_01$id, name: ping, input: {host: a}}}
+        - {type: content_block_stop, index: 1}
+        - {type: message_delta, delta: {stop_reason: tool_use}, usage: {output_tokens: 12}}
+        - {type: message_stop}
+# The standard for event streams allows these, and other servers of this dialect use them.
+tight-stream:
+  posts:
+    path: /v1/messages
+    body: *streamed
+    says: &call [{type: text, text: I will ping it.}, {type: tool_use, id: toolu_01$id, name: ping, input: {host: a}}]
+    gets: {frame: "event:%(name)s\ndata:%(data)s\n\n"}
+crlf-stream:
+  posts:
+    path: /v1/messages
+    body: *streamed
+    says: *call
+    gets: {frame: "event: %(name)s\r\ndata: %(data)s\r\n\r\n", events: [": ping\r\n\r\n", ...]}
+future-fields:
+  posts:
+    path: /v1/messages
+    body: &plain {model: $model, max_tokens: 64, messages: [{role: user, content: "What is error $id?"}]}
+    ends: {future_feature: {level: 1}, usage: {future_feature: 1}}
+    gets: {headers: {content-type: application/json; charset=utf-8, request-id: req_$id, anthropic-ratelimit-unified-status: allowed}}
+overloaded-at-once:
+  posts:
+    path: /v1/messages
+    body: *streamed
+    gets: {events: [{type: error, error: {type: overloaded_error, message: Overloaded}}]}
+prompt-too-long:
+  posts:
+    path: /v1/messages
+    body: *plain
+    gets:
+      status: 400
+      body: {type: error, error: {type: invalid_request_error, message: "prompt is too long: 1022145 tokens > 1000000 maximum"}}
+request-too-large:
+  posts:
+    path: /v1/messages
+    body: *streamed
+    gets: {status: 413, body: {type: error, error: {type: request_too_large, message: The request is too large.}}}
+error-page:
+  posts:
+    path: /v1/messages
+    body: *streamed
+    gets: {status: 503, headers: {content-type: text/html, retry-after: "0"}, body: <html><h1>Service Unavailable</h1></html>}

@@ -28,6 +28,10 @@ highest-effort:
   models: [gpt-5.2]
   thinking: true
   fields: {reasoning_effort: xhigh}
+largest-limit:
+  fields: {max_completion_tokens: 128000}
+account-headers:
+  headers: {openai-organization: org-0a1b2c3d, openai-project: proj_0a1b2c3d}
 stream-switched-off:
   streamed: false
   fields: {stream: false}
@@ -116,6 +120,12 @@ awkward-schema:
               format: {type: string, pattern: "^[a-z]+"}
               required: {type: array, items: {type: string}, minItems: 1}
               weight: {type: number, minimum: 0, maximum: 1}
+              priority: {type: integer, enum: [1, 2, 3], default: 0, examples: [2]}
+              due: {oneOf: [{const: never}, {type: string, format: date}], description: When it is due.}
+              cost: {type: [number, "null"], exclusiveMinimum: 0, multipleOf: 0.5}
+              labels: {type: object, additionalProperties: {type: string}, propertyNames: {maxLength: 20}}
+              links: {type: array, items: {allOf: [{type: string, format: uri}]}, uniqueItems: true}
+              context: {type: object, properties: {}, required: []}
               parent: {$ref: "#/$defs/Ticket"}
             required: [title]
             $defs:
@@ -151,7 +161,9 @@ earlier-refusal:
     - {role: assistant, content: [{type: refusal, refusal: I still cannot.}]}
     - {role: user, content: Only read the log.}
 image-sources:
-  asks: [{type: image_url, image_url: {url: "https://example.com/chart.png", detail: low}}]
+  asks:
+    - {type: image_url, image_url: {url: "https://example.com/chart.png", detail: low}}
+    - {type: image_url, image_url: {url: "data:image/webp;base64,$webp", detail: high}}
 uploaded-file:
   asks: [{type: file, file: {file_id: file-$id}}]
 large-image:
@@ -187,6 +199,8 @@ older-model:
     body:
       model: gpt-4o
       max_tokens: 64
+      temperature: 1.3
+      store: false
       stop: [END]
       frequency_penalty: 0.2
       presence_penalty: 0.1
@@ -241,6 +255,165 @@ open-model:
       cache_salt: team-$id
       return_routed_experts: true
       messages: [{role: user, content: "What is error $id?"}]
+    says: [{content: It is a timeout., reasoning: The code is that of a timeout.}]
+    ends:
+      # Groq's, xAI's and vLLM's own fields.
+      x_groq: {id: req_$id}
+      usage: {queue_time: 0.02, total_time: 0.1, num_sources_used: 0}
+      choices: {0: {stop_reason: 200002}}
+      future_feature: {level: 1}
+    gets: {headers: {content-type: application/json; charset=utf-8, x-ratelimit-remaining-tokens: "9000"}}
+thinking-sent-back:
+  posts:
+    path: /v1/chat/completions
+    optional: true
+    body:
+      model: deepseek-reasoner
+      max_tokens: 64
+      stop: END
+      thinking: {type: enabled}
+      tools: &tools [{type: function, function: {name: ping, parameters: {type: object, properties: {host: {type: string}}}}}]
+      messages:
+        - {role: system, content: [{type: text, text: Be brief.}, {type: text, text: Use the tools.}]}
+        - {role: user, content: "Is host $id up?"}
+        - {role: assistant, content: "", reasoning_content: I should ping it.,
+           tool_calls: [{id: "functions.ping:0", type: function, function: {name: ping, arguments: "{}"}}]}
+        - {role: tool, tool_call_id: "functions.ping:0", name: ping, content: It is up.}
+    says: [{content: It is up., reasoning_content: The ping came back.}]
+    ends: {usage: {prompt_cache_hit_tokens: 64, prompt_cache_miss_tokens: 12}}
+gemini-signature:
+  posts:
+    path: /v1/chat/completions
+    optional: true
+    body:
+      model: gemini-3.8-flash
+      tools: *tools
+      extra_body: {google: {thinking_config: {include_thoughts: true}}}
+      messages:
+        - {role: user, content: "Is host $id up?"}
+        - role: assistant
+          tool_calls:
+            - &signed {id: call_$id, type: function, function: {name: ping, arguments: "{}"},
+                       extra_content: {google: {thought_signature: $seal}}}
+        - {role: tool, tool_call_id: call_$id, content: It timed out.}
+    says: [{content: null, tool_calls: [{<<: *signed, id: call_2$id}]}]
+claude-on-openrouter:
+  posts:
+    path: /v1/chat/completions
+    optional: true
+    body:
+      model: anthropic/claude-sonnet-4.6
+      max_tokens: 4000
+      reasoning: {max_tokens: 2000}
+      provider: {order: [anthropic], allow_fallbacks: false}
+      tools: *tools
+      messages:
+        - {role: system, content: [{type: text, text: Be brief., cache_control: {type: ephemeral, ttl: 1h}}]}
+        - {role: user, content: [{type: text, text: "Is host $id up?", cache_control: {type: ephemeral}}]}
+        - role: assistant
+          content: null
+          reasoning_details: [&detail {type: reasoning.text, text: I should ping it., signature: $seal, format: anthropic-claude-v1, index: 0}]
+          tool_calls: [{id: toolu_01$id, type: function, function: {name: ping, arguments: "{}"}}]
+        - {role: tool, tool_call_id: toolu_01$id, content: [{type: text, text: It is up., cache_control: {type: ephemeral}}]}
+    says: [{content: It is up., reasoning_details: [{<<: *detail, text: It answered., signature: 2$seal}]}]
 gzip-reply:
   streamed: false
   headers: {accept-encoding: [gzip, deflate]}
+
+# Replies and errors as real servers spell them
+
+# Azure opens with a chunk that has no choices.
+azure-stream:
+  posts:
+    path: /v1/chat/completions
+    body: &streamed
+      model: gpt-4o
+      stream: true
+      stream_options: {include_usage: true}
+      tools: *tools
+      messages: [{role: user, content: "Is host $id up?"}]
+    gets:
+      headers: {content-type: text/event-stream; charset=utf-8}
+      events:
+        - {id: "", object: "", created: 0, model: "", choices: [],
+           prompt_filter_results: [{prompt_index: 0, content_filter_results: {hate: {filtered: false, severity: safe}}}]}
+        - ...
+# OpenRouter sends comments, and its usage beside a choice that says nothing.
+openrouter-stream:
+  posts:
+    path: /v1/chat/completions
+    body: *streamed
+    gets:
+      events:
+        - &comment ": OPENROUTER PROCESSING\n\n"
+        - {<<: &chunk {id: chatcmpl-$id, object: chat.completion.chunk, created: 1798761600, model: gpt-4o, usage: null},
+           provider: OpenAI, choices: [{index: 0, delta: {role: assistant, content: "", reasoning: It may be up.}}]}
+        - *comment
+        - {<<: *chunk, choices: [{index: 0, delta: {content: It is up.}}], future_feature: {level: 1}}
+        - {<<: *chunk, choices: [{index: 0, delta: {content: ""}, finish_reason: stop, native_finish_reason: stop}]}
+        - {<<: *chunk, choices: [{index: 0, delta: {}, finish_reason: null}],
+           usage: &usage {prompt_tokens: 80, completion_tokens: 9, total_tokens: 89, cost: 0.0003,
+                          prompt_tokens_details: {cached_tokens: 64}}}
+        - &done "data: [DONE]\n\n"
+# Mistral, Groq and others send whole calls, with the finish reason and the usage in the same chunk.
+one-chunk-stream:
+  posts:
+    path: /v1/chat/completions
+    body: *streamed
+    gets:
+      events:
+        - <<: *chunk
+          usage: *usage
+          choices:
+            - index: 0
+              finish_reason: tool_calls
+              delta:
+                role: assistant
+                content: I will ping both.
+                tool_calls:
+                  - {index: 0, id: call_$id, type: function, function: {name: ping, arguments: '{"host": "a"}'}}
+                  - {index: 1, id: call_2$id, type: function, function: {name: ping, arguments: '{"host": "b"}'}}
+        - *done
+# The deltas of two calls take turns, and the last of them comes with the finish reason.
+interleaved-calls:
+  posts:
+    path: /v1/chat/completions
+    body: *streamed
+    gets:
+      events:
+        - {<<: *chunk, choices: [{index: 0, delta: {role: assistant, tool_calls: [
+            {index: 0, id: call_$id, type: function, function: {name: ping, arguments: '{"host"'}}]}}]}
+        - {<<: *chunk, choices: [{index: 0, delta: {tool_calls: [
+            {index: 1, id: call_2$id, type: function, function: {name: ping, arguments: ""}}]}}]}
+        - {<<: *chunk, choices: [{index: 0, delta: {tool_calls: [{index: 0, function: {arguments: ': "a"}'}}]}}]}
+        - {<<: *chunk, choices: [{index: 0, delta: {tool_calls: [{index: 1, function: {arguments: "{}"}}]}, finish_reason: tool_calls}]}
+        - {<<: *chunk, choices: [], usage: *usage}
+        - *done
+# The standard for event streams allows these, and other servers of this dialect use them.
+tight-stream:
+  posts: {path: /v1/chat/completions, body: *streamed, gets: {frame: "data:%(data)s\n\n"}}
+crlf-stream:
+  posts: {path: /v1/chat/completions, body: *streamed, gets: {frame: "data: %(data)s\r\n\r\n"}}
+context-exceeded:
+  posts:
+    path: /v1/chat/completions
+    body: &plain {model: $model, messages: [{role: user, content: "What is error $id?"}]}
+    gets:
+      status: 400
+      body: {error: {message: The input is too long., type: invalid_request_error, param: messages, code: context_length_exceeded}}
+# As vLLM and Mistral spell one.
+flat-error:
+  posts:
+    path: /v1/chat/completions
+    body: *streamed
+    gets: {status: 400, body: {object: error, message: The template needs a user message., type: BadRequestError, code: 400}}
+error-at-once:
+  posts:
+    path: /v1/chat/completions
+    body: *streamed
+    gets: {events: [{error: {message: The input is too long., type: invalid_request_error, code: context_length_exceeded}}]}
+error-page:
+  posts:
+    path: /v1/chat/completions
+    body: *plain
+    gets: {status: 503, headers: {content-type: text/html, retry-after: "0"}, body: <html><h1>Service Unavailable</h1></html>}

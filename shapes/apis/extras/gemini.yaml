@@ -10,6 +10,12 @@ no-thinking:
   models: &older [gemini-2.5-flash]
   thinking: false
   fields: {generationConfig: {thinkingConfig: {thinkingBudget: 0}}}
+own-choice-of-thinking:
+  models: *older
+  thinking: true
+  fields: {generationConfig: {thinkingConfig: {thinking_budget: -1}, maxOutputTokens: 65536}}
+account-headers:
+  headers: {x-goog-user-project: project-0a1b2c3d}
 safety-settings:
   fields: {safetySettings: [{category: HARM_CATEGORY_DANGEROUS_CONTENT, threshold: BLOCK_ONLY_HIGH}]}
   reports:
@@ -85,6 +91,12 @@ awkward-schema:
                 format: {type: string, pattern: "^[a-z]+"}
                 required: {type: array, items: {type: string}, minItems: 1}
                 weight: {type: number, minimum: 0, maximum: 1}
+                priority: {type: integer, enum: [1, 2, 3], default: 0, examples: [2]}
+                due: {oneOf: [{const: never}, {type: string, format: date}], description: When it is due.}
+                cost: {type: [number, "null"], exclusiveMinimum: 0, multipleOf: 0.5}
+                labels: {type: object, additionalProperties: {type: string}, propertyNames: {maxLength: 20}}
+                links: {type: array, items: {allOf: [{type: string, format: uri}]}, uniqueItems: true}
+                context: {type: object, properties: {}, required: []}
                 parent: {$ref: "#/$defs/Ticket"}
               required: [title]
               $defs:
@@ -153,6 +165,7 @@ file-sources:
   asks:
     - {fileData: {fileUri: "https://example.com/run.mp4", mimeType: video/mp4}, videoMetadata: {fps: 0.5, startOffset: 1s, endOffset: 9s}}
     - {inlineData: {mimeType: audio/wav, data: $wav}}
+    - {inlineData: {mimeType: image/webp, data: $webp}}
 part-resolution:
   models: *newer
   asks: [{inlineData: {mimeType: image/png, data: $png}, mediaResolution: {level: MEDIA_RESOLUTION_HIGH}}]
@@ -161,6 +174,14 @@ large-image:
   asks: [{inlineData: {mimeType: image/png, data: $large_png}}]
 content-without-role:
   sends: [{role: model, parts: [{text: I pass this on.}]}, {parts: [{text: It failed again.}]}]
+# The SDK's chats keep each chunk of a streamed reply as a content of its own.
+chunks-as-contents:
+  sends:
+    - {role: model, parts: [{text: I will work it out.}]}
+    - {role: model, parts: [{executableCode: {language: PYTHON, code: print(137 - 128)}}]}
+    - {role: model, parts: [{codeExecutionResult: {outcome: OUTCOME_OK, output: "9\n"}}]}
+    - {role: model, parts: [{text: It is signal 9.}]}
+    - {role: user, parts: [{inlineData: {mimeType: image/png, data: $png}}]}
 placeholder-signature:
   sends:
     - {role: model, parts: [{functionCall: {name: grep, args: {pattern: cron}}, thoughtSignature: skip_thought_signature_validator}]}
@@ -243,3 +264,108 @@ gzip-request:
 gzip-reply:
   streamed: false
   headers: {accept-encoding: [gzip, deflate]}
+# As Google's examples for curl have it, with the key in the query.
+key-in-query:
+  posts:
+    path: /v1beta/models/$model:generateContent?key=$key
+    headers: {x-goog-api-key: null}
+    body: {system_instruction: {parts: [{text: Be brief.}]}, contents: [{parts: [{text: "What is error $id?"}]}]}
+    ends: {future_feature: {level: 1}, modelStatus: {modelStage: STABLE}}
+    gets: {headers: {content-type: application/json; charset=UTF-8}}
+image-model:
+  posts:
+    path: /v1beta/models/gemini-3-pro-image-preview:generateContent
+    optional: true
+    body:
+      generationConfig: {responseModalities: [TEXT, IMAGE], imageConfig: {aspectRatio: "16:9", imageSize: 2K}}
+      contents:
+        - {role: user, parts: [{text: Draw chart $id.}]}
+        - {role: model, parts: [{inlineData: {mimeType: image/png, data: $png}, thoughtSignature: $seal}]}
+        - {role: user, parts: [{text: Make it darker.}]}
+    says: [{inlineData: {mimeType: image/webp, data: $webp}, thought: true}, {inlineData: {mimeType: image/png, data: $png}}]
+large-image-in-a-stream:
+  posts:
+    path: /v1beta/models/gemini-3-pro-image-preview:streamGenerateContent?alt=sse
+    optional: true
+    body: {contents: [{role: user, parts: [{text: Draw map $id.}]}]}
+    says: [{inlineData: {mimeType: image/png, data: $large_png}}]
+speech-model:
+  posts:
+    path: /v1beta/models/gemini-2.5-flash-preview-tts:generateContent
+    optional: true
+    body:
+      generationConfig: {responseModalities: [AUDIO], speechConfig: {voiceConfig: {prebuiltVoiceConfig: {voiceName: Kore}}}}
+      contents: [{role: user, parts: [{text: Say $id.}]}]
+    says: [{inlineData: {mimeType: audio/L16;codec=pcm;rate=24000, data: $wav}}]
+older-model:
+  posts:
+    path: /v1beta/models/gemini-2.0-flash:generateContent
+    optional: true
+    body:
+      generationConfig: {temperature: 1.3, presencePenalty: 0.1, frequencyPenalty: 0.2, responseLogprobs: true, logprobs: 1}
+      contents: [{role: user, parts: [{text: "Is $id an error?"}]}]
+    ends: {candidates: {0: {logprobsResult: {chosenCandidates: [{token: Done, logProbability: -0.25}]}}}}
+
+# Replies and errors as real servers spell them
+
+# Several parts share a chunk. The signature and the finish reason come on an empty text, and the usage last.
+trailing-chunks:
+  posts:
+    path: &sse /v1beta/models/$model:streamGenerateContent?alt=sse
+    body: &small
+      tools: [{functionDeclarations: [{name: ping, description: Ping the host.}]}]
+      contents: [{role: user, parts: [{text: "Is host $id up?"}]}]
+    gets:
+      events:
+        - {<<: &chunk {modelVersion: $model, responseId: $id}, future_feature: {level: 1},
+           candidates: [{content: {role: model, parts: [{text: It may be., thought: true}, {text: It is}]}}]}
+        - {<<: *chunk, candidates: [{content: {role: model, parts: [{text: " up."}]},
+                                     citationMetadata: {citationSources: [{endIndex: 5, uri: "https://example.com/"}]}}]}
+        - {<<: *chunk, candidates: [{content: {role: model, parts: [{text: "", thoughtSignature: $seal}]}, finishReason: STOP}]}
+        - {<<: *chunk, usageMetadata: &usage {promptTokenCount: 80, candidatesTokenCount: 9, totalTokenCount: 89}}
+calls-then-an-empty-chunk:
+  posts:
+    path: *sse
+    body: *small
+    gets:
+      frame: "data: %(data)s\r\n\r\n"
+      events:
+        - <<: *chunk
+          candidates:
+            - content: {role: model, parts: [{functionCall: {name: ping}, thoughtSignature: $seal}, {functionCall: {name: ping}}]}
+        - {<<: *chunk, candidates: [{content: {role: model, parts: [{text: ""}]}, finishReason: STOP}], usageMetadata: *usage}
+array-of-chunks:
+  posts:
+    path: /v1beta/models/$model:streamGenerateContent
+    body: *small
+    gets:
+      body: |-
+        [{
+          "candidates": [{"content": {"role": "model", "parts": [{"text": "It is"}]}}]
+        }
+        ,
+        {
+          "candidates": [{"content": {"role": "model", "parts": [{"text": " up."}]}, "finishReason": "STOP"}],
+          "usageMetadata": {"promptTokenCount": 80, "candidatesTokenCount": 9, "totalTokenCount": 89}
+        }
+        ]
+# Gemini says when to try again in the body, and in no header.
+quota-exceeded:
+  posts:
+    path: *sse
+    body: *small
+    gets:
+      status: 429
+      body:
+        error: {code: 429, message: The quota is used up., status: RESOURCE_EXHAUSTED,
+                details: [{"@type": type.googleapis.com/google.rpc.RetryInfo, retryDelay: 0s}]}
+error-in-an-array:
+  posts:
+    path: /v1beta/models/$model:streamGenerateContent
+    body: *small
+    gets: {status: 400, body: [{error: {code: 400, message: The input is too long., status: INVALID_ARGUMENT}}]}
+error-page:
+  posts:
+    path: /v1beta/models/$model:generateContent
+    body: *small
+    gets: {status: 503, headers: {content-type: text/html, retry-after: "0"}, body: <html><h1>Service Unavailable</h1></html>}

@@ -38,7 +38,9 @@ reasoning-options:
   reports: {usage: {output_tokens_details: {reasoning_tokens: 3}}}
 highest-effort:
   thinking: true
-  fields: {reasoning: {effort: xhigh}}
+  fields: {reasoning: {effort: xhigh}, max_output_tokens: 128000}
+account-headers:
+  headers: {openai-organization: org-0a1b2c3d, openai-project: proj_0a1b2c3d, openai-beta: responses=experimental}
 explicit-cache-mode:
   models: *newer
   fields: {prompt_cache_options: {mode: explicit}}
@@ -151,6 +153,12 @@ awkward-schema:
             format: {type: string, pattern: "^[a-z]+"}
             required: {type: array, items: {type: string}, minItems: 1}
             weight: {type: number, minimum: 0, maximum: 1}
+            priority: {type: integer, enum: [1, 2, 3], default: 0, examples: [2]}
+            due: {oneOf: [{const: never}, {type: string, format: date}], description: When it is due.}
+            cost: {type: [number, "null"], exclusiveMinimum: 0, multipleOf: 0.5}
+            labels: {type: object, additionalProperties: {type: string}, propertyNames: {maxLength: 20}}
+            links: {type: array, items: {allOf: [{type: string, format: uri}]}, uniqueItems: true}
+            context: {type: object, properties: {}, required: []}
             parent: {$ref: "#/$defs/Ticket"}
           required: [title]
           $defs:
@@ -336,6 +344,7 @@ mcp:
 image-sources:
   asks:
     - {type: input_image, image_url: "https://example.com/chart.png", detail: low}
+    - {type: input_image, image_url: "data:image/webp;base64,$webp", detail: original}
     - {type: input_image, file_id: file-$id, detail: high}
 file-sources:
   asks: [{type: input_file, file_url: "https://example.com/report.pdf"}, {type: input_file, file_id: file-$id, detail: low}]
@@ -405,3 +414,99 @@ zstd-request:
 gzip-reply:
   streamed: false
   headers: {accept-encoding: [gzip, deflate]}
+# The provider holds this reasoning, so its id stands for it.
+stored-reasoning:
+  posts:
+    path: /v1/responses
+    body:
+      model: $model
+      service_tier: priority
+      reasoning: {effort: high, summary: auto}
+      tools: &tools [{type: function, name: ping, strict: false, parameters: *empty}]
+      input:
+        - {role: user, content: "Is host $id up?"}
+        - {type: reasoning, id: rs_$id, summary: [{type: summary_text, text: I should ping it.}]}
+        - {type: function_call, id: fc_$id, call_id: call_$id, name: ping, arguments: "{}"}
+        - {type: function_call_output, call_id: call_$id, output: It is up.}
+large-image-in-a-stream:
+  posts:
+    path: /v1/responses
+    body: {model: $model, stream: true, store: false, tools: [{type: image_generation}], input: Draw map $id.}
+    says: [{type: image_generation_call, id: ig_$id, status: completed, result: $large_png}]
+no-effort:
+  posts:
+    path: /v1/responses
+    optional: true
+    body: {model: gpt-5.4, reasoning: {effort: none}, temperature: 1.3, max_output_tokens: 16, tools: [], input: Say $id.}
+
+# Replies and errors as real servers spell them
+
+# OpenRouter and Bedrock give their events no names, and the first sends comments and an end mark.
+unnamed-events:
+  posts:
+    path: /v1/responses
+    body: &streamed {model: $model, stream: true, store: false, tools: *tools, input: [{role: user, content: "Is host $id up?"}]}
+    says: &call
+      - {type: message, id: msg_$id, role: assistant, status: completed,
+                  content: [{type: output_text, text: I will ping it., annotations: []}]}
+      - &ping {type: function_call, id: fc_$id, call_id: call_$id, name: ping, arguments: "{}", status: completed}
+    gets:
+      headers: {content-type: text/event-stream; charset=utf-8}
+      frame: "data: %(data)s\n\n"
+      events: [": OPENROUTER PROCESSING\n\n", ..., "data: [DONE]\n\n"]
+# ChatGPT's backend leaves the items out of the last event. OpenAI may add fields and events at any time.
+items-sent-once:
+  posts:
+    path: /v1/responses
+    body: *streamed
+    gets:
+      events:
+        - type: response.created
+          response: &response {id: resp_$id, object: response, created_at: 1798761600, status: in_progress, model: $model,
+                               output: [], future_feature: {level: 1}}
+        - {type: future_feature}
+        - {type: keepalive}
+        - {type: response.output_item.added, output_index: 0, item: {<<: *ping, arguments: "", status: in_progress}}
+        - {type: response.function_call_arguments.done, output_index: 0, item_id: fc_$id, arguments: "{}"}
+        - {type: response.output_item.done, output_index: 0, item: *ping}
+        - type: response.completed
+          response:
+            <<: *response
+            status: completed
+            usage: {input_tokens: 80, output_tokens: 9, total_tokens: 89, input_tokens_details: {cached_tokens: 64}}
+# The standard for event streams allows these, and other servers of this dialect use them.
+tight-stream:
+  posts: {path: /v1/responses, body: *streamed, says: *call, gets: {frame: "event:%(name)s\ndata:%(data)s\n\n"}}
+crlf-stream:
+  posts: {path: /v1/responses, body: *streamed, says: *call, gets: {frame: "event: %(name)s\r\ndata: %(data)s\r\n\r\n"}}
+future-fields:
+  posts:
+    path: /v1/responses
+    body: &plain {model: $model, input: "Is $id an error?"}
+    ends: {future_feature: {level: 1}, usage: {future_feature: 1}}
+    gets: {headers: {content-type: application/json; charset=utf-8, x-ratelimit-remaining-tokens: "9000", x-codex-turn-state: $id}}
+# Codex compacts its history when it gets this code.
+context-exceeded-in-stream:
+  posts:
+    path: /v1/responses
+    body: *streamed
+    gets:
+      events:
+        - {type: response.created, response: *response}
+        - type: response.failed
+          response: {<<: *response, status: failed, error: {code: context_length_exceeded, message: The input is too long.}}
+unknown-item:
+  posts:
+    path: /v1/responses
+    body: *plain
+    gets:
+      status: 400
+      body: {error: {message: The previous response was not found., type: invalid_request_error, code: previous_response_not_found}}
+# As ChatGPT's backend spells one.
+flat-error:
+  posts: {path: /v1/responses, body: *streamed, gets: {status: 400, body: {detail: Instructions are required.}}}
+error-page:
+  posts:
+    path: /v1/responses
+    body: *streamed
+    gets: {status: 503, headers: {content-type: text/html, retry-after: "0"}, body: <html><h1>Service Unavailable</h1></html>}
