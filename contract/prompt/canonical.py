@@ -22,7 +22,6 @@ DEEPEST = 200
 UNREAD = frozenset({"cache_control", "prompt_cache_breakpoint", "index"})
 _CONTAINERS = (dict, list)
 _UNDERSCORED = re.compile(r"_([a-z])")
-_STANDARD_BASE64 = str.maketrans("-_", "+/", "=")
 
 
 def parsed(raw: bytes) -> Any:
@@ -54,7 +53,7 @@ def camel_case(key: str) -> str:
 
 
 def standard_base64(text: str) -> str:
-    return text.translate(_STANDARD_BASE64)
+    return text.replace("-", "+").replace("_", "/").replace("=", "")
 
 
 class Envelope:

@@ -116,9 +116,10 @@ class _Session:
                 self.entries[key] = self.entries.pop(key)
 
     def exchanges(self, rows: Rows) -> Iterator[Exchange]:
+        speller = _Speller()
         for key, (line, history) in self.calls.items():
             with rows.reading("the reply", line):
-                if not (contents := _contents(history)):
+                if not (contents := speller.contents(history)):
                     raise ValueError("no message comes before it")
                 reply = self.replies[key]
                 tokens = reply.get("tokens") or {}
@@ -128,6 +129,28 @@ class _Session:
                 asked = history[-1].row if history[-1].row["type"] == "user" else reply
                 t = seconds_of(asked["timestamp"])
                 yield Exchange(t, request, 200, response, line)
+
+
+class _Speller:
+    """Spells only the part of a history that the one before it did not have."""
+
+    def __init__(self) -> None:
+        self._known: list[_Entry] = []
+        """Up to a model's message that follows a user's, so that no content spans the two."""
+        self._before_its_last: list[bytes] = []
+
+    def contents(self, history: list[_Entry]) -> list[bytes]:
+        if history[: len(self._known)] != self._known:
+            self._known, self._before_its_last = [], []
+        start = max(0, len(self._known) - 1)
+        for at in range(start + 1, len(history)):
+            if history[at].row["type"] == "gemini" and history[at].content and not history[at].holds_results:
+                spelled = _contents(history[start:at])
+                if spelled and spelled[-1].endswith(b'"user"}'):
+                    self._known += history[len(self._known) : at + 1]
+                    self._before_its_last += spelled
+                    start = at
+        return self._before_its_last + _contents(history[start:])
 
 
 def _contents(history: list[_Entry]) -> list[bytes]:

@@ -1,6 +1,7 @@
 """OpenCode's storage: its SQLite database, a dump of that database's rows, or `opencode export`."""
 
 import heapq
+import math
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
@@ -48,15 +49,37 @@ class _Stored:
     _spelled: dict[tuple[Provider, int], list[Message]] = field(default_factory=dict)
 
     @cached_property
-    def _prunings(self) -> list[float]:
+    def prunings(self) -> list[float]:
         return [t for part in self.parts if (t := _pruned_at(part))]
 
     def as_sent(self, provider: Provider, now: float) -> list[Message]:
-        key = (provider, sum(t <= now for t in self._prunings))
+        key = (provider, sum(t <= now for t in self.prunings))
         if key not in self._spelled:
             parts = [_part_as_sent(part, now) for part in self.parts]
             self._spelled[key] = list(map(Message, provider.messages(self.data["role"], parts)))
         return self._spelled[key]
+
+
+@dataclass
+class _History:
+    """The messages that a request holds. Only the new ones are spelled, until more is pruned."""
+
+    stored: list[_Stored]
+    _sent: list[Message] = field(default_factory=list)
+    _spelled: int = 0
+    _provider: Provider | None = None
+    _since: float = -math.inf
+    _until: float = math.inf
+
+    def as_sent(self, provider: Provider, now: float) -> list[Message]:
+        if provider != self._provider or not self._since <= now < self._until:
+            self._sent, self._spelled, self._provider, self._until = [], 0, provider, math.inf
+        self._since = now
+        for each in self.stored[self._spelled :]:
+            self._sent += each.as_sent(provider, now)
+            self._until = min([self._until, *(t for t in each.prunings if t > now)])
+            self._spelled += 1
+        return self._sent.copy()
 
 
 def _pruned_at(part: Json) -> float | None:
@@ -73,18 +96,18 @@ def _part_as_sent(part: Json, now: float) -> Json:
 
 
 def _exchanges(source: Rows, messages: list[_Stored]) -> Iterator[Exchange]:
-    history: list[_Stored] = []
+    history = _History([])
     for message in messages:
         exchange = None
         with source.reading(f"message {message.id!r:.40}", message.line or None):
             data = message.data
             if data["role"] == "assistant" and data.get("summary"):
-                history = history if data.get("error") else [*_compacted(history, message)]
+                history = history if data.get("error") else _History(_compacted(history.stored, message))
                 continue
-            if data["role"] == "assistant" and history and _asked_the_model(message):
+            if data["role"] == "assistant" and history.stored and _asked_the_model(message):
                 exchange = _exchange(message, history)
             if not data.get("error") or data["error"].get("name") == "MessageAbortedError":
-                history.append(message)
+                history.stored.append(message)
         if exchange:
             yield exchange
 
@@ -103,10 +126,10 @@ def _compacted(history: list[_Stored], summary: _Stored) -> list[_Stored]:
     return [question, summary, *(earlier[ids.index(start) :] if start in ids else ())]
 
 
-def _exchange(reply: _Stored, history: list[_Stored]) -> Exchange:
+def _exchange(reply: _Stored, history: _History) -> Exchange:
     data = reply.data
     provider, t = provider_of(data["providerID"], data["modelID"]), seconds_of(data["time"]["created"])
-    sent = [message for stored in history for message in stored.as_sent(provider, t)]
+    sent = history.as_sent(provider, t)
     if count := provider.marked_messages:
         sent[-count:] = [message.marked(_MARKER) for message in sent[-count:]]
     request = request_for(provider.api, data["modelID"], [message.raw for message in sent])
