@@ -1,9 +1,10 @@
 """The latest request of each branch of each conversation, found by what it holds, in bounded memory."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import islice
 from typing import Generic, TypeVar
+
+from msgspec import Struct, field
 
 from distil.contract.conversations.outline import Outline
 from distil.support.memo import Memo
@@ -18,8 +19,7 @@ _PER_INDEX_KEY = 8
 _MOST_CANDIDATES = 48
 
 
-@dataclass(slots=True, eq=False)
-class Branch(Generic[_T]):
+class Branch(Struct, Generic[_T], eq=False):
     outline: Outline
     tag: _T
     grown: bool = False
@@ -29,7 +29,7 @@ class Branch(Generic[_T]):
     asks_for_summary: bool = False
     successor: "tuple[_T, int, int] | None" = None
     """The request that rewrote it: its tag, the anchor of its last reply, and that of its last block."""
-    index_keys: Sequence[Hashable] = field(default=(), repr=False)
+    index_keys: Sequence[Hashable] = ()
 
 
 class Branches(Generic[_T]):

@@ -2,8 +2,9 @@
 
 from array import array
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from distil.contract.prompt.alignment import common_keys
 from distil.contract.prompt.model import Block, Kind, Prompt
@@ -21,8 +22,7 @@ _SESSION_HEADERS = ("x-claude-code-session-id", "x-opencode-session-id")
 _AGENT_HEADERS = ("x-claude-code-agent-id", "thread-id")
 
 
-@dataclass(slots=True, eq=False)
-class Outline:
+class Outline(Struct, eq=False):
     model: str
     parameters: Mapping[str, Any]
     head: int

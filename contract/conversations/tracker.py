@@ -3,9 +3,10 @@
 Session ids do not identify one: subagents and side requests share them, and some clients send none.
 """
 
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import Generic, TypeVar
+
+from msgspec import Struct
 
 from distil.contract.conversations import heuristics
 from distil.contract.conversations.branches import Branch, Branches
@@ -36,8 +37,7 @@ class Relation(StrEnum):
     REWRITE = "rewrite"
 
 
-@dataclass(frozen=True, slots=True)
-class Descent(Generic[_T]):
+class Descent(Struct, Generic[_T], frozen=True):
     """How a request follows from the one before it in its conversation."""
 
     relation: Relation

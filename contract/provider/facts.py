@@ -213,7 +213,8 @@ def facts_for(api: Api, model: str, fast: bool = False) -> Facts:
     if "anthropic.claude-opus-4-7" in model:
         rows = ((r"opus-4-7", replace(_OPUS_4_7, minimum_tokens=4096)),)
     for pattern, facts in rows:
-        if re.search(rf"\b(?:{pattern})\b(?!-\d\d?(?!-\d\d\b)\b)", name):
+        # The short pattern comes first because compiling them is most of the work.
+        if re.search(pattern, name) and re.search(rf"\b(?:{pattern})\b(?!-\d\d?(?!-\d\d\b)\b)", name):
             if facts.binds_thinking and spelling_of(api).VENDOR != "anthropic":
                 facts = replace(facts, binding_unsure=True)  # Anthropic documents it for Messages alone.
             priced_as = prices_for(api, model).model

@@ -1,7 +1,8 @@
 """A report as test cases, one for each clause and API: the cells of every grid, JUnit's and pytest's."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from distil.contract.reports import wording
 from distil.contract.results.report import Finding, Report
@@ -21,8 +22,7 @@ class Outcome(StrEnum):
     """The run was cut short, and the sessions that are left could still violate it."""
 
 
-@dataclass(frozen=True)
-class Case:
+class Case(Struct, frozen=True):
     report: Report
     clause: str
     api: Api | None = None

@@ -5,14 +5,15 @@ for each. Findings are gathered under their root: the symptom that the others fo
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from msgspec import Struct
 
 from distil.contract.results.report import Finding
 from distil.wire.api import Api
 
 
-@dataclass(frozen=True)
-class Family:
+class Family(Struct, frozen=True):
     """The findings that have one cause."""
 
     sessions: list[list[Finding]]

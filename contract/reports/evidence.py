@@ -1,7 +1,8 @@
 """The bytes before and after, cut down to what a reader needs."""
 
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from distil.contract.prompt.alignment import common_length
 from distil.contract.prompt.unmarking import unmarked
@@ -14,8 +15,7 @@ _MOST_CHANGES = 4
 _LONGEST_VALUE = 58
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(Struct, frozen=True):
     offset: int | None
     """Of the first byte that differs, where there are two sides."""
     before: str | None

@@ -3,9 +3,10 @@
 import os
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeVar
+
+from msgspec import Struct
 
 from distil.contract.provider.settings import DEFAULT_SETTINGS, Settings
 from distil.run.option import SHELL_LINE, Options
@@ -13,8 +14,7 @@ from distil.run.option import SHELL_LINE, Options
 _O = TypeVar("_O", bound=Options)
 
 
-@dataclass(frozen=True)
-class Config:
+class Config(Struct, frozen=True):
     folder: Path = Path()
     """Where relative paths start."""
     values: Mapping[str, Any] | None = None

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
+
 from distil.contract.provider.settings import DEFAULT_SETTINGS, Settings
 from distil.support.errors import CannotJudge
 
@@ -39,8 +41,7 @@ FOLDER = Kind("a path", (str, os.PathLike))
 FILE_OR_FOLDER = Kind("a path", (str, os.PathLike))
 
 
-@dataclass(frozen=True)
-class Option:
+class Option(Struct, frozen=True):
     help: str
     default: Any = None
     """A function is called anew for each run. An empty tuple makes the option repeatable."""

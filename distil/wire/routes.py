@@ -7,11 +7,13 @@ platforms such as Bedrock. Every route is recognised under any prefix.
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from distil.wire import envelopes, eventstream
 from distil.wire.api import Api
@@ -41,8 +43,7 @@ class Platform(StrEnum):
     OPENROUTER = "openrouter"
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Route:
+class Route(Struct, frozen=True, eq=False):
     api: Api
     path: str
     """Where a client posts. It may hold `{model}`."""
@@ -222,6 +223,8 @@ class SideRoute(StrEnum):
 def _recognised(bare: str) -> tuple[Route | None, str]:
     """The route of a path that has no query, and the part of that path which names a deployment."""
     for route in ROUTES:
+        if route.model_pattern and not route.model_pattern.search(bare):
+            continue  # Which spares compiling its ending.
         if found := re.search(rf"{route.ending}\Z", bare):
             return route, bare[: found.start()] + (found.groupdict().get("place") or "")
     return None, ""
