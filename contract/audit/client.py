@@ -1,6 +1,7 @@
 """One client's requests in order: each is placed in its conversation, priced, and its misses explained."""
 
 from array import array
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePath
@@ -43,7 +44,11 @@ _CLIENTS = (
 
 
 class ClientAudit:
-    def __init__(self, results: Results, reader: PromptReader) -> None:
+    def __init__(
+        self, results: Results, reader: PromptReader, turns: Mapping[int, int] | None = None
+    ) -> None:
+        """`turns` numbers the requests by their lines, where only some of a conversation's are given."""
+        self._turns = turns or {}
         self._results, self._stored = results, StoredResponses(reader)
         self._conversations: Conversations[Sent] = Conversations()
         self._cache, self._short, self._long = Cache(), Cache(_LIFETIME_ENTRIES), Cache(_LIFETIME_ENTRIES)
@@ -100,6 +105,7 @@ class ClientAudit:
             forks = descent.relation is Relation.FORK
             sent.turn = _turn_of_a_fork(call, prompt, earlier) if forks else earlier.tag.turn + 1
             sent.session = sent.session if _opens_a_session(prompt, descent) else earlier.tag.session
+        sent.turn = self._turns.get(sent.line, sent.turn)
         # In front of a proxy, the reported usage is for the request that the proxy made.
         if reported and reports_reads(prompt.api, reported) and not self._results.account.two_sided:
             before = earlier.tag.reading if earlier else None

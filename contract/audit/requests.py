@@ -1,6 +1,6 @@
 """Audits recordings by their requests. That takes the provider model, which a transcript's usage does not."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from distil.contract.recordings import Recording
 from distil.contract.recordings.streams import Step
 from distil.contract.results.report import Finding
 from distil.support.errors import InputError
+from distil.wire.exchange import Exchange
 
 if TYPE_CHECKING:
     from distil.contract.audit.proxy import ProxyAudit
@@ -47,9 +48,13 @@ class RequestAudit:
             self._proxy.finish()
 
 
-def findings_by_line(recording: Recording, settings: Settings) -> dict[int, Finding]:
-    """What a transcript's rebuilt requests show."""
-    results, steps = Results(settings), (Step(recording, each, False) for each in recording.exchanges)
+def findings_by_line(
+    recording: Recording, exchanges: Iterable[Exchange], turns: Mapping[int, int], settings: Settings
+) -> dict[int, Finding]:
+    """What some of a transcript's requests show. `turns` has the number of each, by its line."""
+    results, reader = Results(settings), PromptReader(settings.assumed, _READER_BYTES)
+    client = ClientAudit(results, reader, turns)
     with suppress(InputError):  # The usage is audited all the same.
-        RequestAudit(results).run(steps, Intake(), lambda _: None)
+        for call in CallReader(reader, Intake()).calls(Step(recording, each, False) for each in exchanges):
+            client.take(call)
     return {found.line: found for found in results.findings.ranked() if found.hits == 1}

@@ -36,7 +36,7 @@ def audit(
         from distil.contract.audit.transcript import audit_transcript
 
         front.add_billed(recording, audit_transcript(results, recording))
-        recording.source.position = recording.source.size or recording.source.position
+        recording.source.close()
         progress(recording)
 
     sent, forwarded = Streams(files, None if upstream else by_usage), Streams(upstream)

@@ -1,10 +1,11 @@
 """Audits a Claude Code transcript by the usage that it reports, with no tokenizer and no rebuilt requests."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import PurePath
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from distil.contract.audit.results import CLAUSES, EXCUSED, MISSED, SYMPTOMS, Results, cause_of, message_of
 from distil.contract.provider.facts import facts_for
@@ -17,12 +18,11 @@ from distil.contract.results.report import Blame, Finding, Level
 from distil.misses import Reading, Reason, Shortfall, reading_of, shortfall, unread_tokens
 from distil.wire.api import Api
 
-Rebuilt = Callable[[], Mapping[int, Finding]]
-"""What the file's rebuilt requests show, by line. It is slow, so it is asked only to explain a miss."""
-
 _API, _CLIENT = Api.ANTHROPIC, Client.CLAUDE_CODE
 _WORTH_A_FINDING = 1024
 """A smaller loss is only counted."""
+_TURNS_BEFORE_A_MISS = 2
+"""With fewer, a conversation that was seen to grow could not be told from a prompt with examples in it."""
 _SHRUNK = 0.9
 _ASKS = frozenset((Event.QUESTION, Event.COMMAND, Event.SKILL, Event.PLAN))
 _NOT_TYPED = frozenset((Event.COMMAND, Event.SKILL, Event.PLAN, Event.COMPACTION))
@@ -37,61 +37,82 @@ _TELLING = {
 """The events that explain a miss, the surest first."""
 
 
-class _Turn(NamedTuple):
+class _Turn(Struct, frozen=True):
     number: int
     reading: Reading
     thought: bool
     """The model has thought since the user's last message."""
     has_setting: bool | None
     """The user's last message came with a thinking setting. None where that is not known."""
+    before: "_Turn | None"
+    miss: Shortfall | None
+    why: str
+    """What the rows offer to explain the miss."""
+
+    @property
+    def needs_explaining(self) -> bool:
+        return self.miss is not None and self.miss.reason not in (Reason.EXPIRY, Reason.COMPACTION)
 
 
 def audit_transcript(results: Results, recording: Recording) -> int:
     """The result is the number of its requests."""
     name, billed = recording.name, recording.billed
     assert billed
-    turns: dict[BilledReply | None, _Turn] = {}
-    rebuilt = cache(partial(_rebuilt, recording, results.settings))
-    records_setting = any(Event.THINKING in reply.events for reply in billed.replies)
+    turns = _turns_of(billed.replies)
+    rebuilt = cache(partial(_rebuilt, recording, turns, results.settings))
     sessions, session = len(results.account.groups["session"]), _session_of(name)
     project, compared, missed = billed.project or str(PurePath(session).parent), 0, 0
-    for reply in billed.replies:
-        before = turns.get(reply.earlier)
-        earlier = before.reading if before else None
-        new = reading_of(reply.t, _API, reply.model, reply.usage, earlier)
-        thought = reply.thought or bool(before and before.thought and _ASKS.isdisjoint(reply.events))
-        has_setting = _has_setting(reply, before) if records_setting else None
-        turns[reply] = _Turn(before.number + 1 if before else 1, new, thought, has_setting)
+    for reply, turn in turns.items():
         if not results.admits(reply.t, name, reply.id, reply.usage):
             continue
-        losses = []
-        if before:
-            compared, found = compared + 1, None
-            if unread_tokens(before.reading, new):
-                clue, why = _clue(reply, before, has_setting)
-                found = shortfall(before.reading, new, clue)
-            if found:
-                missed += 1
-                finding = _finding(name, reply, before, new, found, why)
-                losses.append(_record(results, finding, found.reason, rebuilt))
+        new, before, losses = turn.reading, turn.before, []
+        compared += before is not None
+        if before and turn.miss:
+            missed += 1
+            shown = rebuilt().get(reply.line) if turn.needs_explaining else None
+            losses.append(_record(results, _finding(name, reply, before, new, turn.miss, turn.why), shown))
         cost = results.add_reported(_API, reply.model, reply.usage)
         results.add_to_bill(_API, reply.usage.prompt or 0, cost)
         booking = Booking(project, session, reply.line, reply.t, reply.model, reply.usage, cost, new.premium)
         results.account.book(booking, losses, ADVICE[Reason.FIRST_WRITE])
         if not reply.subagent:  # The setting is for the main conversation.
-            results.weigh_lifetimes(earlier, new, _CLIENT)
+            results.weigh_lifetimes(before.reading if before else None, new, _CLIENT)
     # A full read shows that the prefix and the head were kept. After a miss, that is not known.
     results.tally.checks.update({(each, _API): compared - missed * (each != EXCUSED) for each in CLAUSES})
     results.tally.sessions += len(results.account.groups["session"]) - sessions
-    return len(billed.replies)
+    return len(turns)
 
 
-def _rebuilt(recording: Recording, settings: Settings) -> Mapping[int, Finding]:
-    if not (recording.billed and recording.billed.lists_requests):
+def _turns_of(replies: Sequence[BilledReply]) -> dict[BilledReply, _Turn]:
+    turns: dict[BilledReply, _Turn] = {}
+    records_setting = any(Event.THINKING in reply.events for reply in replies)
+    for reply in replies:
+        before = turns[reply.earlier] if reply.earlier else None
+        new = reading_of(reply.t, _API, reply.model, reply.usage, before.reading if before else None)
+        thought = reply.thought or bool(before and before.thought and _ASKS.isdisjoint(reply.events))
+        has_setting = _has_setting(reply, before) if records_setting else None
+        miss, why = None, ""
+        if before and unread_tokens(before.reading, new):
+            clue, why = _clue(reply, before, has_setting)
+            miss = shortfall(before.reading, new, clue)
+        turns[reply] = _Turn(before.number + 1 if before else 1, new, thought, has_setting, before, miss, why)
+    return turns
+
+
+def _rebuilt(
+    recording: Recording, turns: Mapping[BilledReply, _Turn], settings: Settings
+) -> Mapping[int, Finding]:
+    """What the requests around each miss show, by line. Rebuilding all of them would take far longer."""
+    if not (recording.billed and recording.billed.requests_at):
         return {}
     from distil.contract.audit.requests import findings_by_line
 
-    return findings_by_line(recording, settings)
+    missed = {reply for reply, turn in turns.items() if turn.needs_explaining}
+    around = missed | {reply for reply in turns if reply.earlier in missed}
+    for _ in range(_TURNS_BEFORE_A_MISS):
+        around |= {reply.earlier for reply in around if reply.earlier}
+    numbers = {reply.line: turns[reply].number for reply in around}
+    return findings_by_line(recording, recording.billed.requests_at(numbers), numbers, settings)
 
 
 def _session_of(name: str) -> str:
@@ -150,9 +171,9 @@ def _finding(
     )
 
 
-def _record(results: Results, finding: Finding, reason: Reason, rebuilt: Rebuilt) -> Lost:
+def _record(results: Results, finding: Finding, shown: Finding | None) -> Lost:
+    """`shown` is what the rebuilt request shows."""
     tokens, usd = finding.lost_tokens or 0, finding.cost_usd
-    shown = None if reason in (Reason.EXPIRY, Reason.COMPACTION) else rebuilt().get(finding.line)
     if shown and shown.reason != Reason.UNEXPLAINED:
         finding = replace(shown, lost_tokens=tokens, cost_usd=usd, is_reported=True)
     where = None

@@ -1,11 +1,15 @@
 """A transcript's replies with their reported usage, which an audit reads without rebuilding requests."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from enum import StrEnum
 
 from msgspec import Struct
 
+from distil.wire.exchange import Exchange
 from distil.wire.usage import Usage
+
+RequestsAt = Callable[[Collection[int]], Iterator[Exchange]]
+"""Rebuilds the requests of the replies at these lines. Call it once."""
 
 
 class Event(StrEnum):
@@ -48,5 +52,5 @@ class Billed(Struct, frozen=True):
     replies: Sequence[BilledReply]
     """In the order of their times."""
     project: str
-    lists_requests: bool
-    """The file also says what each request held, so its exchanges can show what changed."""
+    requests_at: RequestsAt | None
+    """None unless the file also says what each request held, which can show what changed."""

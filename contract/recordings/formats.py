@@ -67,14 +67,15 @@ def _reader(kind: Format) -> _Reader:
     return import_module(f"{__package__}.{_READERS[kind]}")
 
 
-def open_recording(path: Path | str, *, in_order: bool = True) -> Recording:
+def open_recording(path: Path | str, *, in_order: bool = True, by_usage: bool = False) -> Recording:
     """The recording at `path`, or on standard input for `-`. Raises InputError.
 
     Without `in_order`, a log's exchanges come as the file lists them, and the first comes sooner.
+    With `by_usage`, a transcript that can be audited from its usage is read as `billed` alone.
     """
     source = Source(path)
     is_file = str(path) != "-" and source.size is not None
-    rows = Rows(source.name, iter(()), Damage(), Path(path) if is_file else None)
+    rows = Rows(source.name, iter(()), Damage(), Path(path) if is_file else None, by_usage)
     try:
         kind, contents = _read(source, rows)
     except BaseException:
@@ -103,7 +104,6 @@ def _delivered(source: Source, kind: Format, exchanges: Iterator[Exchange], rows
         for exchange in exchanges:
             count += 1
             yield _anonymous(exchange)
-        source.position = source.size or source.position
     finally:
         source.close()
     whole_rows = rows.count - rows.damage.lost if count and kind not in EXPORTS else 0

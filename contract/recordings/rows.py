@@ -65,6 +65,8 @@ class Rows(Struct, eq=False):
     damage: Damage
     path: Path | None = None
     """None for standard input."""
+    by_usage: bool = False
+    """Whoever reads them can do without the requests, if given the reported usage."""
     count: int = 0
     """How many have been read."""
     used: int = 0

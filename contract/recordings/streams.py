@@ -59,7 +59,10 @@ class Streams:
         """Sets aside the files that may be parts of one recording."""
         several, of_one_request = len(self._files) > 1, None
         for path in self._files:
-            with self._noting_faults(path), open_recording(path, in_order=False) as recording:
+            with (
+                self._noting_faults(path),
+                open_recording(path, in_order=False, by_usage=bool(self._by_usage)) as recording,
+            ):
                 kind = recording.format
                 if self._by_usage and recording.billed:
                     self._by_usage(recording)

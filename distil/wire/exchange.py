@@ -39,10 +39,10 @@ class Exchange:
 def seconds_of(time: object) -> float:
     """Seconds from a number or an ISO 8601 time, which is UTC unless it says otherwise."""
     try:
-        if isinstance(time, bool) or not isinstance(time, (int, float, str)):
-            raise ValueError
         if isinstance(time, str) and ":" in time:
             return _iso_seconds(time)
+        if isinstance(time, bool) or not isinstance(time, (int, float, str)):
+            raise ValueError
         try:
             seconds = float(time)
         except ValueError:

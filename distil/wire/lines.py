@@ -19,6 +19,8 @@ from distil.wire import jsonspans
 MAX_LINE_BYTES = 256 * 2**20
 """Providers refuse requests of well under half this size."""
 
+_BUFFER = 120 << 10  # A larger one is mapped afresh for each file, which costs more than it saves.
+_NEWLINE = ord("\n")
 _BETWEEN_ROWS = re.compile(r"[\s\0,\ufeff]*")
 _FIRST_KEY = re.compile(r'\{\s*"[^"]{1,40}"')
 _MOST_RESTARTS = 8
@@ -46,52 +48,54 @@ class Source:
     def __init__(self, path: Path | str) -> None:
         self._is_stdin = str(path) == "-"
         self.name = "standard input" if self._is_stdin else str(path)
-        self.position = 0
-        """How many of `size` bytes have been read."""
+        self._number = 0
+        """Of the line that is being read."""
         self.ends_in_newline = True
-        with self._reading(None):
-            self._file: Any = sys.stdin.buffer if self._is_stdin else open(path, "rb", 2**20)  # noqa: SIM115
+        with self._reading():
+            self._file: Any = sys.stdin.buffer if self._is_stdin else open(path, "rb", _BUFFER)  # noqa: SIM115
             self.size = _size_of(self._file)
             """Bytes on disk; None for a pipe."""
             self.gzipped = _first_byte(self._file) == b"\x1f"
 
+    @property
+    def position(self) -> int:
+        """How many of `size` bytes have been read."""
+        return self.size or 0 if self._file.closed or self.size is None else self._file.tell()
+
     def lines(self) -> Iterator[Line]:
-        stream = gzip.GzipFile(fileobj=self._file, mode="rb") if self.gzipped else self._file
-        number = 1
-        with closing(self):
+        read = (gzip.GzipFile(fileobj=self._file, mode="rb") if self.gzipped else self._file).readline
+        self._number = 1
+        with closing(self), self._reading():
             # No name holds the line, so that a long one is freed as soon as its reader is done with it.
-            while (waiting := [self._read_line(stream, number)])[0]:
-                size, self.ends_in_newline = len(waiting[0]), waiting[0].endswith(b"\n")
-                self.position = self._file.tell() if self.gzipped and self.size else self.position + size
-                yield number, waiting.pop().removeprefix(codecs.BOM_UTF8)  # Joined files have one each.
-                number += 1
+            while (waiting := [read(MAX_LINE_BYTES + 1)])[0]:
+                if self._number == 1 or len(waiting[0]) > MAX_LINE_BYTES:
+                    self._check(waiting[0])
+                self.ends_in_newline = waiting[0][-1] == _NEWLINE
+                yield self._number, waiting.pop().removeprefix(codecs.BOM_UTF8)  # Joined files have one each.
+                self._number += 1
 
     def close(self) -> None:
         if not self._is_stdin:
             self._file.close()
 
-    def _read_line(self, stream: Any, number: int) -> bytes:
-        try:
-            line: bytes = stream.readline(MAX_LINE_BYTES + 1)
-        except (EOFError, OSError, zlib.error):
-            with self._reading(number):  # Entered only now, since it costs more than reading a line.
-                raise
+    def _check(self, line: bytes) -> None:
         if len(line) > MAX_LINE_BYTES:
-            raise InputError(self.name, f"the line is over the limit of {MAX_LINE_BYTES >> 20} MiB", number)
-        if number == 1 and line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            raise InputError(self.name, "the file is UTF-16; save it as UTF-8", number)
-        return line
+            cause = f"the line is over the limit of {MAX_LINE_BYTES >> 20} MiB"
+            raise InputError(self.name, cause, self._number)
+        if line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise InputError(self.name, "the file is UTF-16; save it as UTF-8", self._number)
 
     @contextmanager
-    def _reading(self, number: int | None) -> Iterator[None]:
+    def _reading(self) -> Iterator[None]:
         try:
             yield
         except EOFError:
-            raise CutShort(self.name, "the file is truncated: its gzip stream ends early", number) from None
+            cause = "the file is truncated: its gzip stream ends early"
+            raise CutShort(self.name, cause, self._number) from None
         except (gzip.BadGzipFile, zlib.error) as error:
-            raise InputError(self.name, f"the gzip stream is damaged ({error})", number) from None
+            raise InputError(self.name, f"the gzip stream is damaged ({error})", self._number) from None
         except OSError as error:
-            raise file_error(self.name, "read", error, number) from None
+            raise file_error(self.name, "read", error, self._number or None) from None
 
 
 def _size_of(file: Any) -> int | None:

@@ -31,20 +31,22 @@ class Usage(msgspec.Struct, frozen=True):
 
 _MOST = 2**40
 COUNTS = ("prompt", "read", "written", "written_long", "output")
+_Counts = tuple[int | None, int | None, int | None, int | None, int | None]
 
 
 def usage_of(api: Api, reported: dict[str, Any], *, strict: bool = False) -> Usage:
     """What cannot be a count is missing; with `strict`, what is not a number is a ValueError."""
-    listed = reported.get(spelling_of(api).USAGE_STEPS_FIELD)
-    steps = [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
+    listed, fast = reported.get(spelling_of(api).USAGE_STEPS_FIELD), reported.get("speed") == "fast"
+    if not (listed and isinstance(listed, list)):
+        return Usage(*_counts(api, [reported], strict), fast)
+    steps = [each for each in listed if isinstance(each, dict)]
     advisors = tuple(
         (str(step.get("model")), Usage(*_counts(api, [step], strict)))
         for step in steps
         if step.get("type") == "advisor_message"
     )
     compactions = (step for step in steps if step.get("type") == "compaction")
-    counts = _counts(api, [reported, *compactions], strict)
-    return msgspec.structs.replace(Usage(*counts), fast=reported.get("speed") == "fast", advisors=advisors)
+    return Usage(*_counts(api, [reported, *compactions], strict), fast, advisors)
 
 
 @cache
@@ -52,7 +54,7 @@ def _paths_of(api: Api) -> tuple[tuple[str, str], ...]:
     return tuple((field, path) for field in COUNTS for path in spelling_of(api).USAGE_PATHS.get(field, ()))
 
 
-def _counts(api: Api, parts: list[dict[str, Any]], strict: bool) -> list[Any]:
+def _counts(api: Api, parts: list[dict[str, Any]], strict: bool) -> _Counts:
     """The sums over `parts`, in the order of `COUNTS`."""
     spelling = spelling_of(api)
     counts: dict[str, int] = {}
@@ -64,7 +66,8 @@ def _counts(api: Api, parts: list[dict[str, Any]], strict: bool) -> list[Any]:
             counts[field] = counts.get(field, 0) + count
     if not spelling.PROMPT_INCLUDES_CACHE and "prompt" in counts:
         counts["prompt"] += counts.get("read", 0) + counts.get("written", 0)
-    return [counts.get(field) for field in COUNTS]
+    get = counts.get
+    return get("prompt"), get("read"), get("written"), get("written_long"), get("output")
 
 
 def as_reported(api: Api, usage: Usage) -> dict[str, Any]:

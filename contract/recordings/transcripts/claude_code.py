@@ -7,11 +7,13 @@ requests are inferred from the conversation.
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import partial
+from pathlib import Path
 
 from distil.contract.recordings.billed import Billed
 from distil.contract.recordings.recording import Contents
-from distil.contract.recordings.rows import Rows, expecting
+from distil.contract.recordings.rows import Damage, Rows, expecting
 from distil.contract.recordings.transcripts.claude_code_rows import Conversation, Reply, Tree
 from distil.contract.recordings.transcripts.claude_code_usage import NO_MODEL, UsageRows
 from distil.contract.recordings.transcripts.rebuild import (
@@ -43,9 +45,9 @@ def holds_a_reply(line: bytes) -> bool:
 
 
 class _Transcript:
-    def __init__(self) -> None:
+    def __init__(self, usage: UsageRows | None) -> None:
         self.tree = Tree()
-        self.usage = UsageRows()
+        self.usage = usage
         self.listed: dict[str, tuple[int, Json, Conversation]] = {}
         """For each `api-request` row: its line, the row, and the conversation as it stood then."""
         self.shapes: dict[str, dict[str, list[Message]]] = {}
@@ -54,6 +56,8 @@ class _Transcript:
         self._extensions: Counter[str | None] = Counter()
 
     def take(self, line: int, row: Json) -> None:
+        if self.usage:
+            self.usage.take(line, row)
         match row.get("type"):
             case "api-request" if row["id"] not in self.listed:
                 self._list(line, row)
@@ -66,7 +70,6 @@ class _Transcript:
                     if row["shape"].get(part)
                 }
             case _ if "uuid" in row and "parentUuid" in row:
-                self.usage.take(line, row)
                 self.tree.add(line, row)
 
     def _list(self, line: int, row: Json) -> None:
@@ -83,11 +86,16 @@ class _Transcript:
         """Replies with no `api-request` row. Inferring those would set guessed requests beside known ones."""
         return sum(str(reply.row.get("requestRef")) not in self.listed for reply in self.replies())
 
-    def exchanges(self, name: str) -> Iterator[Exchange]:
+    def exchanges(self, name: str, lines: Collection[int] | None = None) -> Iterator[Exchange]:
+        """With `lines`, only those whose replies stand there."""
         answers = {str(reply.row.get("requestRef")): reply for reply in self.replies()}
         for key, (line, row, conversation) in self.listed.items():
             with expecting(name, "the request", line):
-                exchange = self._exchange(line, row, conversation, answers.get(key))
+                hashes, answer = self._hashes_of(row), answers.get(key)
+                if lines is not None and not (answer and answer.line in lines):
+                    continue
+                self._bind(hashes, (answer and answer.asked) or conversation)
+                exchange = self._exchange(line, row, hashes, answer)
             yield exchange
 
     def _hashes_of(self, row: Json) -> list[str]:
@@ -100,9 +108,7 @@ class _Transcript:
             self._hashes[row["id"]] = hashes
         return hashes
 
-    def _exchange(self, line: int, row: Json, conversation: Conversation, answer: Reply | None) -> Exchange:
-        hashes = self._hashes_of(row)
-        self._bind(hashes, (answer and answer.asked) or conversation)
+    def _exchange(self, line: int, row: Json, hashes: list[str], answer: Reply | None) -> Exchange:
         if self.shapes and row["shapeHash"] not in self.shapes:
             raise ValueError("its system text and tools are not in the file")
         parts = {part: [*elements] for part, elements in self.shapes.get(row["shapeHash"], {}).items()}
@@ -148,21 +154,10 @@ def _marker(tree: Tree) -> Json:
     return {"type": "ephemeral", "ttl": "1h"} if hourly else {"type": "ephemeral"}
 
 
-def _transcript_of(rows: Rows) -> _Transcript:
-    transcript = _Transcript()
+def _transcript_of(rows: Rows, usage: UsageRows | None = None) -> _Transcript:
+    transcript = _Transcript(usage)
     rows.give_to(transcript.take)
     return transcript
-
-
-def _inferred_later(name: str, rows: Rows) -> Iterator[Exchange]:
-    """An audit never asks for these, so the rows are not read until the first is asked for."""
-    yield from _inferred(name, _transcript_of(rows))
-
-
-def _unlisted(exchanges: Iterator[Exchange], billed: Billed | None) -> Contents:
-    return Contents(
-        exchanges, exact_bytes=False, has_head=False, has_markers=False, notes=(_UNLISTED,), billed=billed
-    )
 
 
 def _inferred(name: str, transcript: _Transcript) -> Iterator[Exchange]:
@@ -181,14 +176,27 @@ def _inferred(name: str, transcript: _Transcript) -> Iterator[Exchange]:
 
 
 def read(name: str, records: Rows) -> Contents:
-    if records.path and (billed := UsageRows.skim(records.path)):
-        return _unlisted(_inferred_later(name, records), billed)
-    transcript = _transcript_of(records)
-    billed = transcript.usage.billed(bool(transcript.listed))
+    if records.by_usage and records.path and (billed := _skimmed(records.path, records)):
+        return Contents(iter(()), billed=billed)
+    transcript = _transcript_of(records, usage := UsageRows())
+    billed = usage.billed(partial(transcript.exchanges, name))
     if not transcript.listed:
-        return _unlisted(_inferred(name, transcript), billed)
+        inferred = _inferred(name, transcript)
+        return Contents(
+            inferred, exact_bytes=False, has_head=False, has_markers=False, notes=(_UNLISTED,), billed=billed
+        )
     notes = [_LISTED]
     if left_out := transcript.left_out():
         notes.append(f"Replies whose requests it does not describe are not judged: {left_out}.")
     exchanges, has_head = transcript.exchanges(name), bool(transcript.shapes)
     return Contents(exchanges, exact_bytes=False, has_head=has_head, notes=tuple(notes), billed=billed)
+
+
+def _skimmed(path: Path, records: Rows) -> Billed | None:
+    """The rows themselves are read only if a request is asked for."""
+    usage, damage = UsageRows(), Damage()
+    usage.skim(path, damage)
+    unread = Rows(records.name, records.records, records.damage)
+    if billed := usage.billed(lambda lines: _transcript_of(unread).exchanges(records.name, lines)):
+        records.damage = damage
+    return billed

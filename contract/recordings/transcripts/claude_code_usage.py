@@ -4,6 +4,7 @@ Rows are joined by `parentUuid`, so their order in the file does not matter. Whe
 is at a compaction, a reply follows the latest one before it.
 """
 
+from collections.abc import Iterator
 from contextlib import closing
 from itertools import pairwise
 from pathlib import Path
@@ -12,16 +13,17 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from distil.contract.recordings.billed import Billed, BilledReply, Event
+from distil.contract.recordings.billed import Billed, BilledReply, Event, RequestsAt
+from distil.contract.recordings.rows import Damage, Rows
 from distil.shapes.apis.pieces import Json
-from distil.support.errors import InputError
 from distil.wire.api import Api
 from distil.wire.exchange import seconds_of
-from distil.wire.lines import Source
+from distil.wire.lines import Line, Source, records
 from distil.wire.usage import usage_of
 
 NO_MODEL = "<synthetic>"
 """The model of a reply that Claude Code wrote itself."""
+_LISTING = "api-request"
 _SYSTEM_EVENTS = {
     "compact_boundary": Event.COMPACTION,
     "microcompact_boundary": Event.CLEARING,
@@ -95,25 +97,36 @@ class UsageRows:
         self._replies: dict[str, BilledReply] = {}
         self._starts: dict[BilledReply, _Start] = {}
         self._project = ""
+        self.lists_requests = False
+        """The file also says what each request held."""
 
-    @classmethod
-    def skim(cls, path: Path) -> Billed | None:
-        """Quicker than `take` for each row, but None for a file that lists its requests or has any damage."""
-        rows, decode = cls(), msgspec.json.Decoder(_Fields).decode
-        try:
-            with closing(Source(path)) as source:
-                for line, text in source.lines():
-                    if (row := decode(text)).type == "api-request":
-                        return None
-                    rows._take(line, row)
-        except (InputError, ValueError, RecursionError):
-            return None
-        return rows.billed(lists_requests=False)
+    def skim(self, path: Path, damage: Damage) -> None:
+        """As `take` for each row of a file, but quicker."""
+        with closing(Source(path)) as source:
+            left_over = records(source.name, self._not_taken(source.lines()), damage.add)
+            Rows(source.name, left_over, damage).give_to(self.take)
+
+    def _not_taken(self, lines: Iterator[Line]) -> Iterator[Line]:
+        """Takes the sound rows. The others need the reader that mends a line or names its fault."""
+        decode, is_awaited = msgspec.json.Decoder(_Fields).decode, True
+        for line, text in lines:
+            try:
+                self._take(line, decode(text))
+            except (ValueError, RecursionError):
+                is_awaited = True
+                yield line, text
+            else:
+                if is_awaited:  # That reader has to learn that the file is not empty, or goes on.
+                    is_awaited = False
+                    yield line, b"{}"
 
     def take(self, line: int, row: Json) -> None:
-        self._take(line, msgspec.convert(row, _Fields))
+        if row.get("type") == _LISTING or ("uuid" in row and "parentUuid" in row):
+            self._take(line, msgspec.convert(row, _Fields))
 
     def _take(self, line: int, row: _Fields) -> None:
+        if row.type == _LISTING:
+            self.lists_requests = True
         if not row.uuid or row.uuid in self._rows:  # A resumed session can repeat its rows.
             return
         added = _Row(row.parent_uuid or row.logical_parent_uuid)
@@ -153,7 +166,7 @@ class UsageRows:
             self._starts[reply] = _Start(t, row.parent_uuid, row.version, row.session_id)
         return reply
 
-    def billed(self, lists_requests: bool) -> Billed | None:
+    def billed(self, requests_at: RequestsAt) -> Billed | None:
         """None where no reply read or wrote the cache, since the usage then explains nothing."""
         timed = self._starts
         replies = sorted(timed, key=lambda reply: (timed[reply].t, reply.line))
@@ -165,7 +178,7 @@ class UsageRows:
             self._place(reply, latest.get(reply.subagent), placed)
             latest[reply.subagent] = reply
             placed.add(reply)
-        return Billed(replies, self._project, lists_requests)
+        return Billed(replies, self._project, requests_at if self.lists_requests else None)
 
     def _place(self, reply: BilledReply, latest: BilledReply | None, placed: set[BilledReply]) -> None:
         start = self._starts[reply]

@@ -17,11 +17,15 @@ _UNMARKABLE = ("thinking", "redacted_thinking")
 class Message:
     """A message, or any other element of a request, with its JSON."""
 
-    __slots__ = ("raw", "value")
+    __slots__ = ("_raw", "value")
 
     def __init__(self, value: Json) -> None:
-        self.value = value
-        self.raw = jsonspans.dumps(value)
+        self.value, self._raw = value, b""
+
+    @property
+    def raw(self) -> bytes:
+        self._raw = self._raw or jsonspans.dumps(self.value)
+        return self._raw
 
     def marked(self, marker: object, path: Sequence[str | int] | None = None) -> "Message":
         """A copy with a marker on the block at `path`, or else on the last block that can bear one."""
