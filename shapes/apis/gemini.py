@@ -260,8 +260,8 @@ def _combined(chunks: list[Json]) -> Json:
     answer: Json = {}
     candidate: Json = {}
     for chunk in chunks:
-        answer.update(chunk)
-        candidate.update((chunk.get("candidates") or [{}])[0])
+        answer.update(stated(**chunk))
+        candidate.update(stated(**(chunk.get("candidates") or [{}])[0]))
     if not candidate.get("finishReason") and "promptFeedback" not in answer:
         raise ValueError("the reply ends before a finishReason")
     parts = _merged(part for chunk in chunks for part in _parts_of(chunk)) or [{"text": ""}]

@@ -459,6 +459,21 @@ prefill:
       messages:
         - {role: user, content: [{type: text, text: "What is error $id?"}, {type: text, text: It came at night.}]}
         - {role: assistant, content: '{"topic":'}
+older-output-format:
+  posts:
+    path: /v1/messages
+    optional: true
+    headers: {anthropic-version: "2023-06-01", anthropic-beta: "structured-outputs-2025-11-13, files-api-2025-04-14"}
+    body:
+      model: claude-sonnet-4-5-20250929
+      max_tokens: 64
+      output_format: {type: json_schema, schema: {type: object, properties: {up: {type: boolean}}, additionalProperties: false}}
+      tools: [{name: ping, description: "", input_schema: {type: object}}]
+      messages:
+        - {role: user, content: "Is host $id up?"}
+        - {role: assistant, content: [{type: tool_use, id: toolu_01$id, name: ping, input: {}}]}
+        - {role: user, content: [{type: tool_result, tool_use_id: toolu_01$id, content: []}, {type: text, text: "Well?"}]}
+    says: [{type: text, text: '{"up": false}'}]
 fast-speed:
   posts:
     path: /v1/messages

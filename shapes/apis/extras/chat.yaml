@@ -255,7 +255,7 @@ open-model:
       cache_salt: team-$id
       return_routed_experts: true
       messages: [{role: user, content: "What is error $id?"}]
-    says: [{content: It is a timeout., reasoning: The code is that of a timeout.}]
+    says: [{content: "<think>Is it an error?</think> It is a timeout.", reasoning: The code is that of a timeout.}]
     ends:
       # Groq's, xAI's and vLLM's own fields.
       x_groq: {id: req_$id}
@@ -349,7 +349,8 @@ openrouter-stream:
         - {<<: &chunk {id: chatcmpl-$id, object: chat.completion.chunk, created: 1798761600, model: gpt-4o, usage: null},
            provider: OpenAI, choices: [{index: 0, delta: {role: assistant, content: "", reasoning: It may be up.}}]}
         - *comment
-        - {<<: *chunk, choices: [{index: 0, delta: {content: It is up.}}], future_feature: {level: 1}}
+        - {<<: *chunk, choices: [{index: 0, delta: {content: It is up., images: [{type: image_url, image_url: {url: "data:image/webp;base64,$webp"}}]}}],
+           citations: ["https://example.com/"], future_feature: {level: 1}}
         - {<<: *chunk, choices: [{index: 0, delta: {content: ""}, finish_reason: stop, native_finish_reason: stop}]}
         - {<<: *chunk, choices: [{index: 0, delta: {}, finish_reason: null}],
            usage: &usage {prompt_tokens: 80, completion_tokens: 9, total_tokens: 89, cost: 0.0003,

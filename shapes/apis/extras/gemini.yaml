@@ -62,7 +62,13 @@ openapi-schema:
       - functionDeclarations:
           - name: set_alarm
             description: Set an alarm.
-            parameters: {type: OBJECT, properties: {at: {type: STRING, nullable: true, format: date-time}}, required: [at]}
+            parameters:
+              type: OBJECT
+              properties:
+                at: {type: STRING, nullable: true, format: date-time}
+                days: {type: ARRAY, minItems: "1", items: {type: STRING, enum: [weekdays, weekends]}}
+                volume: {anyOf: [{type: INTEGER, minimum: 0}, {type: STRING}], default: 5}
+              required: [at]
             response: {type: OBJECT, properties: {set: {type: BOOLEAN}}}
           - {name: ping, description: Ping the host., responseJsonSchema: {type: object}}
   says:
@@ -226,7 +232,8 @@ snake-case:
     path: /v1beta/models/$model:generateContent
     body:
       system_instruction: {parts: [{text: Be brief.}]}
-      generation_config: {max_output_tokens: 64}
+      generation_config: {max_output_tokens: 64, response_mime_type: text/plain, thinking_config: {include_thoughts: true}}
+      safety_settings: [{category: HARM_CATEGORY_HARASSMENT, threshold: BLOCK_LOW_AND_ABOVE}]
       tool_config: {function_calling_config: {mode: NONE}}
       tools: [{function_declarations: [{name: ping, description: Ping the host.}]}]
       contents:
@@ -236,6 +243,8 @@ snake-case:
 token-count:
   thinking: true
   posts: {path: /v1beta/models/$model:countTokens, adds: {model: models/$model}, body: {generateContentRequest: $request}}
+token-count-of-contents:
+  posts: {path: "/v1beta/models/$model:countTokens", body: {contents: [{parts: [{text: Count $id.}]}]}}
 batch:
   posts:
     path: /v1beta/models/$model:batchGenerateContent
@@ -299,7 +308,7 @@ speech-model:
     says: [{inlineData: {mimeType: audio/L16;codec=pcm;rate=24000, data: $wav}}]
 older-model:
   posts:
-    path: /v1beta/models/gemini-2.0-flash:generateContent
+    path: /v1/models/gemini-2.0-flash:generateContent
     optional: true
     body:
       generationConfig: {temperature: 1.3, presencePenalty: 0.1, frequencyPenalty: 0.2, responseLogprobs: true, logprobs: 1}

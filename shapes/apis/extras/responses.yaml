@@ -421,13 +421,19 @@ stored-reasoning:
     body:
       model: $model
       service_tier: priority
-      reasoning: {effort: high, summary: auto}
+      reasoning: &reasoning {effort: high, summary: auto}
+      tool_choice: &choice {type: allowed_tools, mode: auto, tools: [{type: function, name: ping}]}
+      text: &text {format: {type: text}, verbosity: high}
+      metadata: {team: billing}
       tools: &tools [{type: function, name: ping, strict: false, parameters: *empty}]
       input:
         - {role: user, content: "Is host $id up?"}
         - {type: reasoning, id: rs_$id, summary: [{type: summary_text, text: I should ping it.}]}
         - {type: function_call, id: fc_$id, call_id: call_$id, name: ping, arguments: "{}"}
         - {type: function_call_output, call_id: call_$id, output: It is up.}
+    # A real reply repeats the request's settings.
+    ends: {reasoning: *reasoning, tool_choice: *choice, text: *text, tools: *tools, metadata: {team: billing},
+           service_tier: priority, store: true, temperature: 1.0, top_p: 0.98, truncation: disabled}
 large-image-in-a-stream:
   posts:
     path: /v1/responses
