@@ -128,7 +128,8 @@ class Planner:
         if rounds:
             items = [] if body.provider_keeps_rounds else items
             items += hidden.as_items(list(rounds), records, hidden=True)
-        revision_of = self.cold.revision_of if self.rules.caches_at_markers else lambda _: 0
+        can_go_cold = self.rules.caches_at_markers and not self.lossless
+        revision_of = self.cold.revision_of if can_go_cold else lambda _: 0
         return walk(dialect, root, items, records, revision_of)
 
     def _prefetch_records(self) -> None:

@@ -45,6 +45,7 @@ from distil.wire.routes import batched_api, counted_api, model_in
 MOST_ROUNDS = 8
 """After this many expand rounds in one reply, the client gets an error."""
 
+_QUICKLY_PARSED = 1 << 16
 _REFUSED = (400, 422)
 _NO_ANSWER = "distil: the model kept calling distil_expand and gave no answer"
 _NOT_PLANNED = "distil: the model called distil_expand, and the next round could not be made"
@@ -96,8 +97,8 @@ class Turn:
 
     @property
     def end_may_wait(self) -> bool:
-        """Whether `end` may use the store, or has a whole reply to parse."""
-        if not (self.body and self._relay and self._relay.streamed):
+        """Whether `end` may use the store, or has a long reply to parse."""
+        if not (self.body and self._relay) or self._relay.unread_bytes > _QUICKLY_PARSED:
             return True
         return (
             self.report.expand_offered or self.body.rules.caches_at_markers or self.body.rules.signs_thinking

@@ -30,7 +30,7 @@ _KEY_FORMS = {
     OPENAI: re.compile(r"sk-(?:proj|svcacct|admin|None)-|sk-[\w-]*T3BlbkFJ|ek_"),
     GOOGLE: re.compile(r"AIza|AQ\.|ya29\."),
 }
-_PIECE = 1 << 20
+_PIECE = 4 << 20
 _LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=64, keepalive_expiry=30)
 _TIMEOUTS = {"timeout": {"connect": 30}}
 _log = logging.getLogger("distil")

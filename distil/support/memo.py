@@ -1,7 +1,7 @@
 """The one bounded cache."""
 
-from collections import OrderedDict
-from collections.abc import Callable
+from collections import OrderedDict, deque
+from collections.abc import Callable, Iterable
 from threading import RLock
 from typing import Generic, TypeVar
 
@@ -33,6 +33,11 @@ class Memo(Generic[_K, _V]):
             except KeyError:  # Another thread has just evicted it.
                 return None
         return value
+
+    def touch(self, keys: Iterable[_K]) -> None:
+        """Counts a use of each of `keys` that is held, far quicker than a `get` of each."""
+        with self._lock:
+            deque(map(self._values.move_to_end, filter(self._sizes.__contains__, keys)), maxlen=0)
 
     def put(self, key: _K, value: _V, size: int = 1) -> _V:
         with self._lock:

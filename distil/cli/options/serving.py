@@ -35,6 +35,8 @@ from distil.server.upstream import Routes
 from distil.support.addresses import is_loopback
 
 Options = Mapping[str, Any]
+_OBJECTS_BETWEEN_SWEEPS = 10_000
+"""More than one request makes, since nearly all of those are freed without a sweep."""
 _SWITCH_SECONDS = 0.0002
 """While a thread compresses a large request, the relay waits this long after each of its system calls."""
 _POSITIVE = click.FloatRange(0, 1e9, min_open=True)
@@ -190,6 +192,7 @@ def relaying(
         raise click.BadParameter("it is this server's own address", param_hint="--upstream")
     share_one_heap()
     sys.setswitchinterval(_SWITCH_SECONDS)
+    gc.set_threshold(_OBJECTS_BETWEEN_SWEEPS)
     gc.freeze()  # What was imported lasts as long as the process, and need not be swept, even at exit.
     limits = Limits(_bytes(options["max_body"]), _bytes(options["max_in_flight"]), options["timeout"])
     return serving(Relay(service, gate, Routes(options["upstream"], mounts), limits), listener)

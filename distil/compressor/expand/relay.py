@@ -27,6 +27,10 @@ class ReplyRelay:
         self._whole: Any = None
         self._waiting: list[tuple[sse.Event, Object | None]] = []
 
+    @property
+    def unread_bytes(self) -> int:
+        return 0 if self.streamed else sum(map(len, self._chunks))
+
     def feed(self, chunk: bytes) -> bytes:
         if not self.streamed:
             self._chunks.append(chunk)

@@ -56,7 +56,8 @@ class Forms(Struct):
         self, index: int, slot: Slot, original: str, transforms: tuple[Transform, ...], may_drop: bool
     ) -> bool:
         data = exact.encode(original)
-        handle, question = handles.handle_for(data, self.records), self.history.before(index).question
+        handle = handles.handle_for(data, self.records) if may_drop else handles.unchecked_handle_for(data)
+        question = self.history.before(index).question
         earlier, sources = partial(self._earlier, index, slot), partial(self._sources, index, slot)
         result = Result(original, handle, slot.call, question, earlier, not may_drop, sources)
         text, acted = _run(transforms, result)

@@ -20,6 +20,11 @@ def handle_for(data: bytes, records: Records) -> str:
     return short if records.get(keys.original(short, records.credential)) in (None, data) else whole
 
 
+def unchecked_handle_for(data: bytes) -> str:
+    """For a form that drops nothing, whose original is not kept. It saves a trip to the store."""
+    return sha256(data).hexdigest()[:_DIGITS]
+
+
 def keep(data: bytes, handle: str, records: Records) -> None:
     records.first(keys.original(handle, records.credential), data)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import count, islice, takewhile, tee
 from typing import NamedTuple
 
 from distil.compressor.lossless import failures, notes, rows
@@ -119,11 +119,10 @@ def _runs(lines: list[str]) -> Iterator[tuple[int, int, str, list[str]]]:
         bare: list[str] = []
         if found := Style.of(lines[start]):
             (fill, width, separator), first = found
-            for row in range(start, len(lines)):
-                number, separated, line = lines[row].partition(separator)
-                if not separated or number != str(first + row - start).rjust(width, fill):
-                    break
-                bare.append(line)
+            prefixes, again = tee(map(f"%{fill.strip()}{width or ''}d{separator}".__mod__, count(first)))
+            rest = map(lines.__getitem__, range(start, len(lines)))
+            length = sum(takewhile(bool, map(str.startswith, rest, prefixes)))
+            bare = list(map(str.removeprefix, lines[start : start + length], again))
             if len(bare) >= _FEWEST and first + len(bare) < 10**9:
                 yield start, first, separator, bare
         start += len(bare) or 1

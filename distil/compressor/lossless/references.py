@@ -14,20 +14,28 @@ from typing import NamedTuple
 
 from distil.compressor.lossless import cost, failures, hits, notes, numbering, strings
 from distil.compressor.lossless.pages import Page, Stretch, length_of
-from distil.compressor.lossless.sources import BOILERPLATE, Source, Summary, named, opening_of
+from distil.compressor.lossless.sources import (
+    BOILERPLATE,
+    SAMPLED,
+    SHORTEST_TELLING,
+    Source,
+    Summary,
+    named,
+    opening_of,
+)
 
 Sources = Callable[[], Iterable[Source]]
 """Nearest first."""
 
 _SMALLEST = 200
-_FARTHEST_SOURCE, _FARTHEST_LINE = 200, 20_000
-"""How far back it looks, which bounds the cost of a turn."""
+_FARTHEST_SOURCE, _FARTHEST_LINE = 200, 12_000
+"""How far back it looks, which bounds the cost of a turn. Only telling lines count."""
+_NEAR_LINE = 2000
+"""Past so many, a source is judged by its sample."""
 _CANDIDATES = 4
 _MOSTLY_GONE = 6
 """Once a text is so many times shorter, no other source is tried."""
 _FEWEST = 3
-_SHORTEST_TELLING = 12
-"""A shorter line, such as a closing brace, says nothing about where a text came from."""
 _SHORT_RUN = 20
 _REACH = 4
 """Context may grow to so many times its least length."""
@@ -131,8 +139,15 @@ def _within_reach(sources: Iterable[Source]) -> Iterator[tuple[Source, Summary]]
 
 def _likeliest(page: Page, near: list[tuple[Source, Summary]], context: int) -> Iterator[_Base]:
     """Those that share the most lines with the page, if that could be more than its context."""
-    wanted = {hash(line) for line in page.lines if len(line) >= _SHORTEST_TELLING}
-    shared = [len(wanted.intersection(summary.hashes)) for _, summary in near]
+    wanted = {hash(line) for line in page.lines if len(line) >= SHORTEST_TELLING}
+    shared, lines = list[int](), 0
+    for _, summary in near:
+        is_far, lines = lines > _NEAR_LINE, lines + len(summary.hashes)
+        shared.append(
+            SAMPLED * len(wanted.intersection(summary.sample))
+            if is_far
+            else len(wanted.intersection(summary.hashes))
+        )
     least = max(1, min(_FEWEST + context // 2, len(wanted) // 2))
     for at in nlargest(_CANDIDATES, range(len(near)), key=shared.__getitem__):
         if shared[at] >= least:
@@ -148,7 +163,7 @@ def _shared(page: Page, base: Page) -> Iterator[_Run]:
     places = dict(zip(reversed(others), range(len(others) - 1, -1, -1), strict=True))
     row = floor = 0
     while row < len(lines):
-        place = places.get(lines[row]) if len(lines[row]) >= _SHORTEST_TELLING else None
+        place = places.get(lines[row]) if len(lines[row]) >= SHORTEST_TELLING else None
         if place is None:
             row += 1
             continue

@@ -5,9 +5,15 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from distil.compressor.calls import Call
 from distil.compressor.lossless.cost import LARGEST
 from distil.compressor.lossless.pages import Page
+
+SHORTEST_TELLING = 12
+"""A shorter line, such as a closing brace, says nothing about where a text came from."""
+SAMPLED = 4
 
 _TAG = r"(?:[a-z]{1,20}[-_]){0,3}(?:reminder|warning|instructions?|notice)"
 BOILERPLATE = re.compile(rf"\n<({_TAG})>\n([^\n]{{0,24}}(?= )|)[^<]{{80,4000}}?\n</\1>(?![^\n])")
@@ -19,13 +25,16 @@ class Summary(NamedTuple):
     """What is kept of a text between requests, so that a new result need not read all the old ones."""
 
     hashes: "array[int]"
+    """Of its telling lines."""
+    sample: "array[int]"
+    """Of one in `SAMPLED` of those, chosen by their length, so that every text chooses the same lines."""
     boilerplate: dict[tuple[str, str], str]
     """By tag and opening. Under an empty opening stands the last one with that tag."""
     saved_to: str
     """The file in which the client says that it saved this output, because it was too long to show."""
 
 
-class Source(NamedTuple):
+class Source(Struct):
     """A result as it was forwarded, or a long argument of a call."""
 
     call: Call
@@ -45,13 +54,21 @@ class Source(NamedTuple):
     @property
     def summary(self) -> Summary:
         if (summary := self.summaries.get(self.key)) is None:
-            text = text if len(text := self.text()) <= LARGEST else ""
-            found = BOILERPLATE.finditer("\n" + text)
-            blocks = {(each[1], name): each[0][1:] for each in found for name in ("", opening_of(each))}
-            lines = Page(text).lines if "[lines " in text else text.split("\n")
-            saved_to = "".join(_SAVED_TO.findall(text)[:1])
-            summary = self.summaries[self.key] = Summary(array("q", list(map(hash, lines))), blocks, saved_to)
+            summary = self.summaries[self.key] = _summary_of(self.text())
         return summary
+
+
+def _summary_of(text: str) -> Summary:
+    text = text if len(text) <= LARGEST else ""
+    found = BOILERPLATE.finditer("\n" + text)
+    blocks = {(each[1], name): each[0][1:] for each in found for name in ("", opening_of(each))}
+    lines = Page(text).lines if "[lines " in text else text.split("\n")
+    telling = [line for line in lines if len(line) >= SHORTEST_TELLING]
+    sample = [hash(line) for line in telling if not len(line) % SAMPLED]
+    saved_to = _SAVED_TO.search(text)
+    return Summary(
+        array("q", list(map(hash, telling))), array("q", sample), blocks, saved_to[1] if saved_to else ""
+    )
 
 
 def opening_of(boilerplate: re.Match[str]) -> str:

@@ -171,18 +171,22 @@ def walk(
     """`revision_of` is asked once, about the first result. Nodes of another revision are built again."""
     history = History(dialect, Node(root, root), items)
     node, revision, suffix = history.root, -1, _memo_suffix(records)
+    peek, since, used = records.memory.peek, records.recalls_since, []
     for index, item in enumerate(items):
         parent = node
-        known = records.recall(parent.key + item.spelling.identity + suffix)
+        # This is `records.recall`, written out because it runs for every item of every request.
+        used.append(key := parent.key + item.spelling.identity + suffix)
+        known = found[0] if (found := peek(key)) and found[1] >= since else None
         node = known or _build(dialect, parent, item, records.scope)
         if revision < 0 and node.slots:
             revision = revision_of(node.slots[0])
-        if known and (node.slots or node.quotes) and node.revision != revision:
+        if known and node.revision != revision and (node.slots or node.quotes):
             known, node = None, _build(dialect, parent, item, records.scope)
         if not known:
             node.revision = revision
             history.built.append(index)
         history.nodes.append(node)
+    records.memory.touch(used)
     return history
 
 

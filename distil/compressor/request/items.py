@@ -1,6 +1,6 @@
 """One element of a request's history, as the client spelled it. Bytes seen before are hashed, not parsed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from hashlib import sha256
 from typing import Any
 
@@ -71,11 +71,13 @@ class Item(Struct, eq=False):
 
 
 def items_of(
-    raws: Iterable[bytes | memoryview], hashes: Iterable[bytes], memory: Memo[bytes, Any], *, lean: bool
+    raws: Iterable[bytes | memoryview], hashes: Sequence[bytes], memory: Memo[bytes, Any], *, lean: bool
 ) -> list[Item]:
     """`hashes` are the SHA-256 of `raws`."""
+    memory.touch(hashes)
+    peek = memory.peek
     return [
-        Item(raw, known, lean) if (known := memory.get(key)) else _read(raw, key, memory, lean)
+        Item(raw, known, lean) if (known := peek(key)) else _read(raw, key, memory, lean)
         for raw, key in zip(raws, hashes, strict=True)
     ]
 

@@ -118,7 +118,7 @@ class Records:
         self._state = state
         self._tolerant = tolerant
         self.unreachable = False
-        self._since = -math.inf if tolerant else now - _RECALL_SECONDS
+        self.recalls_since = -math.inf if tolerant else now - _RECALL_SECONDS
         self._read: dict[bytes, bytes | None] = {}
         self._written: dict[bytes, bytes | None] = {}
         self._prefetched: list[bytes] = []
@@ -154,7 +154,7 @@ class Records:
     def recall(self, key: bytes) -> Any:
         """What was remembered lately. Older values are rebuilt, which marks their records as still in use."""
         found = self.memory.get(key)
-        return found[0] if found and found[1] >= self._since else None
+        return found[0] if found and found[1] >= self.recalls_since else None
 
     def remember(self, key: bytes, value: object, size: int = 0) -> None:
         """Keep something in memory once the records that it rests on are committed."""
