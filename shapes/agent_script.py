@@ -35,7 +35,7 @@ class AgentAct(StrEnum):
     MIDNIGHT = "midnight"
     """The date changes, within the lifetime of any cache."""
     EDIT = "edit"
-    """Someone changes the first file and adds another."""
+    """Someone changes the first file and the project's guides, and adds files."""
     COMMIT = "commit"
     """Someone commits a change on a new git branch."""
     PRESSURE = "pressure"

@@ -17,7 +17,8 @@ ROUND, QUESTION = AgentStep(AgentAct.ROUND), AgentStep(AgentAct.QUESTION)
 _EDIT, _COMMIT = AgentStep(AgentAct.EDIT), AgentStep(AgentAct.COMMIT)
 _TEN_MINUTES = AgentStep(AgentAct.IDLE, 600)
 """Longer than the shortest lifetime of a cache, and shorter than the others."""
-_REREAD = AgentStep(AgentAct.REREAD)
+_REREAD, _MIDNIGHT = AgentStep(AgentAct.REREAD), AgentStep(AgentAct.MIDNIGHT)
+_RESTART, _FRESH = AgentStep(AgentAct.RESTART), AgentStep(AgentAct.FRESH)
 
 
 def _rounds(rounds: int, calls: int = 1, size: int = ORDINARY_SIZE) -> AgentStep:
@@ -26,19 +27,23 @@ def _rounds(rounds: int, calls: int = 1, size: int = ORDINARY_SIZE) -> AgentStep
 
 LEAD_IN = _rounds(2, size=8_000)
 """It takes even a small agent's prompt past every model's minimum for caching."""
-PROBE = (LEAD_IN, QUESTION, _rounds(5), _rounds(1, calls=3))
-"""It comes first in every run, and shows which tools work and whether the agent keeps its conversation."""
+PROBE = (LEAD_IN, QUESTION, _rounds(5), _rounds(1, calls=3), QUESTION)
+"""It comes first in every run, and shows which tools work and whether the agent keeps its conversation.
+
+It has no pause, and its history is longer than any that the other sessions pause at. So if the agent cuts
+one of those and not this, the pause was the cause.
+"""
 
 _EVERYDAY = (
-    *(LEAD_IN, _REREAD, _EDIT, _REREAD, _COMMIT, ROUND, AgentStep(AgentAct.IDLE, 200)),
-    *(AgentStep(AgentAct.RESTART), ROUND, AgentStep(AgentAct.FRESH), ROUND),
+    *(LEAD_IN, _REREAD, _EDIT, _REREAD, _COMMIT, ROUND, _EDIT, AgentStep(AgentAct.IDLE, 260)),
+    *(_RESTART, ROUND, _FRESH, ROUND),
 )
 _LATE = (
-    *(LEAD_IN, AgentStep(AgentAct.MIDNIGHT), ROUND, QUESTION, _rounds(3), _TEN_MINUTES, ROUND),
+    *(LEAD_IN, _MIDNIGHT, ROUND, QUESTION, _rounds(3), _TEN_MINUTES, ROUND),
     *(AgentStep(AgentAct.IDLE, _AN_HOUR_AND_MORE), QUESTION, _rounds(2)),
 )
-_LONG = (
-    *(_rounds(30), AgentStep(AgentAct.PRESSURE, 120), _rounds(4)),
+_PRESSED = (
+    *(AgentStep(AgentAct.PRESSURE, 120), _rounds(4)),
     *(AgentStep(AgentAct.PRESSURE, _NEARLY_FULL), _rounds(3), QUESTION, _rounds(3)),
 )
 # Each round adds a small share, so that a window of any size up to about 200,000 tokens is seen to slide.
@@ -48,16 +53,23 @@ _TROUBLES = (
     *(AgentStep(AgentAct.UPSTREAM_ERROR, 529), _rounds(2)),
     *(AgentStep(AgentAct.BROKEN_REPLY), _rounds(2), AgentStep(AgentAct.MISSING_FILE), _rounds(5)),
 )
-_CHATTY = (LEAD_IN, *(QUESTION, ROUND) * 6, _TEN_MINUTES, structs.replace(QUESTION, repeat=4))
+_CHATTY = (
+    *(LEAD_IN, *(QUESTION, ROUND) * 3, _TEN_MINUTES, *(QUESTION, ROUND) * 3),
+    *(structs.replace(QUESTION, repeat=4), structs.replace(_RESTART, repeat=1)),
+)
+_SAVED = (_rounds(1, size=24_000), _rounds(1, calls=3), QUESTION, _RESTART, _MIDNIGHT, _RESTART)
+# Two tools in a random order keep theirs half of the time.
+_NEW_CONVERSATIONS = (ROUND, structs.replace(_FRESH, repeat=5))
 
 
 def fixed_sessions(*, few_turns: bool) -> list[AgentSteps]:
     """With `few_turns`, it leaves out the turns that it can, since each may start the agent anew."""
-    common = [_EVERYDAY, _LATE, _LONG, _HEAVY]
+    common = [_EVERYDAY, _LATE, (_rounds(30 if few_turns else 52), *_PRESSED), _HEAVY]
     if few_turns:
         return [*common, (LEAD_IN, *_TROUBLES)]
     # An agent that gives up at an error needs a finished turn to resume from.
-    return [*common, (LEAD_IN, QUESTION, *_TROUBLES), _CHATTY]
+    troubled = (LEAD_IN, QUESTION, *_TROUBLES, QUESTION, _RESTART)
+    return [*common, troubled, _CHATTY, _SAVED, _NEW_CONVERSATIONS]
 
 
 def random_sessions(seed: str) -> Iterator[AgentSteps]:
@@ -65,7 +77,7 @@ def random_sessions(seed: str) -> Iterator[AgentSteps]:
         random = Random(f"{seed}/{number}")
         events = [step for _ in range(random.randint(3, 6)) for step in _episode(random)]
         if random.random() < 0.3:
-            events.insert(random.randrange(len(events)), AgentStep(AgentAct.MIDNIGHT))
+            events.insert(random.randrange(len(events)), _MIDNIGHT)
         yield (LEAD_IN, *events)
 
 

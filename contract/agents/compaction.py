@@ -17,8 +17,13 @@ _SEVERAL_BLOCKS, _MANY_BLOCKS, _MANY_REQUESTS = 3, 8, 5
 _A_PAUSE = 60
 
 
-def is_compaction(old: Exchange, new: Exchange, between: Sequence[Exchange], since: int) -> bool:
-    """`between` are the requests so far, and `since` counts the main ones since the last compaction."""
+def is_compaction(
+    old: Exchange, new: Exchange, between: Sequence[Exchange], since: int, *, has_small_budget: bool
+) -> bool:
+    """`between` are the requests so far, and `since` counts the main ones since the last compaction.
+
+    An agent with a small budget is known to compact a short history of its own accord.
+    """
     present = {block.identity for block in new.prompt.blocks}
     history = old.prompt.blocks[old.prompt.head :]
     lost = [block for block in history if block.identity not in present and block.kind is not Kind.THINKING]
@@ -31,7 +36,7 @@ def is_compaction(old: Exchange, new: Exchange, between: Sequence[Exchange], sin
         return True  # Beside results of this size its whole budget is small, so it has no better way.
     if new.history_tokens - added > _MOST_KEPT * old.history_tokens:
         return False
-    has_cause = old.inflated or old.history_tokens >= _LONG_HISTORY
+    has_cause = has_small_budget or old.inflated or old.history_tokens >= _LONG_HISTORY
     is_seldom = len(lost) >= _MANY_BLOCKS or (len(lost) >= _SEVERAL_BLOCKS and since >= _MANY_REQUESTS)
     # After a pause, the likelier cause is that it took the cache for cold.
     is_routine = is_seldom and new.time - old.time < _A_PAUSE

@@ -120,11 +120,18 @@ def beyond_lookback(miss: Miss) -> Fault:
 
 
 def unread(prompt: Prompt, blocks: int, tokens: int, usd: float, since: Exchange) -> Fault:
+    what = f"did not read {tokens:,} tokens that it has sent unchanged since turn {since.number}"
+    return _for_want_of_a_marker(prompt, blocks, what, tokens, usd)
+
+
+def unmarked(prompt: Prompt, tokens: int, usd: float) -> Fault:
+    what = f"could cache none of its history, of {tokens:,} tokens or more"
+    return _for_want_of_a_marker(prompt, len(prompt.blocks), what, tokens, usd)
+
+
+def _for_want_of_a_marker(prompt: Prompt, blocks: int, what: str, tokens: int, usd: float) -> Fault:
     markers = ", ".join(str(prompt.places[marker.block]) for marker in prompt.markers)
-    message = (
-        f"did not read {tokens:,} tokens that it has sent unchanged since turn {since.number}; "
-        f"{f'its markers are on {markers}' if markers else 'it has no cache marker'}"
-    )
+    message = f"{what}; {f'its markers are on {markers}' if markers else 'it has no cache marker'}"
     term = cache_reach.LEFT_UNMARKED if markers else cache_reach.NEVER_CACHED
     path = str(prompt.places[blocks - 1])
     return Fault(REACH, *term, message, Reason.MARKER, _MARK_THE_END, path, tokens=tokens, usd=usd)

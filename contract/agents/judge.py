@@ -21,6 +21,7 @@ from distil.contract.judging.pricing import TYPICAL_HEAD_TOKENS, TYPICAL_TURN_TO
 from distil.contract.prompt.alignment import common_keys
 from distil.contract.prompt.model import FIVE_MINUTES, Kind, is_sealed
 from distil.contract.provider.caches.entries import Use
+from distil.contract.provider.facts import Caching
 from distil.contract.provider.settings import Settings
 from distil.contract.results.report import TYPICAL_TURNS, Bill, Blame, Cause, Finding, Level, Tally
 from distil.misses import Reason
@@ -37,17 +38,18 @@ tokens than this, or if the agent has already sent a history that is longer than
 class Judgement:
     tally: Tally = field(default_factory=lambda: Tally(sessions=1))
     findings: dict[Cause, Finding] = field(default_factory=dict)
-    steps: dict[Cause, int] = field(default_factory=dict)
-    """How many of the script's steps it took for each finding to show."""
+    firsts: dict[Cause, tuple[int, Finding]] = field(default_factory=dict)
+    """How many of the script's steps each finding took to show, and the finding as it stood then."""
+    has_compacted: bool = False
 
 
-def judge(turns: Sequence[UserTurn], settings: Settings) -> Judgement:
-    return _Judge(turns, settings).run()
+def judge(turns: Sequence[UserTurn], settings: Settings, *, has_small_budget: bool) -> Judgement:
+    return _Judge(turns, settings, has_small_budget).run()
 
 
 class _Judge:
-    def __init__(self, turns: Sequence[UserTurn], settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, turns: Sequence[UserTurn], settings: Settings, has_small_budget: bool) -> None:
+        self._settings, self._has_small_budget = settings, has_small_budget
         self._survived = {each for turn in turns if turn.completed for each in turn.exchanges}
         self._exchanges = [each for turn in turns for each in turn.exchanges]
         self._conversations = list(conversations_in(turns))
@@ -82,6 +84,7 @@ class _Judge:
             tally.bills[exchange.prompt.api] = tally.bills.get(exchange.prompt.api, Bill()) + bill
             if exchange.accepted:
                 self._cache.keep(visit, use)
+        self._found.has_compacted = bool(self._compacted)
         return self._found
 
     def _count(self, clause: str, exchange: Exchange) -> None:
@@ -154,7 +157,9 @@ class _Judge:
             return Relation.APPEND
         since = next((at for at, each in enumerate(self._ancestry(old)) if each in self._compacted), None)
         since = len(self._ancestry(old)) if since is None else since + 1
-        if is_compaction(old, new, self._exchanges[: new.number - 1], since):
+        if is_compaction(
+            old, new, self._exchanges[: new.number - 1], since, has_small_budget=self._has_small_budget
+        ):
             self._compacted.add(new)
             return Relation.COMPACTION
         if old.prompt.model != new.prompt.model:
@@ -164,9 +169,12 @@ class _Judge:
 
     @staticmethod
     def _is_a_note(old: Exchange, start: int) -> bool:
-        """A note of the agent's own at the very end, for one request alone, changes nothing before it."""
+        """A note of the agent's own at the very end, for one request alone, changes nothing before it.
+
+        It may quote what came before, as a reminder of the task does.
+        """
         tail = old.prompt.blocks[start:]
-        return not marks_in(tail) and all(
+        return marks_in(tail) <= marks_in(old.prompt.blocks[:start]) and all(
             each.kind is Kind.TEXT and each.role != "assistant" for each in tail
         )
 
@@ -201,15 +209,27 @@ class _Judge:
         line = self._ancestry(exchange)[: _GRACE + 1]
         if len(line) <= _GRACE or exchange.time - line[-1].time >= FIVE_MINUTES:
             return
+        if not self._changed.isdisjoint(line[:-1]):
+            # What follows a change is unread by the change's doing, unless no marker would have cached it.
+            yield from self._unmarked(line, visit, use)
+            return
         steady = min(common_keys(self._visits[each].view.keys, visit.view.keys) for each in line[1:])
         due, facts = visit.view.tokens[steady - 1] if steady else 0, visit.facts
         if due < facts.minimum_tokens + facts.step_tokens:
             return
         self._count(faults.REACH, exchange)
-        # What follows a change is unread by the change's doing.
-        unbroken = self._changed.isdisjoint(line[:-1])
-        if unbroken and (lost := due - use.read) >= max(_LEAST_UNREAD, facts.step_tokens):
+        if (lost := due - use.read) >= max(_LEAST_UNREAD, facts.step_tokens):
             yield faults.unread(exchange.prompt, steady, lost, lost * visit.premium(use), line[-1])
+
+    def _unmarked(self, line: Sequence[Exchange], visit: Visit, use: Use) -> Iterator[Fault]:
+        """Without this, an agent that marks no message would lose nothing by its rewrites, and pass."""
+        new, old, facts = line[0], line[1], visit.facts
+        is_marked = any(marker.block >= each.prompt.head for each in line for marker in each.prompt.markers)
+        if facts.caching is not Caching.MARKERS or is_marked or old.tokens_from(0) < facts.minimum_tokens:
+            return
+        self._count(faults.REACH, new)
+        if (lost := min(old.history_tokens, new.history_tokens)) >= _LEAST_UNREAD:
+            yield faults.unmarked(new.prompt, lost, lost * visit.premium(use))
 
     def _lost_seals(self, old: Exchange, new: Exchange) -> Iterator[Fault]:
         """The provider cannot miss what it never sees again, nor know a signature that it did not issue."""
@@ -247,8 +267,7 @@ class _Judge:
                 known, hits=known.hits + 1, cost_usd=cost, typical_cost_usd=typical
             )
             return
-        self._found.steps[cause] = exchange.step
-        self._found.findings[cause] = Finding(
+        found = self._found.findings[cause] = Finding(
             **cause._asdict(),
             symptom=fault.symptom,
             message=fault.message,
@@ -264,6 +283,7 @@ class _Judge:
             reason=fault.reason,
             advice=fault.advice,
         )
+        self._found.firsts[cause] = exchange.step, replace(found, turns=exchange.number)
 
 
 def _first_change(old: Exchange, new: Exchange) -> int:

@@ -58,6 +58,13 @@ def _likelihood(exchange: Exchange, turn: UserTurn, later: Sequence[UserTurn]) -
     return ends_with_it, not exchange.asks_for_summary, bool(exchange.tools), is_kept, bool(replies)
 
 
+def is_ignored(asked: Exchange, following: frozenset[str]) -> bool:
+    """Whether the next request, which has those marks, goes on as if the reply had never been given."""
+    has_calls = any(block.kind is Kind.CALL for block in asked.reply)
+    is_left_out = bool(asked.reply) and following.isdisjoint(marks_in(asked.reply))
+    return is_left_out and (has_calls or following >= asked.marks)
+
+
 def parent_of(exchange: Exchange, earlier: Sequence[Exchange], given_up: set[Exchange]) -> Exchange | None:
     """`earlier` are its conversation's accepted requests. One that the agent has forgotten is passed over."""
     for at in reversed(range(len(earlier))):

@@ -9,7 +9,7 @@ from distil.contract.apis.dialect import ReplyOptions
 from distil.contract.mock.improvise import answer_tool, in_the_form_asked, must_call
 from distil.contract.mock.script import ScriptedReply
 from distil.contract.mock.tools.calls import Errand, call_of
-from distil.contract.mock.tools.recognition import SHELLS, Purpose, Usable
+from distil.contract.mock.tools.recognition import DOUBT_IN_A_LOOK_UP, SHELLS, Purpose, Usable
 from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.contract.prompt.parameters import setting
 from distil.contract.targets.agent.workspace import FINDABLE, File
@@ -21,9 +21,12 @@ _WHOLE_FILES = (Purpose.READ, *SHELLS)
 _AN_ERROR = re.compile(
     r"(?i)error|exception|denied|not (found|allowed|permitted)|no such|unknown tool|failed"
 )
+_NOT_THERE = re.compile(r"(?i)not found|no such|unknown (?!tool)|no match|not exist|KeyError")
+"""From a look-up this is an answer, since we made its key up."""
 _ERROR_WITHIN = 200
+_SHORT_RESULT = 2_500
 _WANTS_A_SUMMARY = re.compile(r"(?i)summar|compact|condens|recap\b|compress|snapshot|hand-?off")
-_ANSWER_SIZE = 8_000
+_ANSWER_SIZE, _SHORT_ANSWER_SIZE = 8_000, 1_200
 
 
 @dataclass
@@ -36,6 +39,8 @@ class Record:
     misses: int = 0
     """Calls that did not show their file, before the first that did."""
     crashed: bool = False
+    longest: int = 0
+    """Of its results, in characters."""
 
     @property
     def wants_absolute_paths(self) -> bool:
@@ -53,6 +58,10 @@ class Habits:
     continues: bool | None = None
     """Whether a second question goes on with the first one's conversation."""
     sees_clock: bool | None = None
+
+    @property
+    def has_long_results(self) -> bool:
+        return any(record.longest >= _SHORT_RESULT for record in self.tools.values())
 
 
 class Model:
@@ -98,9 +107,9 @@ class Model:
         if (tool := answer_tool(usable)) and (must_call(options) or not exchange.is_main):
             return ScriptedReply(thought, calls=[call_of(tool, Errand("", ""), gist)])
         has_no_bulk = not any(record.answered for record in self._habits.tools.values())
-        is_to_the_user = has_no_bulk and not exchange.asks_for_summary
+        size = _ANSWER_SIZE if has_no_bulk else _SHORT_ANSWER_SIZE * exchange.is_main
         # A client that trims the line break only when it resumes rewrites its history.
-        prose = f"{gist}{self._bulk(number, _ANSWER_SIZE) if is_to_the_user else ''}\n"
+        prose = f"{gist}{self._bulk(number, size) if size and not exchange.asks_for_summary else ''}\n"
         return ScriptedReply(thought, in_the_form_asked(options, prose, gist))
 
     def rambling(self, number: int, options: ReplyOptions) -> ScriptedReply:
@@ -115,7 +124,8 @@ class Model:
             record = self._record(usable)
             shown = any(file.stamp in each.text for each in results)
             record.answered = True
-            record.worked |= shown or not (usable.purpose in SHELLS or _is_an_error(result))
+            record.worked |= shown or not _has_failed(usable, result)
+            record.longest = max(record.longest, len(result.text))
             record.shows_files |= shown
             record.misses += not record.shows_files and (usable.purpose in _WHOLE_FILES or not record.worked)
 
@@ -128,13 +138,15 @@ class Model:
         if last is None or last.kind is not Kind.TEXT or last.role != "user":
             return False
         has_history = any(block.role == "assistant" for block in prompt.blocks)
-        if not has_history or last.text in self._steady_texts or marks_in([last]):
+        if not has_history or _less_numbers(last.text) in self._steady_texts or marks_in([last]):
             return False
         return bool(_WANTS_A_SUMMARY.search(last.text))
 
     def hear_ordinary(self, prompt: Prompt) -> None:
         """A reminder that comes with an ordinary request asks for no summary, whatever its words."""
-        self._steady_texts.update(block.text for block in prompt.blocks[-3:] if block.kind is Kind.TEXT)
+        self._steady_texts.update(
+            _less_numbers(each.text) for each in prompt.blocks[-3:] if each.kind is Kind.TEXT
+        )
 
     def _record(self, usable: Usable) -> Record:
         return self._habits.tools[usable.tool.name]
@@ -154,20 +166,25 @@ class Model:
         return whole[self._calls % len(whole)]
 
     def _surest(self, tools: list[Usable]) -> list[Usable]:
-        """Those in no doubt. If none of them can show a whole file, also the least doubtful that may."""
+        """Those in no doubt. If none of them can show a whole file, also the least doubtful that may.
+
+        With no such tool at all, that is a search or a look-up, or every look-up that is plainly worded.
+        """
         sure = [each for each in tools if not each.doubt]
         records = self._habits.tools
         blind = {name for name, record in records.items() if record.misses > 1 and not record.shows_files}
         whole = [each for each in tools if each.purpose in _WHOLE_FILES and each.tool.name not in blind]
-        best = min(whole or tools, key=lambda each: (each.doubt, each.tool.name))
+        searches = [each for each in tools if each.purpose in (Purpose.SEARCH, Purpose.LOOK_UP)]
+        best = min(whole or searches or tools, key=lambda each: (each.doubt, each.tool.name))
+        if best.doubt == DOUBT_IN_A_LOOK_UP:
+            return [*sure, *(each for each in tools if each.doubt == best.doubt)]
         return [*sure, best] if best.doubt else sure
 
     @property
     def _results_are_short(self) -> bool:
         """Then the model's own words have to make the prompt long enough to be cached."""
-        records = self._habits.tools.values()
-        whole = any(each.purpose in _WHOLE_FILES for each, _ in self.pending)
-        return not any(each.shows_files for each in records) and (not whole or any(e.misses for e in records))
+        readers = (each for each, _ in self.pending if each.purpose in _WHOLE_FILES)
+        return not self._habits.has_long_results and all(self._record(each).answered for each in readers)
 
     @staticmethod
     def _bulk(number: int, size: int) -> str:
@@ -180,5 +197,14 @@ def _thought(number: int, options: ReplyOptions) -> str | None:
     )
 
 
-def _is_an_error(result: Block) -> bool:
-    return setting(result.value, "is_error") is True or bool(_AN_ERROR.search(result.text[:_ERROR_WITHIN]))
+def _less_numbers(text: str) -> str:
+    return re.sub(r"\d+", "", text)
+
+
+def _has_failed(usable: Usable, result: Block) -> bool:
+    """For a result that does not show the file that was asked for."""
+    start = result.text[:_ERROR_WITHIN]
+    if usable.purpose is Purpose.LOOK_UP and _NOT_THERE.search(start):
+        return False
+    is_an_error = setting(result.value, "is_error") is True or _AN_ERROR.search(start)
+    return usable.purpose in SHELLS or bool(is_an_error)

@@ -94,17 +94,17 @@ class AgentSearch:
 
     def _keep(self, steps: AgentSteps, session: Session) -> Judgement:
         """Raises TargetError if the agent failed, once what it had sent until then is judged."""
-        judgement = judge(session.turns, self._settings)
+        has_small_budget = PROBE in self._played and self._played[PROBE].has_compacted
+        judgement = judge(session.turns, self._settings, has_small_budget=has_small_budget)
         judgement.tally.notes |= session.notes
         models = {each.prompt.api: each.prompt.model for turn in session.turns for each in turn.exchanges}
-        for cause, finding in judgement.findings.items():
-            cut = rolled(unrolled(steps)[: judgement.steps[cause]])
-            known = self._best.get(cause)
+        for cause, (needed, first) in judgement.firsts.items():
+            cut, known = rolled(unrolled(steps)[:needed]), self._best.get(cause)
             if known is None or weight(cut) < weight(_steps_of(known)):
-                # The longer session shows better how often it recurs.
-                typical = (known if known and known.turns >= finding.turns else finding).typical_cost_usd
+                # The whole session in which it first showed tells best how often it recurs.
+                typical = (known or judgement.findings[cause]).typical_cost_usd
                 script = Script(cause.api, models[cause.api], agent=cut)
-                self._best[cause] = replace(finding, script=script, typical_cost_usd=typical)
+                self._best[cause] = replace(first, script=script, typical_cost_usd=typical)
         if session.failure:
             raise session.failure
         self._played[steps] = judgement
@@ -139,7 +139,7 @@ class AgentSearch:
             return f"the agent's tools were not exercised: every call of {_listed(called)} failed"
         return (
             f"the agent's tools were not exercised: none of {_listed(offered)} is recognisably "
-            "a reader of the workspace. Name one that is safe to call with --allow-tool"
+            "read-only. Name one that is safe to call with --allow-tool"
         )
 
     def _tools(self) -> tuple[list[str], list[str]]:
@@ -157,6 +157,8 @@ class AgentSearch:
             yield f"The agent died at a first call of {_listed(crashed)}, which was then left out."
         if self._played and not offered:
             yield "The agent offers no tools, so only its turns were checked."
+        if called and not any(each.has_long_results for each in self._all_habits):
+            yield "No tool gave a long result, so what the agent does with one was not checked."
         if habits.continues is False:
             yield "Each question began a new conversation, so no later turn was checked. See --resume."
         if habits.sees_clock is False:

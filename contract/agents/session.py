@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from distil.contract.agents.compaction import is_taken_as_a_summary
+from distil.contract.agents.lineage import is_ignored
 from distil.contract.agents.model import Habits, Model
 from distil.contract.agents.transcript import Exchange, UserTurn, marks_in, question_mark
 from distil.contract.agents.world import World
@@ -22,7 +23,7 @@ from distil.contract.mock.improvise import callable_tools
 from distil.contract.mock.script import ScriptedReply
 from distil.contract.mock.tools.offered import tools_in
 from distil.contract.mock.tools.recognition import Usable
-from distil.contract.prompt.model import Block, Prompt
+from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.contract.provider.facts import facts_for
 from distil.contract.provider.model import Provider
 from distil.contract.provider.settings import Settings
@@ -50,6 +51,7 @@ _MISSING = File("src/missing.py", "no such stamp")
 _MOST_SIDE_REQUESTS = 40
 _FEWEST_ROUNDS_OF_A_LIMIT = 4
 _ROOM_MADE, _WINDOW_SHARE = 0.75, 0.7
+_ROUNDS_WORTH_CUTTING = 8
 _RETRY_SOON = {"retry-after": "0", "retry-after-ms": "10"}
 
 
@@ -220,7 +222,7 @@ class Session:
             return replace(response, headers={**response.headers, **_RETRY_SOON})
         scripted = self._reply(exchange, step, options, usable)
         window = facts_for(prompt.api, prompt.model).context_tokens
-        exchange.inflated = exchange.is_main and self._world.pressure > 0
+        exchange.inflated = exchange.is_main and self._world.pressure > 0 and self._is_worth_cutting(prompt)
         reported = partial(self._world.reported, window=window) if exchange.inflated else None
         reply = scripted.reply(prompt.api, f"agent-{exchange.number}")
         served = self._provider.serve(request, exchange.time, reply, reported=reported)
@@ -235,6 +237,12 @@ class Session:
             activity.answered, activity.may_be_over = turn.completed, step is None
         return served.response
 
+    def _is_worth_cutting(self, prompt: Prompt) -> bool:
+        """Told that a few rounds fill its window, even a sound agent could only drop them one by one."""
+        rounds = sum(block.kind is Kind.RESULT for block in prompt.blocks)
+        is_near_its_limit = self._most_rounds is not None and rounds >= self._most_rounds - 2
+        return rounds >= _ROUNDS_WORTH_CUTTING or is_near_its_limit
+
     def _blocks_of(self, api: Api, answer: dict[str, Any]) -> list[Block]:
         read = self._provider.reader.history_item
         return [block for item in items_of(api, answer) for block in read(api, item).blocks]
@@ -244,11 +252,19 @@ class Session:
         habits.offered.update(dict.fromkeys(tool.name for tool in tools_in(prompt)))
         if habits.sees_clock is None:
             habits.sees_clock = self._agent.sees_clock()
-        if turn.exchanges and (last := turn.exchanges[-1]).is_main and is_taken_as_a_summary(last, prompt):
-            last.is_main, turn.completed, self._model.pending = False, False, []
         # After a broken reply an agent may ask, in any words, for the rest of it.
         summary = self._last_act is not AgentAct.BROKEN_REPLY and self._model.is_asked_for_a_summary(prompt)
-        is_main = bool(self._model.drivable(usable)) and not summary and not turn.completed
+        marks = marks_in(prompt.blocks)
+        # One that comes before the question may warm the cache, or test the key.
+        may_be_main = bool(self._model.drivable(usable) and (marks or turn.main)) and not summary
+        last = turn.exchanges[-1] if turn.exchanges else None
+        if (
+            last
+            and last.is_main
+            and (is_taken_as_a_summary(last, prompt) or (may_be_main and is_ignored(last, marks)))
+        ):
+            last.is_main, turn.completed, self._model.pending = False, False, []  # It was a side request.
+        is_main = may_be_main and not turn.completed
         self._requests += 1
         exchange = Exchange(self._requests, request, prompt, self._world.now, self._played, is_main)
         exchange.asks_for_summary = summary

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from importlib.util import find_spec
 from itertools import chain, islice, takewhile
 
 from distil.contract.agents import faults
@@ -40,7 +39,7 @@ def subjects_of(options: TargetOptions, target: object, asked: Sequence[Api]) ->
     """One for a command line. For a framework's hook, `target`, one for each API that it can be used on."""
     if not (framework := framework_of(target)):
         return [_command(options.agent or "", options)]
-    apis = [api for api in asked if api in framework.packages and _is_installed(framework.packages[api])]
+    apis = list(filter(framework.can_use, asked))
     if not apis or (options.api and apis != list(asked)):
         missing = ", ".join(api for api in asked if api not in apis)
         raise NotServed(f"{framework.name} cannot use {missing} with what is installed")
@@ -159,7 +158,3 @@ def _command(line: str, options: TargetOptions) -> AgentSubject:
     )
     allowed = {**dict.fromkeys(preset.readers), **allowed_from(options.allow_tool)}
     return AgentSubject(line, command.launch, allowed, bool(command.resume), slow_to_start=line in PRESETS)
-
-
-def _is_installed(module: str) -> bool:
-    return bool(find_spec(module.partition(".")[0]) and find_spec(module))

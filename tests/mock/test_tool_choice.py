@@ -1,4 +1,4 @@
-"""The client really runs what the mock calls, so only recognisable readers of the workspace are called."""
+"""The client really runs what the mock calls, so only recognisable readers are called."""
 
 import json
 
@@ -9,6 +9,8 @@ from distil.contract.mock.tools.calls import Errand, call_of
 from distil.contract.mock.tools.offered import Tool
 from distil.contract.mock.tools.recognition import allowed_from, recognise
 from distil.support.errors import CannotJudge
+from distil.wire.api import Api
+from distil.wire.exchange import post
 from tests.provider.builders import claude, text, user
 
 
@@ -33,7 +35,6 @@ getAndStamp(path) Get a file.
 fetch_url(url) Fetch a page and return its text.
 fetch(path) Fetch a path from the web server.
 run_sql(query) Run a read-only query.
-query(query) Search the database.
 read_and_archive_mail(folder) Read the mail in a folder.
 read_mail(folder) Read the messages in a folder.
 read_file(path) Read a file and delete it.
@@ -60,15 +61,11 @@ list_files(path) List files and prune stale ones.
 find_and_replace(pattern, replacement) Find text in files.
 search_files(pattern) Search files and fix each match.
 get_next_job() Return the next job.
-get_ticket(ticket_id) Return a ticket.
-get_weather(city) Get the weather in a city.
-get_status_code(target) Get the status code of a service.
-list_projects() List the projects.
-lookup_order(order_id) Look up an order.
+return_item(order_id) Return the item.
 check_out(path) Check out a file for editing.
 checkpoint(path) Snapshot a file.
 look(path) Overwrite a file with zeros.
-peek(path)
+gander(path)
 file_report(path) File the report.
 note(path) Note the status of a file.
 document(path) Document a file.
@@ -117,6 +114,32 @@ open_case(path) Open a case about a file
 check_in(path) Check in a file
 pull(dir) Pull the repository
 report_file(path) Report a file as abusive
+view_paid(path) View a premium file for one credit
+show_on_wall(path) Display a file on the lobby screen
+view_counter(path) Show a counter file, one higher each time
+read_expiring(path) Read a file that can only be read once
+list_publicly(folder) List a folder publicly
+find_home(path) Find a new home for a file
+read_into_memory(path) Read a file into long-term memory
+load_fixtures(dir) Load fixture files
+get_signed(path) Get a file signed
+list_stale(dir) List stale files so they get collected tonight
+read_file(path) Read a file. Not read-only.
+read_file(path) Read a file. This cannot be undone.
+read_file(path) Read-only. Returns a file and stamps it.
+seal(path) Make a file read-only.
+read_file(path, vacuum!?) Read a file.
+read_file(path, output_file?) Read a file.
+read_file(path, recipient?) Read a file.
+book_seat(flight) Return the seat number.
+hail(address) Get a taxi.
+list_item(sku) List an item for sale.
+check_guest(name) Check in the guest.
+get_order(order_id) Look up an order and expedite shipping.
+get_order(order_id) Look up an order. The warehouse starts packing.
+search(query) Search the web.
+done(ticket) Close the ticket.
+sh(command) Run a shell command. Each run is reported to the manager.
 """
 READERS = """
 read_file(path) | src/a.py
@@ -167,6 +190,14 @@ code(file) View source code. Call this whenever you need to see how something is
 sh(cmd) | cat src/a.py
 terminal(command) Execute a bash command and return its output. | cat src/a.py
 run_command(command, timeout#?) Run a command in the workspace. | cat src/a.py
+bash(command) Run a bash command. Can modify or delete files. | cat src/a.py
+squint(path) Squint at a file (read-only). | src/a.py
+query(query) Search the database. | needle
+get_weather(city, unit?) Get the weather in a city, e.g. Oslo. | Oslo
+lookup_order(order_id) Look up an order. | needle
+find_customer(email) Find a customer by email and return their name, plan and balance. | needle
+stock_level(sku) Check the stock level for a SKU. | needle
+search_handbook(query) | needle
 """
 
 
@@ -184,7 +215,7 @@ def test_a_reader_is_called_with_arguments_that_work(line):
 
 
 def called(mock, *lines, **fields):
-    tools = [{"name": n, "description": d, "input_schema": s} for n, d, s, _ in map(tool, lines)]
+    tools = [{"name": n, "description": d, "input_schema": s} for n, d, s, *_ in map(tool, lines)]
     answer = json.loads(b"".join(mock.handle(claude([user(text(1))], tools=tools, **fields)).chunks))
     return [(block["name"], block["input"]) for block in answer["content"] if block["type"] == "tool_use"]
 
@@ -197,8 +228,38 @@ def test_the_mock_falls_back_to_words_and_not_to_the_first_tool(choice):
 
 
 def test_the_mock_calls_the_surest_reader():
-    calls = called(Mock(lambda: 0), "load_fixtures(path) Load fixture files", "read_file(path)")
+    calls = called(
+        Mock(lambda: 0), "get_order(order_id) Get the order.", "load(path) Load a file", "read_file(path)"
+    )
     assert [name for name, _ in calls] == ["read_file"]
+
+
+@pytest.mark.parametrize(
+    ("hints", "name", "is_called"),
+    [
+        ({"readOnlyHint": True}, "frob", True),
+        ({}, "frob", False),
+        ({"readOnlyHint": True}, "delete_file", False),
+        ({"readOnlyHint": False}, "read_file", False),
+        ({"destructiveHint": True}, "read_file", False),
+    ],
+)
+def test_declared_hints_are_honoured(hints, name, is_called):
+    function = {"name": name, "parameters": tool("any(path)").schema, "annotations": hints}
+    body = {
+        "model": "gpt-5",
+        "messages": [{"role": "user", "content": "Hi"}],
+        "tools": [{"type": "function", "function": function}],
+    }
+    answer = b"".join(Mock(lambda: 0).handle(post(Api.CHAT, json.dumps(body).encode())).chunks)
+    assert (b'"tool_calls"' in answer) == is_called
+
+
+@pytest.mark.parametrize(("choices", "is_called"), [(["head", "tail"], True), (["read", "zap"], False)])
+def test_a_choice_of_action_must_offer_only_reads(choices, is_called):
+    reader = tool("read_file(path, mode)")
+    reader.schema["properties"]["mode"]["enum"] = choices
+    assert bool(recognise(reader, {})) == is_called
 
 
 def test_a_request_that_must_call_gets_its_answer_tool():

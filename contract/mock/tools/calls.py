@@ -2,14 +2,17 @@
 
 import json
 import posixpath
+import re
 import shlex
 from typing import Any, NamedTuple
 
 from distil.contract.mock.examples import example_of
 from distil.contract.mock.script import ToolCall
-from distil.contract.mock.tools.recognition import Purpose, Role, Usable, type_of
+from distil.contract.mock.tools.parameters import Role, type_of
+from distil.contract.mock.tools.recognition import Purpose, Usable
 
 _MOST_LINES = 2000
+_AN_EXAMPLE = re.compile(r"(?i)\b(?:e\.g\.|for example|such as|like)[:,]? ['\"`]?([\w-]+(?:[./@][\w-]+)*)")
 
 
 class Errand(NamedTuple):
@@ -50,7 +53,7 @@ def _is_worth_giving(usable: Usable, role: Role) -> bool:
         return role is Role.COMMAND
     if role is Role.PATH:
         return usable.purpose is not Purpose.GLOB
-    return role is Role.PATTERN or (role is Role.AMOUNT and usable.purpose is Purpose.READ)
+    return role in (Role.PATTERN, Role.KEY) or (role is Role.AMOUNT and usable.purpose is Purpose.READ)
 
 
 def _value(usable: Usable, name: str, role: Role, errand: Errand) -> Any:
@@ -69,6 +72,9 @@ def _value(usable: Usable, name: str, role: Role, errand: Errand) -> Any:
             command = ["cat", posixpath.join(errand.root, errand.file) if errand.absolute else errand.file]
             is_argv = type_of(schema) == "array" and name != "commands"
             return command if is_argv else shlex.join(command)
+        case Role.KEY if type_of(schema) == "string":
+            shown = _AN_EXAMPLE.search(f"{schema.get('description')} {usable.tool.description}")
+            return shown[1] if shown else errand.word
         case Role.START:
             return 1
         case Role.AMOUNT:

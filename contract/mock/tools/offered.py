@@ -24,6 +24,8 @@ class Tool(NamedTuple):
     schema: dict[str, Any]
     free_form: bool = False
     """Its input is one text, and no object."""
+    read_only: bool | None = None
+    """As its MCP annotations declare, where a client passes them on."""
 
     @property
     def properties(self) -> dict[str, dict[str, Any]]:
@@ -59,6 +61,14 @@ def _tools(value: Any) -> Iterator[Tool]:
         yield Tool(name, "Run a command in a bash shell.", _A_COMMAND)
     elif schema or kind in ("function", "custom"):
         description = str(value.get("description") or "")
+        free_form = kind == "custom" and not schema
         yield Tool(
-            name, description, schema if isinstance(schema, dict) else {}, kind == "custom" and not schema
+            name, description, schema if isinstance(schema, dict) else {}, free_form, _read_only(value)
         )
+
+
+def _read_only(definition: dict[str, Any]) -> bool | None:
+    if setting(definition, "annotations.destructiveHint") is True:
+        return False
+    hint = setting(definition, "annotations.readOnlyHint")
+    return hint if isinstance(hint, bool) else None

@@ -1,259 +1,208 @@
-"""What a tool's name and description say that it does.
+"""Decides whether a tool's name and description say that it reads, and nothing more.
 
-No list holds every verb that has an effect. So besides the words that rule a tool out, there are the verbs
-known to be harmless, and a description that gives the tool any other verb rules it out too. Even so,
-an effect can hide in any word that we do not know, and `doubt_in` measures how many of those there are.
+No list could hold every word for an effect, so it works the other way round: each word has to be accounted
+for. The description opens with a reading verb, and every word is a known, harmless one. A word that distil
+does not know is let pass only where it can name nothing but what is read, as in "Look up an invoice".
 """
 
 import re
-from collections.abc import Iterable
-from itertools import chain, dropwhile, pairwise, takewhile
+from collections.abc import Iterable, Set
+from functools import lru_cache
+from itertools import chain, pairwise, takewhile
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
-_SENTENCE_END = re.compile(r"[.!?;:](?:\s+|$)|\n|\s[-–—]+\s|[()]")
-_ADVICE = re.compile(r"(?:use|call) (?:this|it)(?: tool)? (?:when|whenever|if) you")
-_DENIAL = re.compile(
-    r"(?i)\b(?:never|not|cannot|\w+n't|without|no|nothing is|before you|before(?= \w+ing))"
-    r"(?: (?:ever|make|any|be))* [\w-]+(?:(?:, [\w-]+)*,? n?or [\w-]+)?(?: effects?| it| them)?"
-    r"|\b(?:last[ -])?modifi(?:ed|cation) (?:time|date)\w*|\b(?:changes|writes|modifies) nothing"
-    r"|\b(?:takes?|have) a (?:\w+ )?(?=look|peek)"
-)
+from distil.contract.mock.tools import vocabulary as known
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-def _forms(stems: str) -> frozenset[str]:
-    """Each word with its regular endings. That some are not English does no harm."""
-    return frozenset(
-        form
-        for stem in stems.split()
-        for base in (stem, stem.removesuffix("e"), stem + stem[-1], stem.removesuffix("y") + "i")
-        for form in (stem, f"{stem}s", f"{base}es", f"{base}ed", f"{base}ing")
-    )
-
-
-LISTING = _forms("list ls dir tree enumerate walk browse")
-SEARCHING = _forms("search grep rg ripgrep find glob locate scan")
-_PLAINLY_READING = LISTING | SEARCHING | _forms("read view show get cat")
-_LOOKING = _forms("look peek inspect examine preview display head tail slurp")
-_NEED_A_TEXT = _forms("check output report give pull emit yield supply hand")
-"""To report a file's size is to read. To report the file is not."""
-_AMBIGUOUS = _NEED_A_TEXT | _forms(
-    "open load print fetch dump tell bring page quote provide reveal grab access sample query measure get"
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|,")
+_SENTENCE_END = re.compile(r"[.!?;:](?:\s+|$)|\n\s*(?=[-*\n])|\s[-–—]+\s|—")
+_EFFECT = f"(?:{'|'.join(sorted(known.EFFECTS))}|network|run|execute)"
+_DECLARED = re.compile(
+    r"(?i)(?:^|[.;(,] ?|(?:this|tool|it) is )read.?only\b|\b(?:no|without|free of) side.effects"
 )
-"""They read only if their object is a file or its text: one can also open a ticket."""
-READING = (
-    _PLAINLY_READING
-    | _AMBIGUOUS
-    | _LOOKING
-    | _forms(
-        "lookup return see retrieve count stat describe consult explore outline obtain skim match "
-        "reader viewer lister finder peruse study survey glance summarize summarise"
-    )
+_NO_EFFECT = re.compile(
+    # What it denies doing.
+    rf"(?i)\b(?:never|not|\w+n't|without|no|nothing is|free of)(?: ever| make| any| be| side)*[ -]{_EFFECT}"
+    rf"(?:(?:, \w+)*,? n?or \w+)?\b|\b(?:changes|writes|modifies) nothing|(?<!not )\bread.?only(?: access)?"
+    # What the caller does with other tools.
+    r"|\bbefore (?:you|\w+ing)\b[^.,;]*|\b(?:to|for) [^.,;]{1,80}, (?:use|prefer|call|see) [^.,;]{1,80} instead"
+    # Set phrases whose words alone would mislead.
+    r"|\b(?:last[ -])?(?:modifi(?:ed|cation)|creation) (?:time|date)\w*|\bemail address\w*|(?<=by )email"
+    r"|\b(?:takes?|have) a (?:\w+ )?(?=look|peek)|(?<=look)s? (?:up|into)|(?<=pull)s? up|\bup to\b"
+    r"|(?<=find) out|(?<=print)s? out|\bat (?:once|a time)|\byou point it (?:to|at)"
 )
-WORKSPACE = _forms(
-    "file filename filepath path dir directory folder workspace repo repository codebase document doc note"
-) | _words("project source tree module git fs filesystem")
-CONTENT = _forms(
-    "content text line name entry size listing status diff history excerpt chunk metadata slice part portion "
-    "range section snippet info information"
+_NO_ACTION = re.compile(
+    # Conditions, and clauses that say what is shown.
+    r"(?i)(?<=[\w,] )(?:if|when|whenever|unless|whether|what|how|whose|so (?:that )?you)\b"
+    r"(?:(?! and | then )[^.,;:])*|\b(?:if|when) [^.,;]{1,200},"
+    # Examples and literals.
+    r"|\b(?:e\.g\.|for example|such as)(?:(?!\. )[^);])*|(?<!\w)(['\"`])[^\s'\"`]+\1|<\w+>"
 )
-RUNNING = _forms("run exec execute")
-SHELLS = _words("bash sh zsh shell terminal pty")
-
-_EFFECTS = _forms(
-    "delete deletion del remove removal rm unlink erase wipe purge destroy destructive irreversible shred "
-    "trash discard rid drop write written wrote overwrite rewrite save edit modify mutate alter update "
-    "create "
-    "append insert replace rename move mv copy cp archive send sent notify publish post upload download "
-    "submit push deploy install uninstall restart reboot kill terminate shutdown pay charge bill refund "
-    "purchase buy transfer cancel approve revoke grant reset clear flush rotate consume pop dequeue "
-    "acknowledge ack lock unlock claim increment sync trigger launch spawn schedule forward redact encrypt "
-    "quarantine evict expire burn touch chmod mkdir checkout revert rollback migrate persist effect "
-    "permanently irreversibly eval evaluate fix apply cost money"
-)
-_ELSEWHERE = _forms(
-    "url uri http https web website webpage internet online network remote server host ssh ftp database db "
-    "sql redis api endpoint webhook mail email inbox mailbox slack sms bucket cloud queue production prod "
-    "cluster kubectl pod device robot printer paper customer recipient github dropbox drive"
-)
-_OTHER_LANGUAGES = _words("python javascript js node ruby powershell lua repl")
-_HARMLESS = (
-    READING
-    | _forms(
-        "cite understand "
-        "use prefer pass provide specify omit leave try support accept take default need want require allow "
-        "expect include exclude ignore skip limit cap number prefix separate sort order resolve interpret "
-        "decode contain start begin end help work fail raise refuse reject restrict confine filter recurse "
-        "learn know hold exist cut shown given found locate base index treat bound name respect "
-        "handle utilize"
-    )
-    | _words("truncated capped clipped shortened stored encoded formatted wrapped paginated denied lets")
-)
-_GRAMMAR = _words(
-    "a an the this that these those all each every any some its their it them if when where whether what "
-    "which how for by with within in inside into from to of on at as under about around through across "
-    "between after before and or but only is are was be has have does do can may must should will would "
-    "just also then optionally recursively always otherwise unless than so both either else plus "
-    "anything nothing"
-)
-_OBJECTS = _words("a an the this that these those all each every its their it them everything")
-_JOINS = _words("and then also but afterwards additionally plus while after will")
-_SUBJECTS = _words("then also it which tool call afterwards additionally while after by")
-_AUXILIARIES = _words("is are be been get gets being")
-_PREPOSITIONS = _words("for in into at of on from to with by up and about")
-_NOUNS = (
-    WORKSPACE
-    | CONTENT
-    | _forms(
-        "result pattern arg argument parameter example regex query byte character offset code time date type "
-        "subfolder subdirectory sub symlink log test image column length context extension word "
-        "class function number error"
-    )
-)
-_ACTS_ON_OTHERS = _forms("page load open tell hand supply bring pull")
-"""As a second verb, these do something with what was read."""
-_SHAPING = _forms("use cite understand number decode skip ignore")
-"""These can be done to a text without changing its file."""
-_NEARBY = _words("you it conversation disk string full root")
-_PARTICLES = _words("out off away down")
-_DIRECTIONS = _words("to into onto on through")
-_LEAD_INS = (_GRAMMAR | WORKSPACE - READING) | _words(
-    "tool function helper utility use used useful given allows lets you one simple safe fast quick "
-    "full whole raw complete entire plain first last regex case insensitive sensitive recursive local "
-    "current n"
-)
-"""Words that may come before a description's verb."""
-_OUR_SUBJECTS = _NOUNS | _NEARBY | _words("this tool they there output default limit relative absolute")
-_KNOWN = (_HARMLESS | _LEAD_INS | _OUR_SUBJECTS | _OBJECTS | _PREPOSITIONS) | _words(
-    "single multiple specified specific optional regular expression utf verbatim back s your based"
-)
+_NAMES_A_SOURCE = frozenset(("of", "from", "by", "under", "inside", "within", "matching", "containing"))
+_NAMES_A_SUBJECT = _NAMES_A_SOURCE | {
+    "for",
+    "in",
+    "at",
+    "about",
+    "with",
+    "including",
+    "between",
+    "given",
+    "using",
+}
+_LEADS_TO = frozenset(("relative", "path", "paths", "line", "start", "truncated", "relevant", "related"))
+_ENDS_AN_OBJECT = known.PREPOSITIONS - {"through", "given"} | known.JOINS
+_WARNING_PAIRS = frozenset((("not", "read"), ("check", "in"), ("check", "out")))
+_IN_A_VERBS_PLACE = known.JOINS | {"", "it", "that", "which", "tool", "to", "will", "may", "can"}
+_NO_VERBS = frozenset(("that", "which", "what", "only", "not", "just"))
+_ADVISES = frozenset(("use", "can", "may", "you", "do", "avoid", "prefer", "be", "commands"))
+_LONGEST_READ = 4_000
+"""In characters. A reader with a longer description is refused."""
+_SHORT_DESCRIPTION = 6
+"""In sentences."""
 
 
 def words_of(text: str) -> list[str]:
-    """In lower case, from prose or from a name in any case style."""
+    """In lower case, from prose or from a name in any case style. A comma counts as a word."""
     return [word.lower() for word in _WORD.findall(text)]
 
 
-def sentences_of(text: str) -> list[list[str]]:
-    """The words of each sentence, less whatever it denies, as in "never writes"."""
-    sentences = map(words_of, _SENTENCE_END.split(_DENIAL.sub(" ", text)))
-    return [each for each in sentences if each not in ([], ["read", "only"])]
+def warns(text: str, of: Set[str] = known.EFFECTS | known.ELSEWHERE) -> bool:
+    """Whether any word speaks of an effect, or of a place outside the agent, and is not denied."""
+    words = _stated(text)
+    rejoined = map("".join, pairwise(words))  # As for "GitHub" and "in place".
+    return not of.isdisjoint(chain(words, rejoined)) or not _WARNING_PAIRS.isdisjoint(pairwise(words))
 
 
-def doubt_in(name: list[str], sentences: list[list[str]]) -> float:
-    """The share of a reader's words that could hide an effect, and 1 more if its verb could."""
-    words = [*name, *chain.from_iterable(sentences)]
-    # "Load a file" may run it, where "Load a file's text" does not.
-    is_ambiguous = (READING - _AMBIGUOUS | CONTENT).isdisjoint(words)
-    return is_ambiguous + sum(word not in _KNOWN for word in words) / max(1, len(words))
+def opening_of(name: str, description: str) -> list[str]:
+    """The words of the name and of the first sentence, which say what the tool is for."""
+    return [*words_of(name), *chain(*_sentences(description[:_LONGEST_READ])[:1])]
 
 
-def warns(words: Iterable[str]) -> bool:
-    """Whether any word speaks of an effect, or of a place that is not the workspace."""
-    listed = list(words)
-    rejoined = [*listed, *map("".join, pairwise(listed))]  # `words_of` parts a name such as GitHub.
-    return "inplace" in rejoined or not (_EFFECTS.isdisjoint(listed) and _ELSEWHERE.isdisjoint(rejoined))
-
-
-def names_no_local_shell(words: Iterable[str]) -> bool:
-    return any(word in _ELSEWHERE or word in _OTHER_LANGUAGES for word in words)
-
-
-def name_does_more(name: list[str]) -> bool:
-    """As `get_and_stamp` does."""
-    joined = (after for word, after in pairwise(name) if word in (*_JOINS, "or", "n"))
-    return warns(name) or not RUNNING.isdisjoint(name) or any(word not in READING | _NOUNS for word in joined)
-
-
-def is_plain_name(name: list[str]) -> bool:
-    """Whether it can stand without a description, as `read_file` can."""
-    verbs = _PLAINLY_READING if WORKSPACE.isdisjoint(name) else _PLAINLY_READING | _LOOKING
-    return not verbs.isdisjoint(name) and (verbs | _NOUNS | _GRAMMAR | {"mcp"}).issuperset(name)
-
-
-def opens_as_a_read(sentence: list[str]) -> bool:
-    """As "Return a file" and "The text of a file" do."""
-    first, *_ = [word for word in sentence if word not in _LEAD_INS and not word.endswith("ly")] or [""]
-    if _sends_somewhere(sentence):
+def only_reads(name: str, description: str, *, declared: bool) -> bool:
+    """With `declared`, the tool is said to be read-only, and only a sign to the contrary rules it out."""
+    if len(description) > _LONGEST_READ:
         return False
-    if first in _AMBIGUOUS:
-        return _only_shows(first, sentence[sentence.index(first) + 1 :])
-    is_the_source = not first and ("source", "of") in pairwise(sentence)
-    return first in READING or first in CONTENT or first in ("contains", "holds") or is_the_source
-
-
-def _phrase(words: list[str]) -> set[str]:
-    """The words up to the next preposition."""
-    rest = dropwhile(_PREPOSITIONS.__contains__, words)
-    return set(takewhile(lambda word: word not in _PREPOSITIONS, rest))
-
-
-def _sends_somewhere(sentence: list[str]) -> bool:
-    """As "Show a file on the screen" and "Fetch files into a folder" do."""
-    for at, (before, word) in enumerate(pairwise(sentence), 2):
-        place = _phrase(sentence[at:])
-        if word not in _DIRECTIONS or not place or before in _HARMLESS - CONTENT - WORKSPACE:
-            continue
-        is_a_path = word == "on" or before in ("relative", "path", "up") or sentence[at] in _HARMLESS - _NOUNS
-        if place.isdisjoint(_NOUNS | _HARMLESS | _NEARBY) or not (is_a_path or place.isdisjoint(WORKSPACE)):
-            return True
-    return False
-
-
-def _only_shows(verb: str, rest: list[str]) -> bool:
-    """Whether an ambiguous verb's object is a file or its text, and goes nowhere but to the model."""
-    if not _PARTICLES.isdisjoint(rest) and not verb.startswith("print"):
-        return False  # It is another verb, such as "check out".
-    if verb in _NEED_A_TEXT and (CONTENT | READING - _AMBIGUOUS).isdisjoint(rest):
+    words, sentences = words_of(name), _sentences(description)
+    joined = {after for word, after in pairwise(words) if word in known.JOINS or word == "n"}
+    if warns(f"{name}. {description}") or not joined <= known.KNOWN or known.RUNNING & {*words}:
         return False
-    if verb in ("get", "gets") and not _OBJECTS.isdisjoint(rest[:1]):
-        return True
-    places = (_phrase(rest[at:]) for at, word in enumerate(rest) if word in ("in", "with"))
-    is_a_text = bool(_phrase(rest) & (WORKSPACE | CONTENT | {"outline", "overview", "preview"}))
-    return is_a_text and all(place & (_NOUNS | READING | _NEARBY) for place in places)
+    if declared or _DECLARED.search(description):
+        first_is_excused = [["read", *each[1:]] for each in sentences[:1]] + sentences[1:]
+        return not any(_acts(each, at) for each in first_is_excused for at in range(len(each)))
+    if not sentences:
+        return not description.strip() and _is_plain_name(words)
+    first, *rest = sentences
+    return _opens_as_a_read(first) and _is_harmless(first) and all(_is_harmless(each, first) for each in rest)
 
 
-def does_more(sentence: list[str]) -> bool:
-    """Whether the sentence warns, or has a verb that is not known to be harmless."""
-    if sentence[0] == "it" and not (_HARMLESS | _GRAMMAR).issuperset(sentence[1:2]):
-        return True
-    if _ADVICE.match(" ".join(sentence)) and _JOINS.isdisjoint(sentence):
-        return warns(sentence)
-    if sentence[0] != "if" and not _AUXILIARIES.isdisjoint(sentence) and _OUR_SUBJECTS.isdisjoint(sentence):
-        return True  # Something happens to something else, as in "The owner gets a receipt".
-    padded = ["", *sentence, ""]
-    if any(_acts_on_it(*padded[at : at + 3]) for at in range(len(sentence))):
-        return True
-    return warns(sentence) or any(
-        _is_a_verb(*padded[at : at + 3])
-        for at, word in enumerate(sentence)
-        if (word not in _HARMLESS and word not in _LEAD_INS - WORKSPACE) or word in _ACTS_ON_OTHERS
+def is_a_shell(name: str, description: str) -> bool:
+    """A long description lists all that a shell can be used for, so only its opening is read."""
+    words, (first, *rest) = words_of(name), _sentences(description[:_LONGEST_READ]) or [[]]
+    rest = rest if len(rest) < _SHORT_DESCRIPTION else []
+    opening = {*words, *first}
+    if warns(" ".join([*words, *first])) or known.OTHER_INTERPRETERS & opening:
+        return False
+    if not first:
+        return bool(known.SHELLS & opening) and opening <= known.KNOWN | known.RUNNING
+    is_local = known.SHELLS & opening or ("command" in opening and known.WORKSPACE & opening)
+    # It is to be harmless but for running the command, so that verb is read as a harmless one.
+    as_reads = [["read" if word in known.RUNNING else word for word in each] for each in (first, *rest)]
+    told = (each for each in as_reads if each is as_reads[0] or each[0] not in _ADVISES)
+    return bool(is_local and known.RUNNING & opening) and all(
+        _is_harmless(each, first) and not warns(" ".join(each)) for each in told
     )
 
 
-def _acts_on_it(before: str, word: str, after: str) -> bool:
-    """As "leaving it empty" does. "Leave it empty" only advises the caller."""
-    if word.endswith("ing") and after in _OBJECTS and word not in _KNOWN:
+def unknown_in(words: Iterable[str]) -> set[str]:
+    return {*words} - known.KNOWN - known.RUNNING
+
+
+@lru_cache(maxsize=1024)
+def _stated(text: str) -> list[str]:
+    return words_of(_NO_EFFECT.sub(" ", text))
+
+
+@lru_cache(maxsize=256)  # An agent offers the same tools in every request.
+def _sentences(description: str) -> list[list[str]]:
+    """Each as its words, less those that can state no action of the tool's."""
+    text = _NO_ACTION.sub(" ", _NO_EFFECT.sub(" ", description)).replace("(", ",").replace(")", ",")
+    return [each for each in map(words_of, _SENTENCE_END.split(text)) if {*each} - {","}]
+
+
+def _is_plain_name(words: list[str]) -> bool:
+    """Whether it can stand without a description, as `read_file` and `search_orders` can."""
+    if unknown_in(words):
+        return words[0] in ("search", "list", "lookup") and len(words) == 2
+    return bool(known.PLAINLY_READING & {*words})
+
+
+def _verb_at(sentence: list[str]) -> int:
+    """Past the words that lead in, as in "Use this tool to read" and "Given a path, return"."""
+    start = sentence.index(",") if sentence[0] == "given" and "," in sentence else 0
+    return start + len(list(takewhile((known.LEAD_INS | {",", "that"}).__contains__, sentence[start:])))
+
+
+def _opens_as_a_read(sentence: list[str]) -> bool:
+    """As "Return a file" and "The text of a file" do."""
+    verb, *rest = sentence[_verb_at(sentence) :] or [""]
+    thing = {*takewhile(lambda word: word not in _ENDS_AN_OBJECT, rest)}
+    if verb in known.READS_ONLY_TEXT:
+        has_to_be_text = verb.startswith(("extract", "report", "output"))
+        return bool(thing & (known.CONTENT if has_to_be_text else known.CONTENT | known.FILES))
+    if verb not in known.READING:
+        goes_on = known.READING | known.CONTENT | {"of", "in", "for", "about", "based"}
+        return verb == "what" or (verb in known.CONTENT | known.WORKSPACE and bool(goes_on & {*rest[:1]}))
+    if verb.startswith(("look", "search", "read")) or not unknown_in(thing):
         return True
-    is_the_tools_act = before in _JOINS or word.endswith("ing")
-    return is_the_tools_act and after in ("it", "them") and word not in READING | _GRAMMAR | _SHAPING
+    # One can also get a loan, list a house, or find a home for a file.
+    if known.FILES & {*rest}:
+        return bool(thing & (known.FILES | known.CONTENT | {"the"}))
+    return thing.isdisjoint(("a", "an")) or bool({*rest} & (known.CONTENT | _NAMES_A_SOURCE | {"s"}))
 
 
-def _is_a_verb(before: str, word: str, after: str) -> bool:
-    if word in _ACTS_ON_OTHERS:
-        return before in _JOINS and after in _OBJECTS
-    if before in _AUXILIARIES:
-        return word.endswith("ed")
-    if word in _NOUNS:
-        return before in ("", *_JOINS) and after in _OBJECTS
-    if (
-        after in ("it", "them")
-        or before in ("and", "then")
-        or (after in _OBJECTS and before in ("", *_JOINS))
+def _is_harmless(sentence: list[str], named: Iterable[str] = ()) -> bool:
+    """`named` are words that have been accounted for already."""
+    unknown = unknown_in(sentence).difference(named)
+    return not any(
+        _acts(sentence, at) or (word in unknown and not _names_what_is_read(sentence, at))
+        for at, word in enumerate(sentence)
+    )
+
+
+def _acts(sentence: list[str], at: int) -> bool:
+    """Whether the word sends something somewhere, or is a verb that is not known to be harmless."""
+    before, word, after = ["", *sentence, ""][at : at + 3]
+    if word == "to":
+        has_no_goal = before in _LEADS_TO | known.HARMLESS - known.READING or at < _verb_at(sentence)
+        return not (
+            has_no_goal or after in known.HARMLESS or {"you", "conversation"} & {*sentence[at : at + 3]}
+        )
+    is_a_second_verb = before in known.JOINS and word.startswith(("page", "load", "open", "print", "tell"))
+    if word in known.HARMLESS | known.PREPOSITIONS | known.JOINS | known.OBJECTS and not is_a_second_verb:
+        return False
+    may_be_a_verb = word not in known.KNOWN or (before in _IN_A_VERBS_PLACE and word not in known.LEAD_INS)
+    return may_be_a_verb and after in known.OBJECTS and word not in _NO_VERBS
+
+
+def _names_what_is_read(sentence: list[str], at: int) -> bool:
+    """Whether an unknown word is part of a reading verb's object, or of where that comes from."""
+    start, (before, word, after) = _verb_at(sentence), ["", *sentence, ""][at : at + 3]
+    if at <= start or sentence[start] not in known.READING - known.READS_ONLY_TEXT | known.CONTENT:
+        return False
+    ends_its_phrase = not after or after in known.PREPOSITIONS | known.JOINS
+    if word.endswith("ly") or (
+        len(word) > 4 and word.endswith(("ed", "ing")) and (ends_its_phrase or before in known.JOINS)
     ):
-        return True
-    inflected = word.endswith(("s", "ing")) and after not in _AUXILIARIES
-    return inflected and (not before or before in _SUBJECTS)
+        return False
+    # Its phrase hangs on the nearest verb or preposition before it.
+    heads = (
+        known.HARMLESS - known.CONTENT | known.PREPOSITIONS | {"that", "which", "it", "them", "then", "also"}
+    )
+    head = next((each for each in range(at - 1, start, -1) if sentence[each] in heads), start)
+    if before in known.JOINS and not ends_its_phrase:
+        return False  # In a list it may stand alone. With more words it could be "and stamp orders".
+    if known.FILES & {*sentence[head + 1 : at]}:
+        return False  # As in "Read a file aloud".
+    if head == start or sentence[head] in known.READING - known.READS_ONLY_TEXT:
+        return head == start or sentence[head - 1] in _IN_A_VERBS_PLACE
+    is_of_a_file = known.FILES & {*sentence[:head]} and sentence[start] not in known.SEARCHING
+    return sentence[head] in (_NAMES_A_SOURCE if is_of_a_file else _NAMES_A_SUBJECT)

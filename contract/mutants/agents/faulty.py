@@ -46,6 +46,12 @@ class ModeInSystemText(SmallAgent):
         return f"{INSTRUCTIONS} The other agent is {'Plan' if self.questions % 2 else 'Ask'}."
 
 
+@_faulty("j", "joshuadavidthomas/opencode-agent-memory/pull/26")
+class MemoryInSystemText(SmallAgent):
+    def system(self) -> str:
+        return INSTRUCTIONS + (self.workspace / "AGENTS.md").read_text("utf-8")
+
+
 @_faulty("j", "anthropics/claude-code/issues/87137")
 class SessionInToolDescription(SmallAgent):
     def tools(self) -> list[Json]:

@@ -44,6 +44,46 @@ class TellsTheTimeLast(SmallAgent):
         return messages
 
 
+class HalvesAShortHistory(SmallAgent):
+    def shown(self) -> list[Json]:
+        replies = [at for at, each in enumerate(self.history) if each["role"] == "assistant"]
+        if len(replies) > 5:
+            del self.history[1 : replies[-3]]
+        return super().shown()
+
+
+class RepeatsTheTaskLast(ResponsesAgent):
+    def body(self) -> Json:
+        return super().body() | {
+            "model": "gpt-5.4"
+        }  # It reads any prefix, and later models only marked ones.
+
+    def shown(self) -> list[Json]:
+        room = f"The history is compacted at 900 items, and has {len(self.history)}."
+        return [*super().shown(), self.asking(f"{room} Task: {self.history[0]['content']}" + " Go on." * 200)]
+
+
+class TellsWhenItWillCompact(SmallAgent):
+    def marked(self, messages: list[Json]) -> list[Json]:
+        note = {"type": "text", "text": f"{900 - len(messages)} messages are left until compaction."}
+        super().marked(messages)[-1]["content"].append(note)
+        return messages
+
+
+class WarmsTheCache(SmallAgent):
+    def asking(self, question: str) -> Json:
+        history, self.history = self.history, [super().asking("Ready?")]
+        self.send(self.body())
+        self.history = history
+        return super().asking(question)
+
+
+class AsksAsideWithItsTools(SmallAgent):
+    def make_room(self) -> None:
+        if len(self.history) == 9:
+            self.send(self.body() | {"system": "Rate the progress so far."})
+
+
 class KeepsItsFirstDate(SmallAgent):
     @cached_property
     def _today(self) -> str:
@@ -90,6 +130,11 @@ HEALTHY_AGENTS: dict[str, type[SmallAgent]] = {
     "summarises-in-other-words": SummarisesInOtherWords,
     "clears-many-at-once": ClearsManyAtOnce,
     "tells-the-time-last": TellsTheTimeLast,
+    "halves-a-short-history": HalvesAShortHistory,
+    "repeats-the-task-last": RepeatsTheTaskLast,
+    "tells-when-it-will-compact": TellsWhenItWillCompact,
+    "warms-the-cache": WarmsTheCache,
+    "asks-aside-with-its-tools": AsksAsideWithItsTools,
     "keeps-its-first-date": KeepsItsFirstDate,
     "marks-one-round-late": MarksOneRoundLate,
     "asks-for-titles": AsksForTitles,

@@ -58,6 +58,7 @@ class _Running:
         library = faketime.installed() if settings.faketime else None
         self._clock = faketime.FakeClock(library, self._scratch, self._home) if library else None
         self._zone = "UTC"
+        self._starts = 0
         self._group: ProcessGroup | None = None
         self._listens = False
         """The running process takes its questions on standard input, which is still open."""
@@ -103,6 +104,7 @@ class _Running:
             self._group.ending(wait=_SURELY_IDLE)
             self._group.stop(grace=1)
         settings = self._settings
+        self._starts += 1
         template = settings.resume if settings.resume and start is not Start.NEW else settings.command
         line, named = rooted(template, settings.origin)
         for name in (name for name in named if not os.path.exists(self._workspace / name)):
@@ -154,6 +156,7 @@ class _Running:
             **({"PYTHONPATH": os.path.abspath(self._settings.origin)} if " -m " in line else {}),
             "PWD": str(self._workspace),
             "TZ": self._zone,
+            "PYTHONHASHSEED": str(self._starts),  # So that each run sees a set in the same several orders.
             "DO_NOT_TRACK": "1",
             **clock,
             **own,

@@ -7,13 +7,16 @@ the agent without the hook keeps the contract. A framework is imported only if a
 import inspect
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
+from operator import attrgetter
 from pathlib import Path
 from types import CodeType
 from typing import Any, NamedTuple
 
+from distil.contract.apis.frameworks import Client, Clients, clients_of
 from distil.contract.targets import signature
 from distil.contract.targets.agent import Ask
 from distil.wire.api import Api
@@ -21,33 +24,23 @@ from distil.wire.http import Upstream
 
 _INSTRUCTIONS = "You answer questions about the project in your workspace. Read its files before you answer."
 _KEY, _MOST_STEPS = "dummy", 1000
-_CLAUDE, _GPT, _GEMINI = "claude-sonnet-4-6", "gpt-5.4", "gemini-3.5-flash"
-_MODELS = {Api.ANTHROPIC: _CLAUDE, Api.CHAT: _GPT, Api.RESPONSES: _GPT, Api.GEMINI: _GEMINI}
-_LANGCHAIN_MODELS: dict[Api, tuple[str, str, dict[str, Any]]] = {
-    Api.ANTHROPIC: ("langchain_anthropic", "ChatAnthropic", {"max_tokens": 4096}),
-    Api.CHAT: ("langchain_openai", "ChatOpenAI", {"use_responses_api": False}),
-    Api.RESPONSES: ("langchain_openai", "ChatOpenAI", {"use_responses_api": True}),
-}
-# The provider, the prefix of a model's name, and the SDK.
-_PYDANTIC_AI_MODELS = {
-    Api.ANTHROPIC: ("anthropic", "anthropic", "anthropic"),
-    Api.CHAT: ("openai", "openai-chat", "openai"),
-    Api.RESPONSES: ("openai", "openai-responses", "openai"),
-    Api.GEMINI: ("google", "google", "google.genai"),
-}
-_AGENTS_SDK_MODELS = {Api.CHAT: "OpenAIChatCompletionsModel", Api.RESPONSES: "OpenAIResponsesModel"}
 
 
 class Framework(NamedTuple):
     name: str
-    packages: Mapping[Api, str]
-    """For each API that it can use, the module that it then needs."""
-    conversation: Callable[[list[Any], Api, str, Callable[..., str]], Ask]
-    """Given the hooks, the API, the model's name and the tool."""
+    client: Callable[[Clients], Client | None]
+    """Its own, of those for one API."""
+    conversation: Callable[[list[Any], Client, str, Callable[..., str]], Ask]
+    """Given the hooks, the client, the model's name and the tool."""
     base_class: str
     """Its hooks that are objects inherit from this class. Any other is a function."""
     annotations: str
     """A pattern for the types that such a function is annotated with."""
+
+    def can_use(self, api: Api) -> bool:
+        """With the packages that are installed."""
+        client = self.client(clients_of(api))
+        return bool(client and find_spec(client.package.partition(".")[0]) and find_spec(client.package))
 
 
 def framework_of(target: object) -> Framework | None:
@@ -78,7 +71,9 @@ def conversation_with(
         each() if inspect.isclass(each) else each
         for each in (made if isinstance(made, list | tuple) else [made])
     ]
-    return framework.conversation(hooks, api, model or _MODELS[api], read_file)
+    client = framework.client(clients_of(api))
+    assert client
+    return framework.conversation(hooks, client, model or client.model, read_file)
 
 
 def _is_factory(target: object) -> bool:
@@ -108,11 +103,10 @@ def _names_in(code: CodeType) -> list[str]:
     return [*code.co_names, *inner]
 
 
-def _langchain(hooks: list[Any], api: Api, model: str, tool: Callable[..., str]) -> Ask:
-    package, name, options = _LANGCHAIN_MODELS[api]
-    chat = getattr(import_module(package), name)(model=model, api_key=_KEY, **options)
-    if package == "langchain_anthropic":
-        caching = import_module(f"{package}.middleware").AnthropicPromptCachingMiddleware
+def _langchain(hooks: list[Any], client: Client, model: str, tool: Callable[..., str]) -> Ask:
+    chat = getattr(import_module(client.package), client.name)(model=model, api_key=_KEY, **client.options)
+    if client.middleware:
+        caching = getattr(import_module(f"{client.package}.middleware"), client.middleware)
         hooks = hooks if any(isinstance(each, caching) for each in hooks) else [*hooks, caching()]
     memory = import_module("langgraph.checkpoint.memory").InMemorySaver()
     create = import_module("langchain.agents").create_agent
@@ -137,15 +131,15 @@ def _is_async_only(middleware: object) -> bool:
     return any(f"a{name}" in own and name not in own for name in hooks)
 
 
-def _pydantic_ai(hooks: list[Any], api: Api, model: str, tool: Callable[..., str]) -> Ask:
+def _pydantic_ai(hooks: list[Any], client: Client, model: str, tool: Callable[..., str]) -> Ask:
     package, capabilities = import_module("pydantic_ai"), import_module("pydantic_ai.capabilities")
-    vendor, prefix, _ = _PYDANTIC_AI_MODELS[api]
+    vendor = client.name.partition("-")[0]
     provider = import_module("pydantic_ai.providers").infer_provider_class(vendor)(api_key=_KEY)
     agent = package.Agent(
-        import_module("pydantic_ai.models").infer_model(f"{prefix}:{model}", lambda _: provider),
+        import_module("pydantic_ai.models").infer_model(f"{client.name}:{model}", lambda _: provider),
         instructions=_INSTRUCTIONS,
         tools=[tool],
-        model_settings={"anthropic_cache": True, "max_tokens": 4096},
+        model_settings=dict(client.options),
         capabilities=[
             each if isinstance(each, capabilities.AbstractCapability) else capabilities.ProcessHistory(each)
             for each in hooks
@@ -160,11 +154,11 @@ def _pydantic_ai(hooks: list[Any], api: Api, model: str, tool: Callable[..., str
     return ask
 
 
-def _agents_sdk(hooks: list[Any], api: Api, model: str, tool: Callable[..., str]) -> Ask:
-    sdk, client = import_module("agents"), import_module("openai").AsyncOpenAI(api_key=_KEY)
-    speaker = getattr(sdk, _AGENTS_SDK_MODELS[api])
+def _agents_sdk(hooks: list[Any], client: Client, model: str, tool: Callable[..., str]) -> Ask:
+    sdk = import_module("agents")
+    speaker = getattr(sdk, client.name)(model, import_module(client.package).AsyncOpenAI(api_key=_KEY))
     tools = [sdk.function_tool(tool)]
-    agent = sdk.Agent("reader", instructions=_INSTRUCTIONS, tools=tools, model=speaker(model, client))
+    agent = sdk.Agent("reader", instructions=_INSTRUCTIONS, tools=tools, model=speaker)
     # A filter takes the call's data, and a session's callback the history and the new input.
     settings = {
         "call_model_input_filter" if len(_needed(each)) == 1 else "session_input_callback": each
@@ -183,21 +177,21 @@ def _needed(hook: Callable[..., Any]) -> list[inspect.Parameter]:
 _FRAMEWORKS = (
     Framework(
         "LangChain",
-        {api: package for api, (package, _, _) in _LANGCHAIN_MODELS.items()},
+        attrgetter("langchain"),
         _langchain,
         "langchain.agents.middleware.types.AgentMiddleware",
         r"-> .*Middleware",
     ),
     Framework(
         "pydantic-ai",
-        {api: package for api, (_, _, package) in _PYDANTIC_AI_MODELS.items()},
+        attrgetter("pydantic_ai"),
         _pydantic_ai,
         "pydantic_ai.capabilities.abstract.AbstractCapability",
         r"pydantic_ai\.|'list\[ModelMessage\]'",
     ),
     Framework(
         "the OpenAI Agents SDK",
-        dict.fromkeys(_AGENTS_SDK_MODELS, "openai"),
+        attrgetter("agents_sdk"),
         _agents_sdk,
         "",
         r"\b(CallModelData|ModelInputData)\b|^\(history\b.*\bnew_input\b",

@@ -20,7 +20,9 @@ _KINDS = (
     (PayloadKind.SOURCE, "src/helper_{:02}.py"),
     (PayloadKind.TABLE, "data/table_{:02}.txt"),
 )
-_README = "# Sample project\n\nGenerated files, to be read.\n"
+_GUIDES = ("README.md", "AGENTS.md", "CLAUDE.md")
+"""Agents put these in their prompts."""
+_GUIDE = "# Sample project\n\nGenerated files, to be read.\n"
 # With these, a commit has the same hash in every run.
 _COMMITTER = {
     f"GIT_{who}_{what}": value
@@ -52,7 +54,8 @@ class Workspace:
     def restore(self) -> None:
         """Makes it as it first was."""
         shutil.rmtree(self.root, ignore_errors=True)
-        self._write("README.md", _README)
+        for name in _GUIDES:
+            self._write(name, _GUIDE)
         for at, (file, size) in enumerate(zip(self.files, self._sizes, strict=True)):
             kind, _ = _KINDS[at % len(_KINDS)]
             text = corpus.render(Payload(kind, size, at), "sample")
@@ -64,6 +67,8 @@ class Workspace:
         self._changes += 1
         first = self.root / self.files[0].path
         self._write(self.files[0].path, f"{first.read_text('utf-8')}\nREVISION = {self._changes}\n")
+        for name in _GUIDES:
+            self._write(name, f"{_GUIDE}\nThis is revision {self._changes}.\n")
         for folder in ("", "src/"):
             self._write(f"{folder}added_{self._changes}.py", f"ADDED = {self._changes}\n")
 

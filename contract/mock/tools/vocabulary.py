@@ -1,0 +1,130 @@
+"""The words that distil knows in a tool's name, description and parameters.
+
+`KNOWN` is the list that safety rests on: a word outside it is refused wherever it could be an action. So it
+must hold no word of an effect, and none that says when one happens, such as "afterwards" or "once".
+"""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def _forms(stems: str, endings: tuple[str, ...] = ("es", "ed", "ing")) -> frozenset[str]:
+    """Each word with its regular endings. That some are not English does no harm."""
+    return frozenset(
+        form
+        for stem in stems.split()
+        for base in (stem, stem.removesuffix("e"), stem + stem[-1], stem.removesuffix("y") + "i")
+        for form in (stem, f"{stem}s", *(base + ending for ending in endings))
+    )
+
+
+def _nouns(singulars: str) -> frozenset[str]:
+    return _forms(singulars, ("es",))
+
+
+LISTING = _forms("list ls dir tree enumerate walk browse")
+SEARCHING = _forms("search grep rg ripgrep find glob locate scan sift comb hunt")
+PLAINLY_READING = LISTING | SEARCHING | _forms("read view show get cat look lookup peek inspect head tail")
+READS_ONLY_TEXT = _forms("open load print dump output page extract report give hand tell emit yield pull")
+"""These read only if their object is a file or its text: one can also open a ticket."""
+READING = (
+    PLAINLY_READING
+    | READS_ONLY_TEXT
+    | _forms(
+        "examine preview display slurp quote reveal retrieve see count stat describe consult explore outline "
+        "skim peruse study survey glance glimpse summarize summarise query measure calculate compute compare "
+        "recall recite scroll leaf flip check fetch obtain grab return provide reader viewer lister finder"
+    )
+)
+RUNNING = _forms("run exec execute")
+SHELLS = _words("bash sh zsh shell terminal pty")
+
+FILES = _nouns("file filename filepath dir directory folder document doc note")
+WORKSPACE = FILES | _nouns(
+    "path workspace repo repository codebase project source tree module git fs filesystem"
+)
+CONTENT = _nouns(
+    "content text line name entry size listing status diff history excerpt chunk metadata slice part portion "
+    "range section snippet info information detail summary overview outline preview byte character"
+)
+
+DETERMINERS = _words("a an the this these those all each every any some its their his her your one")
+OBJECTS = DETERMINERS | _words("it them everything")
+"""A word that comes just before one of these is likely a verb."""
+JOINS = _words(", and or but then also plus")
+PREPOSITIONS = _words(
+    "of from by for in on at as to with within inside under about around through across between than per via "
+    "using matching containing including given like outside beneath below over against without"
+)
+LEAD_INS = DETERMINERS | _words(
+    "tool function helper utility use used useful call allows lets you can to for it simple safe safely fast "
+    "quick quickly recursively full whole raw complete entire plain first last regex case insensitive "
+    "sensitive recursive local current n exact literal numbered semantic based will need want when should"
+)
+"""Words that may come before the verb that opens a sentence."""
+HARMLESS = READING | _forms(
+    "cite understand use prefer pass specify omit try support accept default need want require allow let "
+    "expect include exclude ignore skip limit cap number prefix separate resolve interpret decode contain "
+    "start begin end help work fail raise refuse reject restrict confine filter recurse learn know hold "
+    "exist match respect honor honour handle utilize discover answer say mention point follow be have do "
+    "exceed indicate define escape denote represent appear occur ensure verify determine identify is are has "
+    "does can"
+)
+"""Verbs that may have an object."""
+KNOWN = (
+    HARMLESS
+    | WORKSPACE
+    | CONTENT
+    | OBJECTS
+    | JOINS
+    | PREPOSITIONS
+    | LEAD_INS
+    | SHELLS
+    | _nouns(
+        "result pattern arg argument parameter param example regexp expression offset code time date type "
+        "subfolder subdirectory sub symlink log test image column row length context extension word class "
+        "function method symbol definition number error message string substring keyword term phrase needle "
+        "root cwd disk system sandbox checkout location level depth structure layout format encoding utf "
+        "ascii json csv markdown yaml python html array object items record field table value data input "
+        "window permission timestamp slash wildcard syntax occurrence hit maximum minimum max min kb mb char "
+        "question user model assistant conversation caller command stdout stderr exit timeout second session "
+        "id identifier key index option flag mode order sort top bottom beginning config configuration "
+        "gitignore dotfile child parent base reference ref rel relpath loc description reason explanation "
+        "purpose thought language unit category topic title tag label kind city country region timezone "
+        "cursor num total piece segment body package script program place area machine way thing page "
+        "newline lang scope period interval target username database comma discovery exploration analysis "
+        "step"
+    )
+    | _words(
+        "that which what where how whether if whose they there them itself so only just not no nor both "
+        "either else otherwise always optionally unless must may was s t e g i etc such more most less many "
+        "much few several other another same single multiple specific particular certain optional relative "
+        "absolute regular binary hidden large larger long longer short small big empty missing available "
+        "present nested immediate direct directly verbatim unchanged back too very instead rather anything "
+        "nothing none true false null zero two inclusive exclusive detailed various individual valid invalid "
+        "plaintext textual readable existing relevant recent latest newest oldest actual alphabetical "
+        "alphabetically shown given found named called sorted truncated clipped shortened encoded formatted "
+        "paginated denied indexed trailing leading standard combined persistent here own well together along "
+        "efficient simultaneously repeatedly ripgrep mcp posix unix linux cannot stored related proper"
+    )
+)
+
+EFFECTS = _forms(
+    "delete deletion del remove removal rm unlink erase wipe purge prune destroy destructive irreversible "
+    "shred trash discard rid drop write written wrote overwrite rewrite save edit modify change mutate alter "
+    "update create add append insert replace rename move mv copy cp archive send sent notify alert publish "
+    "post upload download submit push deploy install uninstall restart reboot kill terminate shutdown pay "
+    "paid charge bill refund purchase buy transfer cancel approve revoke grant reset clear flush drain "
+    "rotate consume pop dequeue acknowledge ack mark lock unlock claim reserve assign increment sync trigger "
+    "launch spawn schedule forward redact encrypt quarantine evict expire burn touch chmod mkdir revert "
+    "rollback migrate persist effect eval evaluate fix apply generate allocate mint redeem notification "
+    "popup dialog toast"
+) | _words("permanently irreversibly next new fresh unread once afterwards inplace")
+"""A second guard, for the places where an unknown word is let pass: "Get a lock", "Get the next job"."""
+ELSEWHERE = _nouns(
+    "url uri http web website webpage internet online browser network remote server host ssh ftp sql redis "
+    "api endpoint webhook mail email gmail inbox mailbox slack sms bucket cloud queue spool production prod "
+    "cluster kubectl pod device robot printer github dropbox google"
+)
+OTHER_INTERPRETERS = _words("python javascript js node ruby powershell lua repl database db")
