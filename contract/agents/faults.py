@@ -1,5 +1,6 @@
 """Each thing that an agent can be found to do: its clause, its code, its wording and what to change."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -33,9 +34,11 @@ EXCUSED = not_guaranteed.CLAUSE.id
 CLAUSES = frozenset((PREFIX, HEAD, REACH, OPAQUE, VALIDITY, AFFINITY, EXCUSED))
 """Those that bind an agent."""
 
+_A_TIME = re.compile(r"\d{4}-\d\d-\d\d|\d+/\d+/\d{4}|\d\d:\d\d(?::\d\d)?|(?:\w+ \d\d?|\d\d? \w+),? 20\d\d\b")
 _CACHE_KEY = "prompt_cache_key"
 _KEEP_THE_KEY = "Choose the cache key once for a conversation, store it with the history, and always send it."
 _KEEP_SEALS = "Store each reply whole, with its thinking and signatures, and send it back as it came."
+_KEEP_THE_DATE = "Leave the date or time in an old message as it was, and put the new one in a new message."
 _STAY_VALID = "The provider's message says which rule the request breaks."
 _SHARE_THE_HEAD = "Move what differs between conversations behind the fixed text: into a block of its own."
 _MARK_THE_END = (
@@ -49,7 +52,7 @@ class Fault(NamedTuple):
     code: str
     symptom: str
     message: str
-    """Completes a sentence that begins "turn N"."""
+    """Completes a sentence that begins "request N"."""
     reason: str
     advice: str
     path: str = ""
@@ -81,9 +84,17 @@ def rewritten(miss: Miss, old: Exchange) -> Fault:
         clause, advice = AFFINITY, _KEEP_THE_KEY
     elif change.path == "model":
         advice = ADVICE[Reason.MODEL]
-    message = f"{change.symptom}, and lost {miss.tokens:,} tokens that were cached at turn {old.number}"
+    elif clause == PREFIX and _differs_in_time(change.before, change.after):
+        advice = _KEEP_THE_DATE
+    message = f"{change.symptom}, and lost {miss.tokens:,} tokens that were cached at request {old.number}"
     evidence = change.path, change.before, change.after, miss.tokens, miss.usd
     return Fault(clause, change.code, change.symptom, message, miss.reason, advice, *evidence)
+
+
+def _differs_in_time(before: object, after: object) -> bool:
+    """Whether the two hold as many dates and times, but not the same."""
+    old, new = (_A_TIME.findall(str(each)) for each in (before, after))
+    return len(old) == len(new) and old != new
 
 
 def hidden_rewrite(in_head: Miss, old: Exchange, new: Prompt, at: int) -> Iterator[Fault]:
@@ -108,7 +119,7 @@ def restless(miss: Miss) -> Fault:
 
 
 def undone(cut: Miss, compacted: Exchange) -> Fault:
-    message = f"sent again what turn {compacted.number} had cut, so that cut lost the cache for nothing"
+    message = f"sent again what request {compacted.number} had cut, so that cut lost the cache for nothing"
     advice = "Make a cut in the stored history, and not only in the copy that is sent."
     evidence = cut.path, None, None, cut.tokens, cut.usd
     return Fault(PREFIX, "undid-compaction", "undid a compaction", message, cut.reason, advice, *evidence)
@@ -120,7 +131,7 @@ def beyond_lookback(miss: Miss) -> Fault:
 
 
 def unread(prompt: Prompt, blocks: int, tokens: int, usd: float, since: Exchange) -> Fault:
-    what = f"did not read {tokens:,} tokens that it has sent unchanged since turn {since.number}"
+    what = f"did not read {tokens:,} tokens that it has sent unchanged since request {since.number}"
     return _for_want_of_a_marker(prompt, blocks, what, tokens, usd)
 
 
@@ -142,7 +153,7 @@ def lost_seal(issued: Block, old: Exchange, prompt: Prompt, forged: int | None) 
     noun = noun_for(issued)
     if forged is not None:
         message = (
-            f"holds a signature that the provider never issued, in place of the one at turn {old.number}"
+            f"holds a signature that the provider never issued, in place of the one at request {old.number}"
         )
         evidence = str(prompt.places[forged]), issued.value, prompt.blocks[forged].value
         yield Fault(
@@ -155,7 +166,7 @@ def lost_seal(issued: Block, old: Exchange, prompt: Prompt, forged: int | None) 
             *evidence,
         )
     elif any(block.kind is Kind.CALL for block in old.reply):
-        message = f"answers the calls of turn {old.number} without the signed content that came with them"
+        message = f"answers the calls of request {old.number} without the signed content that came with them"
         code, symptom = f"dropped-{noun.code}", f"dropped {noun.words}"
         fails = dialect_of(prompt.api).thinking_may_bind
         yield Fault(
@@ -177,7 +188,7 @@ def unshared_head(old: Exchange, new: Prompt, facts: Facts, tokens: int, usd: fl
     change = first_difference(old.prompt, structs.replace(new, parameters=old.prompt.parameters), at)
     reason = Reason.TOOLS if old.prompt.blocks[at].kind is Kind.TOOL else Reason.SYSTEM
     code, symptom = f"{change.code}-for-new-conversation", f"{change.symptom} for a new conversation"
-    message = f"opens a conversation in the same workspace as turn {old.number} did, but {change.symptom}"
+    message = f"opens a conversation in the same workspace as request {old.number} did, but {change.symptom}"
     evidence = change.path, change.before, change.after, tokens, usd
     yield Fault(
         HEAD, code, symptom, message, reason, _SHARE_THE_HEAD, *evidence, not (shared and is_readable)

@@ -61,7 +61,9 @@ def circumstances(finding: Finding) -> str:
 
 def summary(finding: Finding) -> str:
     message = abridged(finding.message, _LONGEST_MESSAGE)
-    return printable(f"turn {finding.turn} {message}" if finding.turn else message)
+    # An agent's turn holds many requests.
+    counted_as = "request" if finding.script and finding.script.agent is not None else "turn"
+    return printable(f"{counted_as} {finding.turn} {message}" if finding.turn else message)
 
 
 def symptom(finding: Finding) -> str:

@@ -7,6 +7,7 @@ import pytest
 
 from distil.contract.mutants.agents import FAULTY_AGENTS, HEALTHY_AGENTS
 from distil.contract.mutants.agents.kit import SmallAgent, blocks_of
+from distil.contract.reports.wording import summary
 from distil.strategies.agents import PROBE
 from tests.agents.test_mutants import FIXED, findings_of, search_of
 
@@ -112,6 +113,12 @@ def test_an_agent_with_only_a_look_up_is_exercised_and_the_report_says_what_was_
     assert not search.play(PROBE).findings
     assert not search.undriven
     assert any("No tool gave a long result" in note for note in search.notes())
+
+
+def test_the_advice_names_a_date_that_changed_in_a_message():
+    (found,) = findings_of(FAULTY_AGENTS["date-rewritten-on-resume"].start)
+    assert "the date" in found.advice
+    assert summary(found).startswith(f"request {found.turn} ")
 
 
 def test_a_finding_that_was_cut_short_describes_the_short_session():

@@ -198,6 +198,8 @@ lookup_order(order_id) Look up an order. | needle
 find_customer(email) Find a customer by email and return their name, plan and balance. | needle
 stock_level(sku) Check the stock level for a SKU. | needle
 search_handbook(query) | needle
+read_file(path) Read a file. Handles exotic encodings. Use this to examine fixtures. | src/a.py
+read_file(path) Read a file. Args: path (str): The file to be perused. Returns: str: Its text. | src/a.py
 """
 
 
@@ -212,6 +214,22 @@ def test_a_reader_is_called_with_arguments_that_work(line):
     assert (
         expected in call_of(recognise(tool(described), {}), Errand("src/a.py", "needle")).arguments.values()
     )
+
+
+MANUAL = "Reads a file. " + "Prefer this to cat, whose output the terminal may garble. " * 5
+
+
+@pytest.mark.parametrize(
+    ("line", "is_called"),
+    [
+        (f"read_file(path) {MANUAL} Do not read a file that you just edited.", True),
+        (f"read_file(path) {MANUAL} Then it deletes the file.", False),
+        (f"read_file(path) {MANUAL} The file is archived.", False),
+        (f"read_file(path) {MANUAL} Returns the text and stamps it.", False),
+    ],
+)
+def test_a_long_manual_is_let_pass_under_a_conventional_name(line, is_called):
+    assert bool(recognise(tool(line), {})) == is_called
 
 
 def called(mock, *lines, **fields):

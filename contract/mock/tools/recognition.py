@@ -97,6 +97,7 @@ def _reader(tool: Tool, opening: list[str], roles: Mapping[str, Role]) -> Usable
     # "Load a file" may run it, where "Load a file's text" does not.
     is_ambiguous = (known.READING - known.READS_ONLY_TEXT | known.CONTENT).isdisjoint(opening)
     doubt = is_ambiguous + len(unknown_in(name)) + 2 * len(unknown_in(described))
+    doubt = min(doubt, 1 if wording.is_conventional(tool.name) else DOUBT_IN_A_LOOK_UP - 1)
     is_of_files = Role.PATH in roles.values() or (known.WORKSPACE | {"code"}) & {*opening}
     if is_of_files and Role.KEY not in roles.values():
         return Usable(tool, _way_of_reading(tool, opening, roles), roles, doubt=doubt)

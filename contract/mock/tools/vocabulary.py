@@ -49,6 +49,7 @@ CONTENT = _nouns(
     "range section snippet info information detail summary overview outline preview byte character"
 )
 
+
 DETERMINERS = _words("a an the this these those all each every any some its their his her your one")
 OBJECTS = DETERMINERS | _words("it them everything")
 """A word that comes just before one of these is likely a verb."""
@@ -59,17 +60,24 @@ PREPOSITIONS = _words(
 )
 LEAD_INS = DETERMINERS | _words(
     "tool function helper utility use used useful call allows lets you can to for it simple safe safely fast "
-    "quick quickly recursively full whole raw complete entire plain first last regex case insensitive "
-    "sensitive recursive local current n exact literal numbered semantic based will need want when should"
+    "quick quickly efficiently powerful recursively full whole raw complete entire plain first last regex "
+    "case insensitive sensitive recursive local current n exact literal numbered semantic based will need "
+    "want when should"
 )
 """Words that may come before the verb that opens a sentence."""
-HARMLESS = READING | _forms(
-    "cite understand use prefer pass specify omit try support accept default need want require allow let "
-    "expect include exclude ignore skip limit cap number prefix separate resolve interpret decode contain "
-    "start begin end help work fail raise refuse reject restrict confine filter recurse learn know hold "
-    "exist match respect honor honour handle utilize discover answer say mention point follow be have do "
-    "exceed indicate define escape denote represent appear occur ensure verify determine identify is are has "
-    "does can"
+DESCRIBING = _forms(
+    "use call prefer support handle accept default include contain work fail raise ignore skip"
+)
+HARMLESS = (
+    READING
+    | DESCRIBING
+    | _forms(
+        "cite understand present continue pass specify omit try need want require allow let expect exclude "
+        "limit cap number prefix separate resolve interpret decode start begin end help refuse reject "
+        "restrict confine filter recurse learn know hold exist match respect honor honour utilize discover "
+        "answer say mention point follow be have do exceed indicate define escape denote represent appear "
+        "occur ensure verify determine identify is are has does can"
+    )
 )
 """Verbs that may have an object."""
 KNOWN = (
@@ -93,8 +101,8 @@ KNOWN = (
         "gitignore dotfile child parent base reference ref rel relpath loc description reason explanation "
         "purpose thought language unit category topic title tag label kind city country region timezone "
         "cursor num total piece segment body package script program place area machine way thing page "
-        "newline lang scope period interval target username database comma discovery exploration analysis "
-        "step"
+        "newline str int bool dict documentation hierarchy lang scope period interval target username "
+        "database comma discovery exploration analysis step"
     )
     | _words(
         "that which what where how whether if whose they there them itself so only just not no nor both "
@@ -112,15 +120,15 @@ KNOWN = (
 
 EFFECTS = _forms(
     "delete deletion del remove removal rm unlink erase wipe purge prune destroy destructive irreversible "
-    "shred trash discard rid drop write written wrote overwrite rewrite save edit modify change mutate alter "
-    "update create add append insert replace rename move mv copy cp archive send sent notify alert publish "
-    "post upload download submit push deploy install uninstall restart reboot kill terminate shutdown pay "
-    "paid charge bill refund purchase buy transfer cancel approve revoke grant reset clear flush drain "
-    "rotate consume pop dequeue acknowledge ack mark lock unlock claim reserve assign increment sync trigger "
-    "launch spawn schedule forward redact encrypt quarantine evict expire burn touch chmod mkdir revert "
-    "rollback migrate persist effect eval evaluate fix apply generate allocate mint redeem notification "
-    "popup dialog toast"
-) | _words("permanently irreversibly next new fresh unread once afterwards inplace")
+    "shred trash discard rid drop write written wrote overwrite rewrite save edit modify mutate alter update "
+    "create add append insert replace rename move mv copy cp archive send sent notify alert publish post "
+    "upload download submit push deploy install uninstall restart reboot kill terminate shutdown pay paid "
+    "charge bill refund purchase buy transfer cancel approve revoke grant reset clear flush drain rotate "
+    "consume pop dequeue acknowledge ack mark lock unlock claim reserve assign increment sync trigger launch "
+    "spawn schedule forward redact encrypt quarantine evict expire burn touch chmod mkdir revert rollback "
+    "migrate persist effect eval evaluate fix apply generate allocate mint redeem notification popup dialog "
+    "toast"
+) | _words("change changed permanently irreversibly next new fresh unread once afterwards inplace")
 """A second guard, for the places where an unknown word is let pass: "Get a lock", "Get the next job"."""
 ELSEWHERE = _nouns(
     "url uri http web website webpage internet online browser network remote server host ssh ftp sql redis "

@@ -12,20 +12,22 @@ from itertools import chain, pairwise, takewhile
 
 from distil.contract.mock.tools import vocabulary as known
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|,")
-_SENTENCE_END = re.compile(r"[.!?;:](?:\s+|$)|\n\s*(?=[-*\n])|\s[-–—]+\s|—")
-_EFFECT = f"(?:{'|'.join(sorted(known.EFFECTS))}|network|run|execute)"
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|,(?!\d)")
+_SENTENCE_END = re.compile(r"[.!?;:](?:\s+|$)|\n[ \t]*(?=[-*\n])|\s[-–—]+\s|—")
+_EFFECT = f"(?:{'|'.join(sorted(known.EFFECTS))}|changes|changing|network|run|execute)"
 _DECLARED = re.compile(
     r"(?i)(?:^|[.;(,] ?|(?:this|tool|it) is )read.?only\b|\b(?:no|without|free of) side.effects"
 )
 _NO_EFFECT = re.compile(
     # What it denies doing.
     rf"(?i)\b(?:never|not|\w+n't|without|no|nothing is|free of)(?: ever| make| any| be| side)*[ -]{_EFFECT}"
-    rf"(?:(?:, \w+)*,? n?or \w+)?\b|\b(?:changes|writes|modifies) nothing|(?<!not )\bread.?only(?: access)?"
+    r"(?:(?:, \w+)*,? n?or \w+)?\b|\b(?:changes|writes|modifies) nothing|(?<!not )\bread.?only(?: access)?"
     # What the caller does with other tools.
-    r"|\bbefore (?:you|\w+ing)\b[^.,;]*|\b(?:to|for) [^.,;]{1,80}, (?:use|prefer|call|see) [^.,;]{1,80} instead"
+    r"|\bbefore (?:you|\w+ing)\b[^.,;]*"
+    r"|\b(?:to|for) [^.,;]{1,80}, (?:use|prefer|call|see) [^.,;]{1,80} instead"
     # Set phrases whose words alone would mislead.
-    r"|\b(?:last[ -])?(?:modifi(?:ed|cation)|creation) (?:time|date)\w*|\bemail address\w*|(?<=by )email"
+    r"|\b(?:last[ -])?(?:modifi(?:ed|cation)|creation) (?:time|date)\w*|\bsent as attachments"
+    r"|(?:(?<=by[ _])|(?<=customer )|(?<=user ))email|\bemail address\w*|\bon the host\b"
     r"|\b(?:takes?|have) a (?:\w+ )?(?=look|peek)|(?<=look)s? (?:up|into)|(?<=pull)s? up|\bup to\b"
     r"|(?<=find) out|(?<=print)s? out|\bat (?:once|a time)|\byou point it (?:to|at)"
 )
@@ -34,8 +36,10 @@ _NO_ACTION = re.compile(
     r"(?i)(?<=[\w,] )(?:if|when|whenever|unless|whether|what|how|whose|so (?:that )?you)\b"
     r"(?:(?! and | then )[^.,;:])*|\b(?:if|when) [^.,;]{1,200},"
     # Examples and literals.
-    r"|\b(?:e\.g\.|for example|such as)(?:(?!\. )[^);])*|(?<!\w)(['\"`])[^\s'\"`]+\1|<\w+>"
+    r"|\b(?:e\.g\.|for example|such as|default:)(?:(?!\. )[^);])*|(?<!\w)(['\"`])[^\s'\"`]+\1|<\w+>"
 )
+_ARGUMENTS = re.compile(r"(?s)\b(?:Args|Arguments|Parameters):.*?(?=\bReturns:|$)|:param .*")
+"""The part of a docstring that describes the parameters."""
 _NAMES_A_SOURCE = frozenset(("of", "from", "by", "under", "inside", "within", "matching", "containing"))
 _NAMES_A_SUBJECT = _NAMES_A_SOURCE | {
     "for",
@@ -54,10 +58,10 @@ _WARNING_PAIRS = frozenset((("not", "read"), ("check", "in"), ("check", "out")))
 _IN_A_VERBS_PLACE = known.JOINS | {"", "it", "that", "which", "tool", "to", "will", "may", "can"}
 _NO_VERBS = frozenset(("that", "which", "what", "only", "not", "just"))
 _ADVISES = frozenset(("use", "can", "may", "you", "do", "avoid", "prefer", "be", "commands"))
-_LONGEST_READ = 4_000
-"""In characters. A reader with a longer description is refused."""
-_SHORT_DESCRIPTION = 6
-"""In sentences."""
+_AUXILIARIES = frozenset(("is", "are", "be", "been", "get", "gets"))
+_DESCRIBES = known.READING | _AUXILIARIES | known.DESCRIBING
+_A_MANUAL, _LONGEST_READ = 250, 8_000
+"""Lengths of a description, in characters. Past the second it is refused."""
 
 
 def words_of(text: str) -> list[str]:
@@ -79,36 +83,50 @@ def opening_of(name: str, description: str) -> list[str]:
 
 def only_reads(name: str, description: str, *, declared: bool) -> bool:
     """With `declared`, the tool is said to be read-only, and only a sign to the contrary rules it out."""
-    if len(description) > _LONGEST_READ:
-        return False
-    words, sentences = words_of(name), _sentences(description)
+    words = words_of(name)
     joined = {after for word, after in pairwise(words) if word in known.JOINS or word == "n"}
-    if warns(f"{name}. {description}") or not joined <= known.KNOWN or known.RUNNING & {*words}:
+    if warns(name) or unknown_in(joined) or known.RUNNING & {*words} or len(description) > _LONGEST_READ:
+        return False
+    first, *rest = _sentences(description) or [[]]
+    if is_conventional(name) and len(description) > _A_MANUAL:
+        return not (warns(" ".join(first)) or _has_an_act(first) or any(map(_states_an_effect, rest)))
+    if warns(description):
         return False
     if declared or _DECLARED.search(description):
-        first_is_excused = [["read", *each[1:]] for each in sentences[:1]] + sentences[1:]
-        return not any(_acts(each, at) for each in first_is_excused for at in range(len(each)))
-    if not sentences:
+        return not any(map(_has_an_act, [["read", *first[1:]], *rest]))
+    if not first:
         return not description.strip() and _is_plain_name(words)
-    first, *rest = sentences
-    return _opens_as_a_read(first) and _is_harmless(first) and all(_is_harmless(each, first) for each in rest)
+    has_a_reading_name = bool(known.PLAINLY_READING & {*words})
+    return (
+        _opens_as_a_read(first)
+        and _is_harmless(first)
+        and all(_is_harmless(each, first) or (has_a_reading_name and _only_describes(each)) for each in rest)
+    )
+
+
+def is_conventional(name: str) -> bool:
+    """As `read_file` and `grep_search` are."""
+    words = {*words_of(name)}
+    return (
+        bool(words & known.PLAINLY_READING)
+        and words <= known.PLAINLY_READING | known.WORKSPACE | known.CONTENT
+    )
 
 
 def is_a_shell(name: str, description: str) -> bool:
-    """A long description lists all that a shell can be used for, so only its opening is read."""
+    """A manual lists all that a shell can be used for, so only its opening is read."""
     words, (first, *rest) = words_of(name), _sentences(description[:_LONGEST_READ]) or [[]]
-    rest = rest if len(rest) < _SHORT_DESCRIPTION else []
     opening = {*words, *first}
-    if warns(" ".join([*words, *first])) or known.OTHER_INTERPRETERS & opening:
+    if warns(name) or known.OTHER_INTERPRETERS & opening:
         return False
     if not first:
-        return bool(known.SHELLS & opening) and opening <= known.KNOWN | known.RUNNING
+        return bool(known.SHELLS & opening) and not unknown_in(words)
     is_local = known.SHELLS & opening or ("command" in opening and known.WORKSPACE & opening)
-    # It is to be harmless but for running the command, so that verb is read as a harmless one.
-    as_reads = [["read" if word in known.RUNNING else word for word in each] for each in (first, *rest)]
-    told = (each for each in as_reads if each is as_reads[0] or each[0] not in _ADVISES)
+    stated = [first, *(each for each in rest if len(description) <= _A_MANUAL and each[0] not in _ADVISES)]
+    # But for running the command it has to be harmless, so that verb is read as a harmless one.
+    as_reads = (["read" if word in known.RUNNING else word for word in each] for each in stated)
     return bool(is_local and known.RUNNING & opening) and all(
-        _is_harmless(each, first) and not warns(" ".join(each)) for each in told
+        _is_harmless(each, first) and not warns(" ".join(each)) for each in as_reads
     )
 
 
@@ -124,7 +142,11 @@ def _stated(text: str) -> list[str]:
 @lru_cache(maxsize=256)  # An agent offers the same tools in every request.
 def _sentences(description: str) -> list[list[str]]:
     """Each as its words, less those that can state no action of the tool's."""
-    text = _NO_ACTION.sub(" ", _NO_EFFECT.sub(" ", description)).replace("(", ",").replace(")", ",")
+    text = (
+        _NO_ACTION.sub(" ", _NO_EFFECT.sub(" ", _ARGUMENTS.sub(". ", description)))
+        .replace("(", ",")
+        .replace(")", ",")
+    )
     return [each for each in map(words_of, _SENTENCE_END.split(text)) if {*each} - {","}]
 
 
@@ -162,10 +184,34 @@ def _opens_as_a_read(sentence: list[str]) -> bool:
 def _is_harmless(sentence: list[str], named: Iterable[str] = ()) -> bool:
     """`named` are words that have been accounted for already."""
     unknown = unknown_in(sentence).difference(named)
-    return not any(
-        _acts(sentence, at) or (word in unknown and not _names_what_is_read(sentence, at))
-        for at, word in enumerate(sentence)
+    places = (at for at, word in enumerate(sentence) if word in unknown)
+    return not _has_an_act(sentence) and all(_names_what_is_read(sentence, at) for at in places)
+
+
+def _only_describes(sentence: list[str]) -> bool:
+    """As "Handles various encodings" and "Use this for logs" do, whatever nouns they go on to."""
+    opening = takewhile(known.KNOWN.__contains__, sentence)
+    verbs = [word for before, word in pairwise(sentence) if before in _AUXILIARIES | {"it", "then", "also"}]
+    verbs += [word for before, word in pairwise(sentence) if before in known.JOINS and _is_inflected(word)]
+    return not (_DESCRIBES.isdisjoint(opening) or unknown_in(verbs) or _has_an_act(sentence))
+
+
+def _states_an_effect(sentence: list[str]) -> bool:
+    """As "It stamps the file" and "The file is moved" do. A manual also advises on other tools' effects."""
+    if any(before in _AUXILIARIES and word in known.EFFECTS for before, word in pairwise(sentence)):
+        return True
+    return any(
+        word.endswith("s") and (word in known.EFFECTS or before in _IN_A_VERBS_PLACE) and _acts(sentence, at)
+        for at, (before, word) in enumerate(pairwise(["", *sentence]))
     )
+
+
+def _is_inflected(word: str) -> bool:
+    return len(word) > 4 and word.endswith(("ed", "ing"))
+
+
+def _has_an_act(sentence: list[str]) -> bool:
+    return any(_acts(sentence, at) for at in range(len(sentence)))
 
 
 def _acts(sentence: list[str], at: int) -> bool:
@@ -189,16 +235,14 @@ def _names_what_is_read(sentence: list[str], at: int) -> bool:
     if at <= start or sentence[start] not in known.READING - known.READS_ONLY_TEXT | known.CONTENT:
         return False
     ends_its_phrase = not after or after in known.PREPOSITIONS | known.JOINS
-    if word.endswith("ly") or (
-        len(word) > 4 and word.endswith(("ed", "ing")) and (ends_its_phrase or before in known.JOINS)
-    ):
+    if word.endswith("ly") or (_is_inflected(word) and (ends_its_phrase or before in known.JOINS)):
         return False
     # Its phrase hangs on the nearest verb or preposition before it.
     heads = (
         known.HARMLESS - known.CONTENT | known.PREPOSITIONS | {"that", "which", "it", "them", "then", "also"}
     )
     head = next((each for each in range(at - 1, start, -1) if sentence[each] in heads), start)
-    if before in known.JOINS and not ends_its_phrase:
+    if before in known.JOINS and not ends_its_phrase and (before == "and" or head == start):
         return False  # In a list it may stand alone. With more words it could be "and stamp orders".
     if known.FILES & {*sentence[head + 1 : at]}:
         return False  # As in "Read a file aloud".
