@@ -1,0 +1,1 @@
+"""Mutation tests of the judge, on the reference compressor."""
