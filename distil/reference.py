@@ -33,7 +33,7 @@ from distil.wire.routes import Platform, model_in
 
 _LOSSLESS, _LOSSY = Settings(), Settings(lossless=False)
 _PLANNING = Settings(breakpoints=True)
-_FEW_MARKERS = (Placement.NONE, Placement.TOOLS_ONLY, Placement.TOP_LEVEL, Placement.HEAD)
+_FEW_MARKERS = (Placement.NONE, Placement.TOOLS_ONLY, Placement.TOP_LEVEL, Placement.SYSTEM_ONLY)
 _NEVER_ACTED = "the transform changed no result, so it went untested"
 
 
@@ -69,9 +69,11 @@ def in_both_modes() -> list[Subject]:
 
 
 def _gives_the_planner_work(script: Script) -> bool:
-    """The client leaves its history unmarked, or a turn is longer than the provider looks back."""
+    """The client marks little or sends rare blocks, or a turn is longer than the provider looks back."""
     is_wide = any(step.act is Act.TOOL and step.n >= LOOKBACK // 2 for step in script.steps)
-    return dialect_of(script.api).FEATURES.needs_markers and (is_wide or script.markers in _FEW_MARKERS)
+    return dialect_of(script.api).FEATURES.needs_markers and bool(
+        is_wide or script.extras or script.markers in _FEW_MARKERS
+    )
 
 
 def subjects(settings: Settings = _LOSSY) -> list[Subject]:

@@ -219,6 +219,8 @@ class Revision(StrEnum):
     CLEARED = "cleared"
     SYSTEM = "system"
     TOOLS = "tools"
+    OLD_THINKING = "old-thinking"
+    """Where thinking is bound, the oldest is left out. The rest stays valid."""
 
 
 class Step(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

@@ -29,6 +29,7 @@ from distil.shapes.script import (
     Script,
     Step,
 )
+from distil.strategies.hazards import hazard_scripts
 from distil.strategies.packing import openings, packed
 from distil.strategies.pairs import completing
 from distil.strategies.search.choices import own_markers
@@ -99,6 +100,7 @@ def _scripts(api: Api, essential: bool) -> Iterator[Script]:
     if essential:
         return
     yield from _with_extras(api)
+    yield from hazard_scripts(api)
     mishaps = (Step(Act.MISHAP, list(Mishap).index(each)) for each in (Mishap.REFUSED, Mishap.SLOW))
     yield script(
         *_among_rounds(1, Step(Act.UPSTREAM_ERROR, UPSTREAM_STATUSES.index(429)), *mishaps), streamed=True
@@ -219,7 +221,7 @@ def _events() -> Iterator[Iterable[Step]]:
 
 
 def _revisions() -> Iterator[Iterable[Step]]:
-    edits = [Step(Act.REVISE, n) for n in range(len(Revision))]
+    edits = [Step(Act.REVISE, n) for n in range(list(Revision).index(Revision.OLD_THINKING))]
     for start in range(0, len(edits), 3):
         yield _tools(2, kind=PayloadKind.JSON), *edits[start : start + 3]
     yield _tools(2), *(Step(Act.PARAMETERS, n) for n in range(4)), _tools(1, 2)

@@ -5,16 +5,17 @@ upgrade stands where a restart could, since it costs a proxy in another process 
 """
 
 from collections.abc import Iterator
-from typing import Any
+from functools import partial
 
 from distil.shapes.apis import dialect_of
-from distil.shapes.models import Model, models_of
+from distil.shapes.models import models_of
 from distil.shapes.payload import Payload, PayloadKind
-from distil.shapes.script import Act, Profile, Script, Step
-from distil.strategies.search.choices import own_markers
+from distil.shapes.script import Act, Revision, Script, Step
+from distil.strategies.hazards import ASK, rounds, script_on
 from distil.wire.api import Api
 
-_ASK, _UPGRADE, _JOIN, _THREAD = map(Step, (Act.QUESTION, Act.UPGRADE, Act.JOIN, Act.THREAD))
+_UPGRADE, _JOIN, _THREAD = map(Step, (Act.UPGRADE, Act.JOIN, Act.THREAD))
+_FORGET = Step(Act.REVISE, list(Revision).index(Revision.OLD_THINKING))
 _TOO_SMALL_TO_CHANGE = Step(Act.TOOL, payload=Payload(size=40))
 
 
@@ -22,40 +23,37 @@ def upset_scripts(api: Api, *, essential: bool) -> Iterator[Script]:
     models, features = models_of(api), dialect_of(api).FEATURES
     binding = next((model for model in models if model.binds), None)
 
-    def script(model: Model, *steps: Step, **rest: Any) -> Script:
-        markers = own_markers(api, Profile.SDK)
-        return Script(api, model.name, steps, thinking=model.thinking[-1], markers=markers, **rest)
-
+    script = partial(script_on, api)
     if binding:
-        yield script(binding, _rounds(2), _JOIN, _rounds(2, 2), _UPGRADE, _rounds(1, 4))
+        yield script(binding, rounds(2), _JOIN, rounds(2, 2), _UPGRADE, _FORGET, rounds(1, 4))
     yield script(binding or models[-1], *_failing_store())
     if essential or not binding:
         return
-    older = models[0]
+    older, tables = models[0], rounds(4, kind=PayloadKind.TABLE)
     yield script(older, *_failing_store())
+    yield script(binding, _TOO_SMALL_TO_CHANGE, ASK, _JOIN, _TOO_SMALL_TO_CHANGE, _FORGET, ASK)
     for model in older, binding:
-        yield script(model, _rounds(2), Step(Act.UNREACHABLE_STORE, 1), _rounds(3, 2))
+        yield script(model, rounds(2), Step(Act.UNREACHABLE_STORE, 1), rounds(3, 2))
     yield script(
-        binding, _TOO_SMALL_TO_CHANGE, Step(Act.LEAVE), _rounds(2), _JOIN, _rounds(2, 2), _UPGRADE, _ASK
+        binding, _TOO_SMALL_TO_CHANGE, Step(Act.LEAVE), rounds(2), _JOIN, rounds(2, 2), _UPGRADE, ASK
     )
-    yield script(binding, _rounds(2), _JOIN, Step(Act.UNREACHABLE_STORE, 1), _rounds(3, 2))
+    yield script(binding, rounds(2), _JOIN, Step(Act.UNREACHABLE_STORE, 1), rounds(3, 2))
     yield script(
-        binding, _rounds(2), Step(Act.EMPTIED_STORE), _rounds(1, 2), Step(Act.LOST_STORE), _rounds(2, 3)
+        binding, rounds(2), Step(Act.EMPTIED_STORE), rounds(1, 2), Step(Act.LOST_STORE), rounds(2, 3)
     )
-    yield script(older, _rounds(4), Step(Act.SLOW_CLOCK, 400), _rounds(2, 4))
-    in_flight = Step(Act.OVERLAP), Step(Act.EMPTIED_STORE), Step(Act.CROWD)
-    yield script(older, _rounds(2), *in_flight, _rounds(2, 2), streamed=True)
+    yield script(older, tables, rounds(1, size=40), Step(Act.SLOW_CLOCK, 400), ASK, ASK)
+    # The first reply ends on an empty store, and the second on one that has begun to fill again.
+    under_way = Step(Act.OVERLAP), Step(Act.EMPTIED_STORE)
+    steps = tables, *under_way, Step(Act.CROWD), ASK, *under_way, ASK, Step(Act.OVERLAP, 5_000), ASK
+    yield script(older, *steps, streamed=True)
     if features.threads:
-        yield script(binding, _TOO_SMALL_TO_CHANGE, _THREAD, _rounds(2), _THREAD, _rounds(1, 2))
-        yield script(older, _rounds(2), _THREAD, _rounds(1, 2), _UPGRADE, _rounds(1, 3))
-
-
-def _rounds(count: int, seed: int = 0) -> Step:
-    """Records, which lossless and lossy compressors both shorten."""
-    return Step(Act.TOOL, payload=Payload(PayloadKind.JSON, 4_000, seed), repeat=count - 1)
+        yield script(binding, _TOO_SMALL_TO_CHANGE, _THREAD, rounds(2), _THREAD, rounds(1, 2))
+        yield script(binding, _THREAD, Step(Act.QUICK_EXPAND), rounds(1))
+        yield script(older, rounds(2), Step(Act.UNREACHABLE_STORE), _THREAD, ASK)
+        yield script(older, rounds(2), _THREAD, rounds(1, 2), _UPGRADE, rounds(1, 3))
 
 
 def _failing_store() -> Iterator[Step]:
     """The upgrade shows whether what was sent meanwhile has been stored since."""
-    yield from (_rounds(1), Step(Act.LOCKED_STORE), _rounds(2, 1), Step(Act.FULL_STORE, 1), Step(Act.EXPAND))
-    yield from (_rounds(2, 3), _ASK, _UPGRADE, _rounds(1, 6))
+    yield from (rounds(1), Step(Act.LOCKED_STORE), rounds(2, 1), Step(Act.FULL_STORE, 1), Step(Act.EXPAND))
+    yield from (rounds(2, 3), ASK, _UPGRADE, rounds(1, 6))

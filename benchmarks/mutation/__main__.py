@@ -6,7 +6,7 @@ It plays the very sessions that `distil validate` does, through the same subject
 every mutation of the modules that decide when a cached or signed block may change. With one, it takes an
 eighth of those of the other modules that guard a conversation, chosen by a hash of their names.
 
-`harmless.toml` says why some mutations can do no harm. They are played too, and count if they are caught.
+`harmless.toml` says why some mutations can do no harm. They play a few sessions, and count if caught.
 """
 
 import re
@@ -38,6 +38,7 @@ OTHERS = (
 )
 SLICES = 8
 _HARMLESS = Path(__file__).with_name("harmless.toml")
+_CAP_IF_HARMLESS = 8
 _VERDICTS = ("caught", "harmless", "MISSED")
 
 
@@ -77,7 +78,8 @@ def main(
     if broken := next((each for each in plays if each.violation), None):
         raise click.ClickException(f"the reference itself violates {broken.violation} in {broken.script}")
     harmless, counts = harmless_among(names), defaultdict[str, Counter[str]](Counter)
-    for name, trial in zip(names, trials(names, plays, cap, jobs), strict=True):
+    caps = {name: _CAP_IF_HARMLESS if name in harmless else cap for name in names}
+    for name, trial in zip(names, trials(caps, plays, jobs), strict=True):
         verdict = "caught" if trial.caught_by else "harmless" if name in harmless else "MISSED"
         counts[SWITCH.modules[name]][verdict] += 1
         click.echo(described(name, trial, verdict))

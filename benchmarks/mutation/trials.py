@@ -7,8 +7,9 @@ mutation then plays only those, and stops at the first violation.
 import gc
 import multiprocessing
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
+from itertools import zip_longest
 from typing import NamedTuple
 from zlib import crc32
 
@@ -70,12 +71,12 @@ _PLAYS: list[Play] = []
 """Forked workers inherit it."""
 
 
-def trials(names: Sequence[str], plays: Sequence[Play], cap: int | None, jobs: int) -> Iterator[Trial]:
-    """Each in a process of its own, since a mutation may poison a cache."""
+def trials(caps: Mapping[str, int | None], plays: Sequence[Play], jobs: int) -> Iterator[Trial]:
+    """Plays at most its cap of sessions for each mutation, in a process of its own: it may poison a cache."""
     _PLAYS[:] = sorted(plays, key=lambda each: each.size)
     gc.freeze()
     with multiprocessing.get_context("fork").Pool(jobs, maxtasksperchild=1) as pool:
-        yield from pool.imap(_try, [(name, cap) for name in names])
+        yield from pool.imap(_try, caps.items())
 
 
 def _try(task: tuple[str, int | None]) -> Trial:
@@ -99,7 +100,10 @@ def _give_up(*_: object) -> None:
 
 
 def _unlike_first(plays: list[Play]) -> list[Play]:
-    """Each next one has the most that those before it lack: paths through the code, and kinds of step."""
+    """Each next one has the most that those before it lack: paths through the code, and kinds of step.
+
+    Every other one takes a new path through the mutation's own module, while there is such a path.
+    """
     left = {
         at: {*each.reached, *((each.subject, s.act) for s in each.script.steps)}
         for at, each in enumerate(plays)
@@ -111,4 +115,8 @@ def _unlike_first(plays: list[Play]) -> list[Play]:
         shown = left.pop(at)
         for features in left.values():
             features -= shown
-    return [*first, *(plays[at] for at in left)]
+    ordered = [*first, *(plays[at] for at in left)]
+    own = {name for name, module in SWITCH.modules.items() if module == SWITCH.modules[SWITCH.active]}
+    leaders = {each.reached & own: at for at, each in reversed(list(enumerate(ordered)))}.values()
+    turns = zip_longest((ordered[at] for at in sorted(leaders)), ordered)
+    return list({id(each): each for pair in turns for each in pair if each}.values())

@@ -39,9 +39,14 @@ def _after_a_loss(history: History) -> Comparisons:
     stateless = set(_stateless_turns(history, with_bound_thinking=True))
     for link in history.links:
         before, now = link.old.turn.upsets, link.turn.upsets
-        is_settled = before == now and not now.store_fault and not link.after_a_gap
-        if now.after_a_loss and link.held and (is_settled or link.turn in stateless):
-            yield broken_prefix(link, ", after it lost its store") if link.broken else None
+        # A store that comes back may hold what the target had to do without.
+        is_settled = before == now and Act.UNREACHABLE_STORE not in now.acts
+        if not (now.after_a_loss and link.once_held and (is_settled or link.turn in stateless)):
+            continue
+        # What it lost may have told it of a longer lifetime, so after a pause only a reply under way binds it.
+        if link.turn.in_flight or not link.after_a_gap:
+            changed = link.kept < (link.once_held if link.turn.in_flight else link.held) and not link.rescue
+            yield broken_prefix(link, ", after it lost its store") if changed else None
 
 
 def _with_an_empty_store(link: Link, fresh: Prompt) -> Violation | None:

@@ -62,15 +62,16 @@ def _lost_words(original: Block, forwarded: Prompt) -> bool:
 
 
 def _compare(history: History) -> Comparisons:
-    judged: set[int] = set()
+    judged: set[tuple[int, int]] = set()
     quote_index = QuoteIndex()
     for turn in history.turns:
         sent, forwarded = turn.sent, turn.forwarded
         if not sent or not forwarded:
             continue
         for index, form in turn.digests.items():
-            if form.identity not in judged and form.kind is Kind.RESULT:
-                judged.add(form.identity)
+            # A form is judged again if the tools change, since that may take the way back away.
+            if (form.identity, forwarded.head) not in judged and form.kind is Kind.RESULT:
+                judged.add((form.identity, forwarded.head))
                 if history.answers_calls and not _is_unknown(history.stubs, sent, forwarded, index, form):
                     yield _no_way_back(history.stubs, turn, sent, forwarded, index)
         if turn.expansion and turn.expansion.original:
@@ -194,5 +195,12 @@ def _reads_a_file(call: Block) -> bool:
 
 
 CLAUSE = Clause(
-    "p", "recoverability", "whatever was cut can be had back", check, promised=True, priced=False, notes=notes
+    "p",
+    "recoverability",
+    "whatever was cut can be had back",
+    check,
+    promised=True,
+    priced=False,
+    outlasts_the_store=True,
+    notes=notes,
 )

@@ -66,9 +66,10 @@ class Planner:
         self.replay = Replay(records, settings.prefix_replay)
         self.head = replay_head(body, self.replay)
         wanted = bool(settings.lossless) and (sees_replies or not self.head.tools.has_expand)
-        # Adding our tool would void thinking that was signed without it.
-        wanted |= bool(receipt and receipt.mode == mode.name_of(body, lossless=True, sees_replies=True))
-        self.lossless = mode.is_lossless(body, items, records, wanted=wanted, sees_replies=sees_replies)
+        if receipt and receipt.mode:  # Adding or removing our tool would void its thinking.
+            self.lossless = receipt.mode == mode.name_of(body, lossless=True, sees_replies=True)
+        else:
+            self.lossless = mode.is_lossless(body, items, records, wanted=wanted, sees_replies=sees_replies)
         name = mode.name_of(body, lossless=self.lossless, sees_replies=sees_replies)
         self.result = Plan(body.raw, self.report, name)
         self.result.receipt = receipt and lineage.stamped(receipt, body, items, name)
@@ -138,8 +139,6 @@ class Planner:
         self.replay.prefetch([node.key for node in built])
         self.records.prefetch([keys.form(slot.key) for node in built for slot in node.slots])
         branch.prefetch(self.history, self.records)
-        if self.rules.signs_thinking:
-            self.records.prefetch([keys.prefix_origin(self.history.tip.chain, self.records.tenant)])
 
     def _check_signatures(self) -> None:
         if not self.rules.signs_thinking:
@@ -157,7 +156,6 @@ class Planner:
         self.may_shorten &= not self.in_thread
         first = self.history.first_signed
         self.result.foreign = self.in_thread or (binds and first is not None and first.foreign)
-        signatures.note_sent(self.history, self.records, foreign=self.result.foreign)
 
     def _offer_tool(self) -> None:
         if not self.uses_tool:

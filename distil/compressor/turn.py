@@ -41,6 +41,7 @@ from distil.wire.apis import direct_route
 from distil.wire.http import Request, credential_of
 from distil.wire.jsonspans import dumps, loads
 from distil.wire.routes import batched_api, counted_api, model_in
+from distil.wire.usage import usage_of
 
 MOST_ROUNDS = 8
 """After this many expand rounds in one reply, the client gets an error."""
@@ -271,7 +272,7 @@ class Turn:
         records.scope = receipt.scope if receipt else records.scope
         if self.body.rules.caches_at_markers and self._pipeline.settings.breakpoints:
             for usage in self.report.usage:
-                breakpoints.watch(self.report.conversation, usage, records)
+                breakpoints.watch(self.report.conversation, usage_of(self.body.api, usage), records)
         # What a thread holds is not known here, so its signatures must stay unknown too.
         if self.body.rules.signs_thinking and not self.body.held_by_provider:
             withheld = [part for parts, _ in self._hidden.closed for part in parts if self._hidden.withheld]

@@ -158,7 +158,8 @@ class Conversation(Struct, eq=False):
 
     def _marks(self) -> Marks:
         placement = self.script.markers
-        if placement is Placement.NONE or not self.setup.model.breakpoints:
+        unmarked = placement is Placement.NONE or any(extra.unmarked for extra in self.extras)
+        if unmarked or not self.setup.model.breakpoints:
             return Marks()
         by_client = [index for index, item in enumerate(self.items) if item.markable and item.by_client]
         by_model = [index for index, item in enumerate(self.items) if item.markable and not item.by_client]

@@ -35,6 +35,10 @@ _ARGUMENT_EDITS: dict[Revision, Callable[[Json], Json]] = {
 def revise(conversation: Conversation, revision: Revision) -> None:
     """Edit the oldest place that `revision` applies to, if there is one."""
     setup = conversation.setup
+    if revision is Revision.OLD_THINKING:
+        if setup.model.binds:
+            _drop_oldest_thinking(conversation)
+        return
     if revision is Revision.SYSTEM:
         conversation.change(system=setup.system.replace("Monday", "Tuesday"))
     elif revision is Revision.TOOLS:
@@ -57,6 +61,14 @@ def _revise_item(conversation: Conversation, revision: Revision) -> None:
             value = _swap(value, item.results[0], _RESULT_EDITS[revision](item.results[0]))
         if dumps(value) != dumps(item.value):
             conversation.items[index] = conversation.item(value, item.by_client, item.question, item.results)
+            return
+
+
+def _drop_oldest_thinking(conversation: Conversation) -> None:
+    for index, item in enumerate(conversation.items):
+        if (value := conversation.dialect.without_thinking(item.value)) != item.value:
+            if value:  # Without a whole message, all after it would stand in another place.
+                conversation.items[index] = conversation.item(value, item.by_client)
             return
 
 

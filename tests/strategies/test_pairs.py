@@ -33,4 +33,4 @@ def test_it_holds_every_extra_in_few_sessions(api):
     packs = [script.extras for script in covering([api]) if script.extras]
     assert {name for pack in packs for name in pack} == set(extras_of(api))
     assert len(packs) <= 20
-    assert len(covering([api])) <= 170
+    assert len(covering([api])) <= 200

@@ -164,7 +164,7 @@ class Loop:
             side_reply = as_received(self._direct.serve(move.request, relay.time).response, is_side=True)
         if self._running.is_bypassed:
             return
-        self._upsetter.before(relay.sent, self.turns)
+        self._upsetter.before(relay.sent, self.turns, is_bound=bool(outcome and outcome.bound))
         self.turns.append(
             Turn(
                 number=len(self.turns) + 1,

@@ -64,9 +64,12 @@ class Upsetter:
             self._note(Act.RESTART, is_a_loss=True)
         return self._subject.can_lose_store if self._may_hold_writes else self._subject.renewable
 
-    def before(self, sent: Prompt | None, turns: Sequence[Turn]) -> None:
-        """A target that has kept to a conversation's old ways may leave them once the history is another."""
-        if not (self._after_a_loss or _INHERITING.intersection(self._acts)):
+    def before(self, sent: Prompt | None, turns: Sequence[Turn], *, is_bound: bool) -> None:
+        """A target that has kept to a conversation's old ways may leave them once the history is another.
+
+        It may not while the request holds thinking that is bound to them.
+        """
+        if not (self._after_a_loss or (_INHERITING.intersection(self._acts) and not is_bound)):
             return
         last = turns[-1].sent if turns else None
         if sent and last and sent.keys[: len(last.keys)] != last.keys:

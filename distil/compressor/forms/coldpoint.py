@@ -90,12 +90,8 @@ def evict(forms: Forms) -> None:
     history = forms.history
     quoted = history.quotes
     turns = [index for index, node in enumerate(history.nodes) if any(not slot.fixed for slot in node.slots)]
-    expanded = {
-        call.arguments.get("handle")
-        for node in history.nodes
-        for call in node.open_calls
-        if call.name == EXPAND and isinstance(call.arguments.get("handle"), str)
-    }
+    calls = (call for node in history.nodes for call in node.calls)
+    expanded = {exact.string(call.arguments, "handle") for call in calls if call.name == EXPAND} - {""}
     for index in turns[:-_FRESH_TURNS]:
         for slot in history.nodes[index].slots:
             is_small = len(history.shown(index, slot)) < _SMALLEST

@@ -1,7 +1,5 @@
 """The breakpoint planner: cache markers for an Anthropic client that places none, or too few."""
 
-from typing import Any
-
 import msgspec
 
 from distil.compressor import exact
@@ -14,6 +12,7 @@ from distil.compressor.request.history import History
 from distil.compressor.store import keys
 from distil.compressor.store.records import Records
 from distil.wire.jsonspans import dumps, elements
+from distil.wire.usage import Usage
 
 MOST_MARKERS = 4
 LOOKBACK = 20
@@ -113,15 +112,13 @@ def is_frozen(conversation: str, records: Records) -> bool:
     return _tripwire(conversation, records).strikes >= _STRIKES
 
 
-def watch(conversation: str, usage: dict[str, Any], records: Records) -> None:
+def watch(conversation: str, usage: Usage, records: Records) -> None:
     """The tripwire: three large cache writes, each thrice the conversation's mean, stop the planner."""
-    written = usage.get("cache_creation_input_tokens")
-    if isinstance(written, int):
-        tally = _tripwire(conversation, records)
-        tally.strikes += written > _LARGE_WRITE and written * tally.calls > 3 * tally.written
-        tally.calls += 1
-        tally.written += written
-        records.put(keys.tripwire(conversation), msgspec.msgpack.encode(tally))
+    tally, written = _tripwire(conversation, records), usage.written or 0
+    tally.strikes += written > _LARGE_WRITE and written * tally.calls > 3 * tally.written
+    tally.calls += 1
+    tally.written += written
+    records.put(keys.tripwire(conversation), msgspec.msgpack.encode(tally))
 
 
 def _tripwire(conversation: str, records: Records) -> _Tripwire:

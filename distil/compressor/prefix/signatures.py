@@ -1,7 +1,7 @@
 """Tells thinking that was signed over our forms from thinking that was signed over the client's own.
 
 These records belong to the tenant, not the credential, so that a conversation survives a new key. Each holds
-one bit, and only someone who has the whole conversation can name it.
+one bit, and only someone who has the signature can name it.
 
 Anthropic's threads go out as they came: no tool of ours, and no new form.
 The provider keeps a thread's tools and history, and later requests bring only the new turn. A reply can be
@@ -21,8 +21,9 @@ _OURS, _FOREIGN = b"o", b"f"
 def examine(history: History, records: Records, mode: bytes, *, binds: bool, may_retry: bool) -> int:
     """Marks foreign nodes. Results before the returned index were signed over as the client has them.
 
-    Unknown thinking is taken as foreign. While the store is down all of it is unknown, and most is ours,
-    so that guess is made only if a refusal can be followed by another attempt.
+    Unknown thinking is taken as foreign, which leaves the forms on record as they are. While the store is
+    down all of it is unknown, and most is ours, so that guess is made only if a refusal can be followed by
+    another attempt.
     """
     first = history.first_signed
     raw_before = 0
@@ -31,19 +32,12 @@ def examine(history: History, records: Records, mode: bytes, *, binds: bool, may
         if first is None or not node.signature:
             continue
         key = keys.signature_origin(node.signature, mode, records.tenant)
-        origin = records.use(key) or records.get(
-            keys.prefix_origin(history.before(index).chain, records.tenant)
-        )
+        origin = records.use(key)
         if origin is None and binds and (may_retry or not records.unreachable):
             raw_before = index
             origin = _FOREIGN if node is first or first.foreign else _OURS
         node.foreign = records.first(key, origin or _OURS) == _FOREIGN
     return raw_before
-
-
-def note_sent(history: History, records: Records, *, foreign: bool) -> None:
-    """Records the prefix, by which the next signature is recognised where we are shown no replies."""
-    records.first(keys.prefix_origin(history.tip.chain, records.tenant), _FOREIGN if foreign else _OURS)
 
 
 def note_received(signature: str, mode: bytes, records: Records, *, foreign: bool) -> None:

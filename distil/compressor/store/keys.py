@@ -2,7 +2,8 @@
 
 A key is a letter for its kind, a hash of content, and its owner. The owner is a *scope* (a tenant and the
 credential that the conversation began under), or the tenant alone for what must be found without it.
-Originals and spellings are owned by the request's own credential.
+Originals and spellings are owned by the request's own credential. The first release also wrote keys
+of the kind `t`, which nothing reads.
 """
 
 from distil.compressor.exact import encode, fingerprint
@@ -66,10 +67,6 @@ def voided(name: bytes, tenant: bytes) -> bytes:
 
 def last_round(first_id: str, tenant: bytes) -> bytes:
     return b"i" + fingerprint(encode(first_id)) + tenant
-
-
-def prefix_origin(chain: bytes, tenant: bytes) -> bytes:
-    return b"t" + chain + tenant
 
 
 def referring(form: str, scope: bytes) -> bytes:

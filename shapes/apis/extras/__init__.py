@@ -81,6 +81,9 @@ class Extra(Struct, frozen=True, forbid_unknown_fields=True):
     query: str | None = None
     """In place of the path's own."""
 
+    unmarked: bool = False
+    """The client places no marker of its own, which leaves that to a target. It has to be `alone`."""
+
     # In the first request, and so in the history of all others.
     asks: tuple[Json, ...] = ()
     """Blocks ahead of the opening question's text."""

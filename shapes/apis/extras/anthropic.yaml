@@ -157,6 +157,16 @@ familiar-tool-names:
       - {name: headroom_retrieve, input_schema: {type: object}}
       - {name: litellm_web_search, input_schema: {type: object}}
       - {name: WebSearch, input_schema: {type: object}}
+# A target that adds markers has no room left.
+four-marked-tools:
+  alone: true
+  unmarked: true
+  fields:
+    tools:
+      - {name: list_jobs, input_schema: {type: object}, cache_control: {type: ephemeral}}
+      - {name: list_hosts, input_schema: {type: object}, cache_control: {type: ephemeral}}
+      - {name: list_queues, input_schema: {type: object}, cache_control: {type: ephemeral}}
+      - {name: list_alerts, input_schema: {type: object}, cache_control: {type: ephemeral}}
 bash-tool:
   fields: {tools: [{type: bash_20250124, name: bash}]}
 text-editor-tool:
@@ -415,6 +425,13 @@ warm-up:
   alone: true
   thinking: false
   posts: {path: /v1/messages, adds: {max_tokens: 0, stream: false}}
+# Only a final assistant message may be empty, and it cannot be made a text block to carry a marker.
+empty-prefill:
+  alone: true
+  unmarked: true
+  models: [claude-sonnet-4-5]
+  thinking: false
+  posts: {path: /v1/messages, adds: {messages: [{role: assistant, content: ""}]}}
 # The last request again, under another setting. A cache of replies has to tell the two apart.
 another-limit:
   posts: {path: /v1/messages, adds: {max_tokens: 9000}}
