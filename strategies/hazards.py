@@ -19,7 +19,7 @@ ASK = Step(Act.QUESTION)
 
 def script_on(api: Api, model: Model, *steps: Step, **settings: Any) -> Script:
     """An SDK's session, in which the model thinks."""
-    usual = {"thinking": model.thinking[-1], "markers": own_markers(api, Profile.SDK)}
+    usual: dict[str, Any] = {"thinking": model.thinking[-1], "markers": own_markers(api, Profile.SDK)}
     return Script(api, model.name, steps, **(usual | settings))
 
 

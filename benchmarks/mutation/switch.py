@@ -20,6 +20,7 @@ from types import CodeType, FunctionType
 
 _WRITES = ("put", "first")
 _KEYS = "store.keys"
+_BLANKS: dict[str, str | bytes | int] = {"str": "", "bytes": b"", "int": 0}
 
 
 class Switch:
@@ -49,7 +50,7 @@ SWITCH = Switch()
 
 def instrument(names: Iterable[str]) -> None:
     """Swaps the code of the functions in these modules of the compressor, so that importers get it too."""
-    codes = {}
+    codes: dict[tuple[str, str], CodeType] = {}
     for name in names:
         module = import_module(f"distil.compressor.{name}")
         path = str(module.__file__)
@@ -76,7 +77,7 @@ class _Instrumenter(ast.NodeTransformer):
         self._functions.append(node.name)
         self.generic_visit(node)
         for part in node.args.args if self._module == _KEYS else ():
-            blank = {"str": "", "int": 0}.get(ast.unparse(part.annotation or ast.Constant(None)), b"")
+            blank = _BLANKS[ast.unparse(part.annotation or part)]
             value = self._through(
                 "replacement", f"{part.arg} -> left out", ast.Constant(blank), _name(part.arg)
             )
