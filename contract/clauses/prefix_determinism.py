@@ -43,7 +43,7 @@ def _after_a_loss(history: History) -> Comparisons:
         is_settled = before == now and Act.UNREACHABLE_STORE not in now.acts
         if not (now.after_a_loss and link.once_held and (is_settled or link.turn in stateless)):
             continue
-        # What it lost may have told it of a longer lifetime, so after a pause only a reply under way binds it.
+        # It may have lost the knowledge of a longer lifetime, so a pause frees it unless in mid-reply.
         if link.turn.in_flight or not link.after_a_gap:
             changed = link.kept < (link.once_held if link.turn.in_flight else link.held) and not link.rescue
             yield broken_prefix(link, ", after it lost its store") if changed else None
