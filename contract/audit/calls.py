@@ -12,8 +12,10 @@ from distil.contract.conversations.tracker import without_warm_up
 from distil.contract.prompt.model import Item, Prompt
 from distil.contract.prompt.parameters import CONTINUING, setting
 from distil.contract.prompt.reader import PromptReader
+from distil.contract.provider.facts import Caching, facts_of
 from distil.contract.recordings import Recording
 from distil.contract.recordings.streams import Step
+from distil.misses import reports_reads
 from distil.shapes.replies import assemble, content_type_of, items_of, usage_of
 from distil.support.errors import InputError
 from distil.support.memo import Memo
@@ -52,7 +54,12 @@ class Call(NamedTuple):
         usage = usage_of(self.prompt.api, self.answer) if self.answer else None
         if usage and not usage.fast and self.prompt.parameters.get("speed") == "fast":
             usage = structs.replace(usage, fast=setting(self.answer, "usage.speed") is None)
-        return usage if usage and usage.prompt is not None else None
+        if not usage or usage.prompt is None:
+            return None
+        if reports_reads(self.prompt.api, usage) and facts_of(self.prompt).caching is Caching.AUTOMATIC:
+            # Such a cache bills no writes, so a reply that names none has none.
+            usage = structs.replace(usage, read=usage.read or 0, written=usage.written or 0)
+        return usage
 
 
 class CallReader:
