@@ -154,6 +154,23 @@ def traced(n):
     return {"request": sent, "response": {"status_code": 200, "body_raw": stream}, "logged_at": at(n)}
 
 
+def langfuse_span(n):
+    """As Langfuse's SDK sends an observation."""
+    fields = {"type": "generation", "model.name": MODEL, "input": json.dumps({"messages": chat(n)})}
+    fields |= {"output": json.dumps({"id": f"msg_{n}"}), "model.parameters": '{"max_tokens": "Infinity"}'}
+    fields["usage_details"] = json.dumps(observation(n)["usageDetails"])
+    attributes = pairs({f"langfuse.observation.{name}": value for name, value in fields.items()})
+    one = {"traceId": "a", "spanId": str(n), "startTimeUnixNano": str((START + n) * 10**9)}
+    return {"resourceSpans": [{"scopeSpans": [{"spans": [{**one, "attributes": attributes}]}]}]}
+
+
+def without_zeroes(n):
+    """As Langfuse keeps OpenInference's counts."""
+    cache = {"prompt_details.cache_write": USAGE[n][0], "prompt_details.cache_read": USAGE[n][1]}
+    usage = {"input": 3 + sum(USAGE[n]), "output": 2, "total": 5 + sum(USAGE[n]), **cache}
+    return observation(n, usageDetails={name: count for name, count in usage.items() if count})
+
+
 DETAILS = "gen_ai.client.inference.operation.details"
 EXPORTS = {
     "span, structured": lambda n: [span(n, parts(n))],
@@ -162,6 +179,9 @@ EXPORTS = {
     "log records": log_records,
     "numbered attributes": lambda n: [span(n, numbered(n, "gen_ai.prompt.{}."))],
     "OpenInference": lambda n: [span(n, numbered(n, "llm.input_messages.{}.message."))],
+    "OpenInference, the whole request": lambda n: [span(n, {"input.value": json.dumps(body(n))})],
+    "Langfuse's spans": lambda n: [langfuse_span(n)],
+    "Langfuse, no zeroes": lambda n: [without_zeroes(n)],
     "span within a span": lambda n: [
         span(n, parts(n), parentSpanId=f"p{n}"),
         span(n, parts(0), spanId=f"p{n}"),
@@ -310,6 +330,18 @@ TOOL_TURNS = {
         {"role": "assistant", "parts": [{"type": "tool_call", **CALL, "arguments": {"a": 1}}]},
         {"role": "tool", "parts": [{"type": "tool_call_response", "id": "c", "response": "High"}]},
     ],
+    "OpenInference": [
+        {
+            "role": "assistant",
+            "contents": [
+                {
+                    "message_content": {"type": "tool_use"},
+                    "tool_call": {"id": "c", "function": {"name": "tide", "arguments": '{"a":1}'}},
+                }
+            ],
+        },
+        {"role": "tool", "tool_call_id": "c", "content": "High"},
+    ],
     "LangChain": [
         {"type": "ai", "content": "", "tool_calls": [{**CALL, "args": {"a": 1}}]},
         {"type": "tool", "tool_call_id": "c", "content": "High"},
@@ -324,7 +356,7 @@ def test_every_spelling_of_a_tool_call_gives_one_request_that_the_provider_accep
         observation(0, id=k, model=model, input=[*turns(0), *each, tool]) for k, each in TOOL_TURNS.items()
     ]
     first, *others = bodies(save(file, rows))
-    assert others == [first] * 4 and (len(first["tools"]), len(first["messages"])) == (1, 3)
+    assert others == [first] * 5 and (len(first["tools"]), len(first["messages"])) == (1, 3)
     assert "High" in json.dumps(first["messages"][2]) and not refusals(file)
 
 
@@ -339,6 +371,38 @@ def test_every_spelling_of_a_tool_call_gives_one_request_that_the_provider_accep
 def test_markers_are_assumed_only_as_far_as_the_usage_shows_caching(file, usage, marked):
     (sent,) = bodies(save(file, [observation(1, usageDetails=usage)]))
     assert tuple("cache_control" in json.dumps(sent[part]) for part in ("system", "messages")) == marked
+
+
+def test_the_settings_of_gemini_and_of_responses_reach_the_rebuilt_request(file):
+    config = {"system_instruction": {"parts": [{"text": "Be brief."}]}}
+    gemini = observation(0, model="gemini-2.5-flash", input={"contents": "Hello", "config": config})
+    gpt = observation(1, model="gpt-5", modelParameters={"reasoning": '{"effort": "low"}'})
+    first, second = bodies(save(file, [gemini, gpt]))
+    assert (first["messages"][0], second["reasoning_effort"]) == (
+        {"role": "system", "content": "Be brief."},
+        "low",
+    )
+
+
+def test_tools_that_are_logged_as_the_last_message_are_tools(file):
+    rows = log_records(0)
+    records = rows[1]["resourceLogs"][0]["scopeLogs"][0]["logRecords"]
+    records.append(records[-1] | {"body": wrapped({"content": {"tools": [{"name": "tide"}]}})})
+    (sent,) = bodies(save(file, rows))
+    assert (sent["tools"][0]["name"], len(sent["messages"])) == ("tide", 1)
+
+
+def test_bedrock_logs_the_responses_api_too(file):
+    sent = {"inputBodyJson": {"model": "openai.gpt-6-sol", "input": "Hello"}, "inputTokenCount": 3}
+    row = invocation(0, "Responses", modelId="openai.gpt-6-sol", output={})
+    row["input"] = sent | {"cacheReadInputTokenCount": 2000, "cacheWriteInputTokenCount": 20}
+    assert list(replies(save(file, [row]))) == [("msg_0", 2023, 20, 2000)]
+
+
+def test_a_model_that_bills_no_writes_has_none(file):
+    usage = {"prompt_tokens": 3000, "prompt_tokens_details": {"cached_tokens": 2048}}
+    spent = audit([save(file, [payload(0, model="gpt-4o", response={"usage": usage})])]).account.reported
+    assert (spent.prompt, spent.read, spent.written) == (3000, 2048, 0)
 
 
 def test_a_batch_is_joined_to_its_output_by_custom_id(tmp_path):

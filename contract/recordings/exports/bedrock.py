@@ -19,7 +19,7 @@ from distil.wire.api import Api
 from distil.wire.exchange import Exchange, bytes_of, request_of, seconds_of
 from distil.wire.lines import MAX_LINE_BYTES, Source
 from distil.wire.model_names import vendor_of
-from distil.wire.routes import BEDROCK_INVOKE, CONVERSE, api_of
+from distil.wire.routes import BEDROCK_INVOKE, CONVERSE, OPENAI_CHAT, OPENAI_RESPONSES, api_of
 from distil.wire.usage import Usage, as_reported, total
 
 _ROUTES = {
@@ -27,6 +27,8 @@ _ROUTES = {
     "invokemodelwithresponsestream": (BEDROCK_INVOKE, True),
     "converse": (CONVERSE, False),
     "conversestream": (CONVERSE, True),
+    "responses": (OPENAI_RESPONSES, False),
+    "chatcompletions": (OPENAI_CHAT, False),
 }
 _STATUSES = {"ValidationException": 400, "AccessDeniedException": 403, "ThrottlingException": 429}
 _PAGES = ("events", "logEvents")

@@ -2,18 +2,28 @@
 
 OpenTelemetry's GenAI conventions have kept the prompt in three places: in `gen_ai.input.messages`, on the
 span or on one event; before that in an event for each message; and at first in `gen_ai.prompt`, whole or
-in numbered attributes. OpenInference and Vercel's AI SDK have names of their own for the same things.
+in numbered attributes. OpenInference, Langfuse and Vercel's AI SDK have names of their own.
 """
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from distil.contract.recordings.exports import langfuse
 from distil.contract.recordings.exports.logged import FAILED, LoggedCall, count_in, with_cache
 from distil.contract.recordings.exports.messages import first_of, listed, unpacked
 from distil.shapes.apis.pieces import Json, stated
 from distil.wire.usage import Usage
 
-_OPERATIONS = ("chat", "generate_content", "text_completion", "completion", "acompletion", "llm")
+_OPERATIONS = (
+    "chat",
+    "generate_content",
+    "text_completion",
+    "completion",
+    "acompletion",
+    "llm",
+    "generation",
+)
+_LANGFUSE = "langfuse.observation."
 _DETAILS = "gen_ai.client.inference.operation.details"
 _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 _MODEL = ("gen_ai.request.model", "gen_ai.response.model", "llm.model_name")
@@ -32,7 +42,7 @@ _WRITTEN = (
 )
 _NO_PROMPT = (
     "its messages were not captured: set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT, "
-    "and if they go to log records, put those in the same file"
+    "and if they go to log records, give the file of those too"
 )
 
 
@@ -48,7 +58,9 @@ class Event(NamedTuple):
 
 def is_model_call(attributes: Json) -> bool:
     """Not an agent's run, a tool's, or an embedding."""
-    kind = first_of(attributes, "gen_ai.operation.name", "llm.request.type", "openinference.span.kind")
+    kind = first_of(
+        attributes, "gen_ai.operation.name", "llm.request.type", "openinference.span.kind", f"{_LANGFUSE}type"
+    )
     if kind is not None:
         return str(kind).strip().lower() in _OPERATIONS
     model = first_of(attributes, *_MODEL)
@@ -57,7 +69,8 @@ def is_model_call(attributes: Json) -> bool:
 
 def holds_prompt(span: Event, events: list[Event]) -> bool:
     names = [name for each in (span, *events) for name in (each.name, *each.attributes)]
-    return any(name.startswith((*_WHOLE_PROMPT, "llm.input_messages", *_MESSAGE_EVENTS)) for name in names)
+    signs = (*_WHOLE_PROMPT, "llm.input_messages", f"{_LANGFUSE}input", *_MESSAGE_EVENTS)
+    return any(name.startswith(signs) for name in names)
 
 
 def calls(span: Event | None, events: list[Event]) -> Iterator[LoggedCall]:
@@ -66,7 +79,7 @@ def calls(span: Event | None, events: list[Event]) -> Iterator[LoggedCall]:
         yield _call(span, events)
         return
     if any(event.name in _MESSAGE_EVENTS for event in events):
-        raise ValueError("only its log records are here: put the spans in the same file")
+        raise ValueError("its log records name no span that is here: give the file of spans too")
     for event in events:
         if event.name == _DETAILS and is_model_call(event.attributes):
             yield _call(event, [event])
@@ -78,23 +91,49 @@ def _call(span: Event, events: list[Event]) -> LoggedCall:
         if event.name in (_DETAILS, "gen_ai.content.prompt"):
             attributes |= event.attributes | (event.body if isinstance(event.body, dict) else {})
     attributes |= span.attributes
+    if f"{_LANGFUSE}input" in attributes and f"{_LANGFUSE}model.name" in attributes:
+        return _from_langfuse(span)
     read, written = count_in(attributes, *_READ), count_in(attributes, *_WRITTEN)
     prompt = with_cache(count_in(attributes, *_PROMPT), read, written)
-    settings = stated(
+    settings = _request_in(attributes) or stated(
         system=unpacked(attributes.get("gen_ai.system_instructions")),
-        tools=_tools(attributes),
+        tools=_tools(attributes) or next(filter(None, map(_tools_in, events)), None),
         max_tokens=attributes.get("gen_ai.request.max_tokens"),
     )
     error = str(attributes.get("error.type") or "")
     return LoggedCall(
         span.t,
         first_of(attributes, *_MODEL),
-        _messages(attributes, events),
+        settings.get("messages") or _messages(attributes, events),
         settings,
         Usage(prompt, read, written, output=count_in(attributes, *_OUTPUT)),
         attributes.get("gen_ai.response.id"),
         FAILED if (span.failed or error) and not prompt else 200,
     )
+
+
+def _from_langfuse(span: Event) -> LoggedCall:
+    """Langfuse's SDKs send each field of an observation as an attribute."""
+    fields = {
+        name.removeprefix(_LANGFUSE).replace(".", "_"): value for name, value in span.attributes.items()
+    }
+    return langfuse.call_of({"startTime": span.t, **fields}, fields["model_name"])
+
+
+def _request_in(attributes: Json) -> Json | None:
+    """OpenInference also keeps the whole request, which has the markers and outlasts the attribute limit."""
+    match unpacked(attributes.get("input.value")):
+        case {"model": _, "messages": [{"role": _}, *_]} as request:
+            return dict(request)
+    return None
+
+
+def _tools_in(event: Event) -> Any:
+    """OpenLLMetry logs Claude's tools as a user's message after the last."""
+    match event.body:
+        case {"content": {"tools": tools}}:
+            return tools
+    return None
 
 
 def _tools(attributes: Json) -> Any:
@@ -115,7 +154,7 @@ def _messages(attributes: Json, events: list[Event]) -> list[Any]:
     messages = messages or [
         {"role": _MESSAGE_EVENTS[event.name], **event.attributes, **_fields(event)}
         for event in events
-        if event.name in _MESSAGE_EVENTS
+        if event.name in _MESSAGE_EVENTS and not _tools_in(event)
     ]
     if not any(first_of(each, "content", "contents", "tool_calls") for each in messages):
         raise ValueError(_NO_PROMPT)

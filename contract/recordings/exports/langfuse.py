@@ -19,10 +19,11 @@ _OTHER_TYPES = {
 _READ = (
     *("cache_read_input_tokens", "input_cache_read", "input_cached_tokens", "input_cached", "cached_tokens"),
     *("cached_content_token_count", "cache_read_tokens", "cache_read.input_tokens"),
+    "prompt_details.cache_read",
 )
 _WRITTEN = (
     *("cache_creation_input_tokens", "input_cache_creation", "input_cache_write", "cache_write_tokens"),
-    *("input_cache_write_tokens", "cache_creation.input_tokens"),
+    *("input_cache_write_tokens", "cache_creation.input_tokens", "prompt_details.cache_write"),
 )
 _SHORT = ("input_cache_creation_5m", "input_ephemeral_5m_input_tokens")
 _LONG = ("input_cache_creation_1h", "input_ephemeral_1h_input_tokens")
@@ -61,14 +62,15 @@ def _exchanges(rows: Rows) -> Iterator[Exchange]:
                 if model and kind != "GENERATION" and kind not in _OTHER_TYPES:
                     raise ValueError(f"it names a model, and distil does not know its type {kind!r:.40}")
                 if kind == "GENERATION" and "embed" not in str(model):
-                    yield _call(observation, model).exchange(place)
+                    yield call_of(observation, model).exchange(place)
 
 
-def _call(observation: Json, model: str) -> LoggedCall:
+def call_of(observation: Json, model: str) -> LoggedCall:
     settings = unpacked(first_of(observation, "modelParameters", "model_parameters")) or {}
     messages = unpacked(observation.get("input"))
     if isinstance(messages, dict) and "role" not in messages:
-        settings = {**settings, **messages}
+        of_gemini = messages.get("config") if "contents" in messages else None
+        settings = {**settings, **(of_gemini or {}), **messages}
         messages = unpacked(first_of(messages, "messages", "input", "contents", "prompt"))
     if not messages:
         raise ValueError("its input holds no messages: export the observations with their input and output")
@@ -90,7 +92,7 @@ def _usage(observation: Json) -> Usage:
     """Langfuse counts each token under one kind, so `input` leaves out the cache's."""
     names = ("usageDetails", "usage_details", "providedUsageDetails", "usage")
     counts: Json = next(filter(None, (unpacked(observation.get(name)) for name in names)), {})
-    counts = {**(counts.get("prompt_tokens_details") or {}), **counts}
+    counts = {**(first_of(counts, "prompt_tokens_details", "input_tokens_details") or {}), **counts}
     read, long = count_in(counts, *_READ), count_in(counts, *_LONG)
     written = count_in(counts, *_WRITTEN)
     written = written or total(written, count_in(counts, *_SHORT), long)

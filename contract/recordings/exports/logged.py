@@ -4,8 +4,9 @@ Claude's calls become requests to the Messages API, and all others to Chat Compl
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field, structs
 
 from distil.contract.recordings.exports import messages as spelling
 from distil.contract.recordings.exports.messages import first_of, listed, unpacked
@@ -30,8 +31,7 @@ _TOKENS_AFTER_ANY_MARKER = 10
 _Messages = list[tuple[str, list[Json]]]
 
 
-@dataclass(frozen=True, slots=True)
-class LoggedCall:
+class LoggedCall(Struct):
     t: float
     model: str
     messages: Any
@@ -43,6 +43,10 @@ class LoggedCall:
     keeps_markers: bool = False
     """The log would show a cache marker if the client had set one."""
 
+    def __post_init__(self) -> None:
+        if self.usage.read is None and self.usage.written:  # Some tracers leave a count of zero out.
+            self.usage = structs.replace(self.usage, read=0)
+
     def exchange(self, line: int) -> Exchange:
         if not (self.model and isinstance(self.model, str)):
             raise ValueError("it names no model")
@@ -53,7 +57,7 @@ class LoggedCall:
         tools += spelling.tools_of([each["content"] for each in logged if spelling.is_tool_definition(each)])
         messages = [spelling.message_of(each) for each in logged if not spelling.is_tool_definition(each)]
         messages = [(role, blocks) for role, blocks in messages if blocks]
-        system = spelling.blocks_in(first_of(self.settings, "system", "instructions"))
+        system = spelling.blocks_in(_system_in(self.settings))
         if system and messages[:1] != [("system", system)]:
             messages.insert(0, ("system", system))
         is_claude = vendor_of(self.model) == "anthropic"
@@ -61,6 +65,11 @@ class LoggedCall:
         body = jsonspans.dumps({"model": self.model, **spell(self, tools, messages)})
         reported = as_reported(api, self.usage) if self.usage.prompt else None
         return Exchange(self.t, post(api, body), self.status, usage_reply(api, reported, self.reply_id), line)
+
+
+def _system_in(settings: Json) -> Any:
+    system = first_of(settings, "system", "instructions", "system_instruction", "systemInstruction")
+    return system.get("parts", system) if isinstance(system, dict) else system
 
 
 def count_in(holder: Json, *names: str) -> int | None:
@@ -95,7 +104,8 @@ def _for_claude(call: LoggedCall, tools: list[Json], messages: _Messages) -> Jso
             history[-1]["content"] += blocks
         else:
             history.append({"role": "assistant" if role == "assistant" else "user", "content": blocks})
-    limit = count_in(call.settings, "max_tokens", "max_completion_tokens")
+    limit = first_of(call.settings, "max_tokens", "max_completion_tokens")
+    limit = int(limit) if str(limit).isdecimal() else None  # Langfuse logs "Infinity" where there is none.
     head = stated(max_tokens=limit or None, tools=tools or None, system=system or None)
     choice = stated(tool_choice=_claude_choice(unpacked(call.settings.get("tool_choice"))) if tools else None)
     return {**spelling_of(Api.ANTHROPIC).REQUIRED_FIELDS, **head, **choice, **settings, "messages": history}
@@ -142,6 +152,9 @@ def _for_chat(call: LoggedCall, tools: list[Json], messages: _Messages) -> Json:
         else:
             history.append(message)
     settings = {name: call.settings.get(name) for name in _CHAT_SETTINGS}
+    match unpacked(call.settings.get("reasoning")):
+        case {"effort": effort}:  # As the Responses API spells it.
+            settings["reasoning_effort"] = effort
     return {**stated(**settings, tools=functions or None), "messages": history}
 
 

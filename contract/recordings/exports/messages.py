@@ -100,9 +100,14 @@ def blocks_in(content: Any) -> list[Json]:
         elif "cachePoint" in part:
             for last in blocks[-1:]:
                 last["cache_control"] = stated(type="ephemeral", ttl=part["cachePoint"].get("ttl"))
-        elif block := _block(part.get("message_content", part)):
+        elif block := _block(_from_openinference(part)):
             blocks.append(block | stated(cache_control=part.get("cache_control")))
     return blocks
+
+
+def _from_openinference(part: Json) -> Json:
+    """It wraps a part, and puts a call's fields beside that."""
+    return {**part["message_content"], **part.get("tool_call", {})} if "message_content" in part else part
 
 
 def _block(part: Json) -> Json | None:
