@@ -280,7 +280,7 @@ def test_every_whole_row_on_a_damaged_line_is_read(file, joined, note):
         ([span(0, {"gen_ai.input.messages": '[{"role": "us'})], "VALUE_LENGTH_LIMIT"),
         ([span(0, {"gen_ai.prompt.7.role": "user", "gen_ai.prompt.7.content": "a"})], "COUNT_LIMIT"),
         ([observation(0, type="GENERATED")], "does not know its type"),
-        (log_records(0)[1:], "put the spans in the same file"),
+        (log_records(0)[1:], "give the file of spans too"),
         ([payload(0, messages=[{"role": "user", "content": "redacted-by-litellm"}])], "turn_off_message"),
         (
             [observation(0), observation(1, input=None), observation(2, input=None)],

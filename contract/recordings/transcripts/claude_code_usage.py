@@ -157,6 +157,8 @@ class UsageRows:
         reply = self._replies.get(key)
         if reply is None:  # Each of a reply's rows has the same counts of input.
             usage = usage_of(Api.ANTHROPIC, message.usage or {}, strict=True)
+            if usage.prompt is None and (usage.read or usage.written):
+                raise ValueError("the reply's input_tokens is missing")
             if not usage.prompt:
                 return None
             reply = self._replies[key] = BilledReply(key, line, 0, message.model or "", usage, subagent)
