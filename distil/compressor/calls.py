@@ -13,16 +13,28 @@ from distil.compressor import exact
 
 EXPAND = "distil_expand"
 
-_READ_TOOL = re.compile(r"(?i)(?:^|[_.])(?:read|view|open|cat(?!eg|al))|file_?contents?|get_?file")
+_READ_TOOL = re.compile(
+    r"(?i:(?:^|[_.-])(?:read|view|open|cat(?!eg|al))|file_?contents?|(?:get|show|load|fetch)[_-]?file)|[a-z]Read"
+)
+_READ_ACTIONS, _ACTION_KEYS = ("view", "read"), ("command", "action", "operation")
 _EDIT_TOOL = re.compile(r"(?i)edit|replace|write|insert|goto|scroll")
 _SEARCH_TOOL = re.compile(r"(?i)grep|search|find")
-_SHOWN_BY_GIT = re.compile(r"\bgit (?:show|cat-file -p) \S*:(\S+)")
+_SHOWN = re.compile(
+    r"\bgit (?:show|cat-file -p) \S*:(\S+)"
+    r"""|(?:\bjq (?:-\w+ )*["']?\.["']?|\bjson\.tool|\bgrep (?:-\w+ )*(?:""|''|\^)|^type)"""
+    r""" +["']?([^\s|;&"'-][^\s|;&"']*)"""
+    r"""|(?:print\(open|print\(Path|log\([\w.]*readFileSync)\(\\?["']([^"'\\]+)"""
+    r"""|\bcat +"?(\$(?!\w*(?i:log|out))[\w{]+)(?![\w}"]*[/.])|\b(xargs) (?:-\S+ )*cat\b"""
+)
+"""Other ways to show a whole file. The group that matches holds its name, or what stands for that."""
 _WRITES = re.compile(r"<<|(?<![\d&])>")
 _PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "target_file", "filename", "file")
-_COMMAND_KEYS = ("command", "cmd", "script", "input")
-_PAGER = re.compile(r"(?<![\w./-])(?:cat|bat|sed|nl|head|tail|awk|less|more|Get-Content)\s([^|;&\n]{1,500})")
+_COMMAND_KEYS = ("command", "cmd", "commands", "CommandLine", "script", "code", "input")
+_PAGER = re.compile(
+    r"(?:(?<![\w./-])|(?<=bin/))(?:cat|tac|bat|batcat|sed|nl|head|tail|awk|less|more|Get-Content)\s([^|;&\n]{1,500})"
+)
 _SCRIPTED = re.compile(r"""\b(?:cmd|command)["']?\s*:\s*(["'`])((?:\\.|(?!\1)[^\\]){1,2000})""")
-_OPERAND = re.compile(r"(?<!\S)(?![-+\d]+(?!\S)|-|\d*>)[\w./~*@\\-]+(?!\S)")
+_OPERAND = re.compile(r"(?<![^\s<])(?![-+\d]+(?!\S)|-|\d*>)(?:[\w./~*@\\-]+|[^\s<>]+\.[a-zA-Z]\w*)(?!\S)")
 _QUOTE = re.compile(r"""\\?["']""")
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
 _SLASH = re.compile(r"[/\\]")
@@ -118,7 +130,9 @@ class Call(Struct, frozen=True, dict=True):
 
     @property
     def is_read_tool(self) -> bool:
-        return bool(_READ_TOOL.search(self.name)) or self.arguments.get("command") == "view"
+        return (
+            bool(_READ_TOOL.search(self.name)) or exact.string(self.arguments, *_ACTION_KEYS) in _READ_ACTIONS
+        )
 
     @property
     def quotes(self) -> tuple[str, ...]:
@@ -135,12 +149,17 @@ def _values(value: object) -> Iterator[str]:
 
 
 def _paged(arguments: exact.Object) -> Iterator[str]:
+    arguments = exact.child(arguments, "action") or arguments
     given = next((arguments[key] for key in _COMMAND_KEYS if key in arguments), "")
-    script = " ".join(map(str, given)) if isinstance(given, list) else str(given)
+    script = (
+        ("\n" if "commands" in arguments else " ").join(map(str, given))
+        if isinstance(given, list)
+        else str(given)
+    )
     if _PATCH in script:
         return
     for command in [found[2] for found in _SCRIPTED.finditer(script)] or [script]:
-        yield from _SHOWN_BY_GIT.findall(command)
+        yield from map("".join, _SHOWN.findall(command))
         for operands in _PAGER.findall(command):
             if not _WRITES.search(_QUOTED.sub("", operands)):
                 yield from _OPERAND.findall(_QUOTE.sub(" ", operands))

@@ -21,7 +21,23 @@ _SECRET_VALUE = re.compile(
 # Keys go by too many names in a query, so the harmless parameters are listed instead.
 _HARMLESS_PARAMETERS = {"beta", "alt", "$alt", "api-version", "model", "stream", "limit", "order", "after"}
 _BODY_CREDENTIAL = re.compile(rb'(uthorization(?:_token)?"\s*:\s*")((?:[^"\\]|\\.)*+)')
-_NAMES_A_SERVER = re.compile(rb'"type"\s*:\s*"mcp"|"mcp(?:_s|S)ervers"\s*:\s*\[|"domain_secrets"\s*:\s*\[')
+_KEY_HOLDERS = re.compile(
+    r"(?:(?:exa|parallel)(?:AiSearch|_ai_search)|apiKeyConfig|api_key_config|authConfig|auth_config)"
+)
+"""The parts of Gemini's tools that hold the key of another service."""
+_KEY_FIELDS = (
+    "authorization",
+    "authorization_token",
+    "value",
+    "apiKey",
+    "api_key",
+    "apiKeyString",
+    "api_key_string",
+)
+_NAMES_A_SERVER = re.compile(
+    rb'"type"\s*:\s*"mcp"|"mcp(?:_s|S)ervers"\s*:\s*\[|"domain_secrets"\s*:\s*\[|"%b"\s*:\s*\{'
+    % _KEY_HOLDERS.pattern.encode()
+)
 _IN_URL = re.compile(r"(?<=://)[^/@]+(?=@)|(?<==)[^&#]+|(?<=/)(?=[^/?]*\d)[\w~=+-]{20,}(?=[/?]|$)")
 _SHORTEST_TOKEN = 6
 _KEY_LIKE = re.compile(r"[\w.~+/-]{16,}", re.ASCII)
@@ -55,8 +71,8 @@ def split_credentials(request: Request) -> tuple[Request, list[str]]:
 
 
 def gives_tool_credentials(raw: bytes) -> bool:
-    """Whether this JSON sets up a remote MCP server or a sandbox, whose tokens travel in the body."""
-    may = b'"mcp' in raw or b'"domain_secrets"' in raw
+    """Whether this JSON sets up an MCP server, a sandbox or a search, whose tokens travel in the body."""
+    may = any(map(raw.__contains__, (b'"mcp', b'"domain_secrets"', b'"api')))
     return may and _NAMES_A_SERVER.search(raw) is not None
 
 
@@ -74,12 +90,15 @@ def tool_credentials(body: bytes) -> list[str]:
         elif isinstance(value, dict):
             in_server |= value.get("type") == "mcp"
             for name, inner in value.items():
-                waiting.append((inner, in_server or name in ("mcp_servers", "mcpServers", "domain_secrets")))
+                opens = name in ("mcp_servers", "mcpServers", "domain_secrets") or _KEY_HOLDERS.fullmatch(
+                    name
+                )
+                waiting.append((inner, in_server or bool(opens)))
                 if in_server and name == "headers" and isinstance(inner, dict):
                     found += inner.values()
                 elif in_server and name.endswith("url") and isinstance(inner, str):
                     found += _IN_URL.findall(inner)
-                elif in_server and name in ("authorization", "authorization_token", "value"):
+                elif in_server and name in _KEY_FIELDS:
                     found.append(inner)
     return [each for each in found if isinstance(each, str) and len(each) >= _SHORTEST_TOKEN]
 

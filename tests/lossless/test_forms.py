@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from distil import Settings
 from tests.digests import samples
 from tests.lossless.rig import (
     READS,
@@ -127,6 +128,53 @@ DATA = {
 def test_a_data_file_stays_as_it_is(name):
     for step in (shell(f"cat {name}", DATA[name]), ("read_file", {"file_path": name}, DATA[name])):
         assert forms(step) == [DATA[name]]
+
+
+SHOWING = [
+    *("cat <users.json", "/bin/cat users.json", "tac users.json", "type users.json", "batcat -p users.json"),
+    *(
+        'for f in *.json; do cat "$f"; done',
+        "ls *.json | xargs cat",
+        "cat data/{a,b}.json",
+        "cat app/[id]/a.json",
+    ),
+    *("jq . users.json", "python -m json.tool users.json", 'grep "" users.json', r'cat "C:\data\users.json"'),
+    *("python -c \"print(open('a.json').read())\"", "node -e \"console.log(fs.readFileSync('a.json'))\""),
+]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        *(("Bash", {"command": command}) for command in SHOWING),
+        *(
+            (name, {"path": "a.json"})
+            for name in ("FileRead", "file-read", "show_file", "load_file", "fsRead")
+        ),
+        ("files", {"action": "read", "path": "a.json"}),
+        ("shell", {"commands": ["ls", "cat a.json"]}),
+        ("local_shell", {"action": {"type": "exec", "command": ["cat", "a.json"]}}),
+        ("run_command", {"CommandLine": "cat a.json"}),
+    ],
+)
+def test_a_data_file_stays_however_it_is_shown(call):
+    for settings in (Settings(), Settings(lossless=False)):
+        assert forms((*call, DATA["users.json"]), settings=settings) == [DATA["users.json"]]
+
+
+@pytest.mark.parametrize(
+    "command", ["cat $LOG", "cat $DIR/a.log", "jq .items a.json", "curl -s a/b.json | jq ."]
+)
+def test_output_is_not_taken_for_a_file(command):
+    assert "one a line" in forms(shell(command, DATA["users.json"]))[0]
+
+
+@pytest.mark.parametrize(
+    "line", ["exitCode: 1", "Return code: 1", "[exit 1]", "rc=1", "EXIT CODE: 1", "exited (1)"]
+)
+def test_an_exit_code_stays_however_it_is_worded(line):
+    step = shell("make", f"{samples.commits()}{line}\n{FILE}")
+    assert f"\n{line}\n" in exact_forms(step, step)[1]
 
 
 @pytest.mark.parametrize("name", samples.SOURCES)

@@ -63,6 +63,10 @@ def test_an_mcp_servers_tokens_reach_the_provider_and_no_file(provider, tmp_path
         ("/v1/responses", {"input": [{"type": "additional_tools", "tools": [SERVER]}]}),
         ("/v1/messages", {"messages": [], "mcp_servers": [{"authorization_token": "a-secret"}]}),
         ("/v1beta/models/m:generateContent", {"contents": [], "tools": [{"mcpServers": [IN_GEMINI]}]}),
+        (
+            "/v1beta/models/m:generateContent",
+            {"contents": [], "tools": [{"exaAiSearch": {"apiKey": "b-secret"}}]},
+        ),
     ]
     with started(tmp_path, *command, "--upstream", provider.url) as server:
         for path, body in bodies:

@@ -9,7 +9,13 @@ from distil.compressor.lossless import rows
 
 _SIGNS = (r"Error(?:(?<=\wError)\b|:)", "ERROR", r"FA(?:IL|TAL)", "Traceback", r"Ex(?:ception\b|it code)")
 _FAILURES = list(map(re.compile, _SIGNS))
-_EXIT_CODES = list(map(re.compile, (r"xit(?:[ _][cC]ode| status|ed with)", "returncode")))
+_EXIT_SIGNS = (
+    r"xit(?:ed)?(?:[ _-]?(?:[cC]ode|[sS]tatus|with)|[ :=(]+-?\d)",
+    "EXIT",
+    r"eturn[ _]?[cC]ode",
+    r"rc=(?<!\wrc=)",
+)
+_EXIT_CODES = list(map(re.compile, _EXIT_SIGNS))
 _LONGEST = 400
 
 

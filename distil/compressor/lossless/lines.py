@@ -11,7 +11,7 @@ from distil.compressor.lossless.rows import Fold, equal, if_it_saves, spans
 _FEWEST = 3
 _SMALLEST = 150
 _DIFF_HEADER = re.compile(r"\ndiff --git a/(\S+) b/\1\n(index [\w. ]+)\n--- a/\1\n\+\+\+ b/\1(?=\n)")
-_GO_PASSES = re.compile(r"\n=== RUN .*+(?:\n(?:=== RUN | *+--- PASS: ).*+)++")
+_GO_PASSES = re.compile(r"\n=== RUN .*+(?:\n(?:=== RUN | *+--- PASS: ).*+)*+")
 _GO_PASS = re.compile(r"( *)--- PASS: (\S+)")
 _NAME = r"[\w.@+~-]++"
 _NAMES = re.compile(rf"\n{_NAME}(?:\n(?:\n[\w./@+~-]++:\n)*+{_NAME}(?=\n)){{24,}}+(?=\n)")
@@ -73,12 +73,9 @@ def _stretches(lines: list[str], letters: str, pinned: set[int]) -> Iterator[Fol
         if pinned.isdisjoint(rows):
             yield rows, [notes.DIFF.write(path=found[1], index=found[2])]
     for rows, _ in spans(text, _GO_PASSES):
-        whole = lines[rows.start : rows.stop]
-        passes = list(filter(_GO_PASS.match, whole))
-        # The last test may have started and not passed.
-        while whole and not _GO_PASS.match(whole[-1]):
-            whole, rows = whole[:-1], rows[:-1]
-        if passes and _with_starts(passes) == whole and pinned.isdisjoint(rows):
+        passes = list(filter(_GO_PASS.match, lines[rows.start : rows.stop]))
+        rows = rows[: 2 * len(passes)]  # The last tests may have started and not passed.
+        if passes and _with_starts(passes) == lines[rows.start : rows.stop] and pinned.isdisjoint(rows):
             yield from if_it_saves(lines, rows, [notes.GO_PASSES.write(count=len(passes)), *passes])
     for rows, found in spans(text, _NAMES):
         joined = _BETWEEN_NAMES.sub(" ", found[0][1:]).split("\n")

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from distil.compressor.calls import Call
 from distil.compressor.lossless.references import Sources
 
+_RECENT = 50
 _NOT_OUTPUT = re.compile(r"\.(?!txt$)\w+$")
 
 
@@ -45,7 +47,8 @@ class Result:
             return False
         path = self.call.path
         may_be_output = bool(path) and not _NOT_OUTPUT.search(path)
-        return not (may_be_output and any(source.summary.saved_to == path for source in self.sources()))
+        recent = islice(self.sources(), _RECENT) if may_be_output else ()
+        return not any(source.summary.saved_to == path for source in recent)
 
 
 Transform = Callable[[Result], str | None]
