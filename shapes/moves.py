@@ -32,10 +32,13 @@ class Send(Struct, frozen=True):
     """A word that this conversation's text holds, and no unrelated one's."""
     expand: int | None = None
     """Before its reply, the model asks for the original behind the stub this many from the newest."""
+    expands_as: Act = Act.EXPAND
     failure: int = 0
     """The status that the provider fails the first attempt with."""
     outage: bool = False
     """So does every later attempt at the same deployment."""
+    refused_bytes: bytes = b""
+    """The provider answers 400 to every attempt that holds these."""
     lingers: bool = False
     """Its reply is still streaming until the next request has been answered."""
     was_accepted: bool = False

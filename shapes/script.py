@@ -113,6 +113,10 @@ class Act(StrEnum):
     """The model asks for the whole of the nth newest shortened result, if the target has a tool for it."""
     QUICK_EXPAND = "quick-expand"
     """As `EXPAND`, but a model that decides how much to think does not think, so nothing is signed."""
+    SPOKEN_EXPAND = "spoken-expand"
+    """As `EXPAND`, but the model says why and asks twice, and a client knows a stream by its first id."""
+    PARALLEL_EXPAND = "parallel-expand"
+    """A tool round in which the model also expands: after its other call, or for odd n before it."""
     PARAMETERS = "parameters"
     """A change of output limit (n = 0), tool choice (1), effort (2), model (3) or streaming (4)."""
     REVISE = "revise"
@@ -174,8 +178,8 @@ STARTS = frozenset({Act.RESTART, Act.LOST_STORE, Act.FULL_STORE, Act.LOCKED_STOR
 """The acts for which the target may have to be started."""
 UPSETS = frozenset(list(Act)[list(Act).index(Act.LOST_STORE) :])
 """The events after which a target may have to treat the same conversation otherwise."""
-NEVER_DRAWN = frozenset({Act.SEALED, *UPSETS - {Act.LOST_STORE}})
-"""No provider is known to accept the first. The others would waste the rest of a random session."""
+NEVER_DRAWN = frozenset({Act.SEALED, Act.SPOKEN_EXPAND, Act.PARALLEL_EXPAND, *UPSETS - {Act.LOST_STORE}})
+"""No provider is known to accept the first. The others matter to few targets, or end most checks."""
 UPSTREAM_STATUSES = (500, 429, 503, 529)
 
 
@@ -194,6 +198,8 @@ class Mishap(StrEnum):
     """The provider answers 400."""
     SLOW = "slow"
     """The stream's end waits until the client has seen its start."""
+    MISSPELLED = "misspelled"
+    """The provider answers 400 to a stray field in the newest item, and the client takes the field out."""
 
 
 class Quote(StrEnum):

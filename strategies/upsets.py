@@ -46,6 +46,13 @@ def upset_scripts(api: Api, *, essential: bool) -> Iterator[Script]:
     under_way = Step(Act.OVERLAP), Step(Act.EMPTIED_STORE)
     steps = tables, *under_way, Step(Act.CROWD), ASK, *under_way, ASK, Step(Act.OVERLAP, 5_000), ASK
     yield script(older, *steps, streamed=True)
+    # Past a day, only the records that are marked as still in use are spared when the store is swept.
+    day = [Step(Act.IDLE, 50_000), ASK] * 2
+    yield script(
+        binding, rounds(2), Step(Act.EXPAND), *day, Step(Act.FULL_STORE), rounds(2, 2), _UPGRADE, ASK
+    )
+    others = Step(Act.CROWD), Step(Act.CREDENTIAL, 1), Step(Act.NEW_TOKEN)
+    yield script(binding, *others, rounds(3), Step(Act.NEW_TOKEN), ASK, Step(Act.EXPAND), _UPGRADE, ASK)
     if features.threads:
         yield script(binding, _TOO_SMALL_TO_CHANGE, _THREAD, rounds(2), _THREAD, rounds(1, 2))
         yield script(binding, _THREAD, Step(Act.QUICK_EXPAND), rounds(1))

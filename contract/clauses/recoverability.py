@@ -10,12 +10,14 @@ from contextlib import suppress
 from functools import lru_cache
 
 from distil.contract.clauses import Clause, Comparisons, History, Violation
+from distil.contract.history.links import Link
 from distil.contract.history.quotes import QuoteIndex, quotes_in, quotes_of
 from distil.contract.history.stubs import Stubs
 from distil.contract.history.turn import Expansion, Turn
 from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.wire.jsonspans import loads
 
+_UNANSWERED = "left-expand-call-unanswered", "left an expand call unanswered"
 _READ_TOOL = re.compile(r"read|view|open|cat", re.IGNORECASE)
 _READ_COMMAND = re.compile(r"""["'\s](?:cat|sed -n|nl|head|tail) [^|"']*\.\w+\b""")
 _ESCAPES = re.compile(r"(?:\x1b|\\u001b)\[[0-9;?]*[A-Za-z]|\\[nrtbf]|\\u[0-9a-fA-F]{4}|\\x[0-9a-f]{2}")
@@ -64,6 +66,8 @@ def _lost_words(original: Block, forwarded: Prompt) -> bool:
 def _compare(history: History) -> Comparisons:
     judged: set[tuple[int, int]] = set()
     quote_index = QuoteIndex()
+    for link in history.links:
+        yield from _in_the_next_request(link, history.seamless)
     for turn in history.turns:
         sent, forwarded = turn.sent, turn.forwarded
         if not sent or not forwarded:
@@ -74,7 +78,7 @@ def _compare(history: History) -> Comparisons:
                 judged.add((form.identity, forwarded.head))
                 if history.answers_calls and not _is_unknown(history.stubs, sent, forwarded, index, form):
                     yield _no_way_back(history.stubs, turn, sent, forwarded, index)
-        if turn.expansion and turn.expansion.original:
+        if turn.expansion and turn.expansion.original and not turn.expansion.beside_a_call:
             yield from _expanded(turn, turn.expansion, turn.expansion.original)
         if turn.digests or None in turn.aligned:
             yield from _quoted(turn, sent, forwarded, quote_index)
@@ -115,13 +119,29 @@ def _expanded(turn: Turn, expansion: Expansion, original: Block) -> Comparisons:
     ]
     if not results:
         message = f"had the model call {expansion.tool}, and the target did not answer the call"
-        yield Violation(turn, "left-expand-call-unanswered", "left an expand call unanswered", message)
+        yield Violation(turn, *_UNANSWERED, message)
     elif any(_recovers(original, result) for result in results):
         yield None
     else:
         message = f"had the model expand {expansion.handle}, and what came back is not the original"
         named = "expanded-to-other-text", "expanded to other text"
         yield Violation(turn, *named, message, before=original.text, after=results[-1].text)
+
+
+def _in_the_next_request(link: Link, seamless: bool) -> Comparisons:
+    """A call beside the client's is answered there. A seamless target also keeps any other answer in view."""
+    old, expansion = link.old.turn, link.old.turn.expansion
+    if not (expansion and expansion.original and old.received.answer and old.upsets == link.turn.upsets):
+        return
+    goes_on = len(link.old.sent.blocks) == link.shared < len(link.new.sent.blocks)
+    if not goes_on or old.upsets.after_a_loss or not (seamless or expansion.beside_a_call):
+        return
+    results = [block for block in link.new.forwarded.blocks[link.resent :] if block.kind is Kind.RESULT]
+    if any(_recovers(expansion.original, result) for result in results):
+        yield None
+    elif len(old.upstream) == expansion.asked + 1 or seamless:  # Another target may have asked again at once.
+        message = f"lacks the answer to the model's call of {expansion.tool} in turn {old.number}"
+        yield Violation(link.turn, *_UNANSWERED, message)
 
 
 def _recovers(original: Block, result: Block) -> bool:

@@ -61,7 +61,8 @@ def _relayed(turn: Turn, sent: Prompt, answered: list[Hop], recorded: bool) -> V
     if recorded:
         return found
     found = found or check_form(turn, sent)
-    is_the_one = len(answered) == 1 and hop.prompt is not None and hop.prompt.api is api
+    is_the_one = len(answered) == 1 and not (turn.expansion and turn.expansion.beside_a_call)
+    is_the_one = is_the_one and hop.prompt is not None and hop.prompt.api is api
     delivered = hop.reply if is_the_one else None
     reports_usage = dialect_of(api).reports_usage
     is_as_asked = is_the_one and reports_usage(hop.prompt or sent) == reports_usage(sent)
@@ -146,6 +147,7 @@ def _content(turn: Turn, api: Api, said: dict[str, Any], got: dict[str, Any]) ->
         return Violation(turn, *MANGLED, message, "reply", before, after)
     if turn.expansion:
         # The client may also be shown what the model said before the target answered its call.
+        wanted = [block for block in wanted if block.name != turn.expansion.tool]
         wanted = [block for block in wanted if not any(_within(block, each) for each in arrived)]
         arrived = []
     for index, (old, new) in enumerate(zip_longest(wanted, arrived)):

@@ -72,7 +72,7 @@ class Collector:
             unjudged = first.misfit()
         return Report(
             command=command,
-            target=" and ".join(subject.name for subject in self._subjects),
+            target=" and ".join(subject.name for subject in self._subjects if not subject.concerns),
             tally=self.tally,
             findings=[*self.findings, *whole_run(self.tally, () if unfinished else clauses)],
             seconds=time.monotonic() - self._began,

@@ -80,6 +80,8 @@ class Expansion(Struct, frozen=True):
     """None where the stub is another credential's."""
     asked: int
     """The index in `Turn.upstream` of the request that was answered with that call."""
+    beside_a_call: bool = False
+    """The reply also called a tool of the client's, so the answer can come only with the next request."""
 
 
 class Upsets(Struct, frozen=True):

@@ -44,6 +44,8 @@ class Subject:
     """Names another mode of a run's first subject, which is then checked as fully as that one."""
     concerns: Callable[[Script], bool] | None = None
     """Picks the fixed scripts of a subject that would otherwise get only the essential ones."""
+    clauses: frozenset[str] | None = None
+    """The only clauses that apply to it, where it gives up others by design."""
 
     remote: bool = False
     """It runs in another process: one target serves many sessions, and sessions share its restarts."""

@@ -60,7 +60,7 @@ class Agent(Struct):
                     for i in range(1, step.n + 1)
                 )
                 return [self._run(payload), *map(self._run, others)]
-            case Act.FAILING_TOOL | Act.SYSTEM | Act.INTERRUPT:
+            case Act.FAILING_TOOL | Act.SYSTEM | Act.INTERRUPT | Act.PARALLEL_EXPAND:
                 return [self._run(step.payload, failed=step.act is Act.FAILING_TOOL)]
             case Act.READ | Act.REREAD:
                 return [self._read(step)]

@@ -54,6 +54,8 @@ from distil.wire.usage import Usage
 
 _SECOND_KEY = "sk-distil-dummy-2"
 _STRANGERS_KEY = "sk-distil-dummy-3"
+_EXPANDS = (Act.EXPAND, Act.QUICK_EXPAND, Act.SPOKEN_EXPAND, Act.PARALLEL_EXPAND)
+_STRAY_INDEX = 987_654_321
 _PLAIN_QUESTION = Step(Act.QUESTION)
 
 
@@ -390,11 +392,9 @@ class Session:
             yield structs.replace(send, failure=failure, outage=self.outage)
         if conversation.turn == turn and (mishap := self.mishap):
             self.mishap = None
-            yield (
-                structs.replace(send, failure=400)
-                if mishap is Mishap.REFUSED
-                else structs.replace(send, mishap=mishap)
-            )
+            if mishap is Mishap.MISSPELLED:
+                send = structs.replace(send, refused_bytes=b"%d" % _STRAY_INDEX)
+            yield _going_wrong(send, mishap, conversation)
         if conversation.turn == turn:
             yield send
         if conversation.turn == turn:
@@ -403,9 +403,21 @@ class Session:
     def _send(self, conversation: Conversation, name: str, upcoming: Step = _PLAIN_QUESTION) -> Send:
         request = conversation.request()
         reply = self.replies.plan(conversation, upcoming)
-        expands = upcoming.act in (Act.EXPAND, Act.QUICK_EXPAND)
+        expands = upcoming.act in _EXPANDS
         expand = upcoming.n if expands and not conversation.setup.tools_forbidden else None
-        return Send(request, reply, None, self.step, name, conversation.agent.stamp, expand)
+        return Send(request, reply, None, self.step, name, conversation.agent.stamp, expand, upcoming.act)
 
     def _question(self, n: int) -> str:
         return prose.question(self.replies.topic(n))
+
+
+def _going_wrong(send: Send, mishap: Mishap, conversation: Conversation) -> Send:
+    if mishap is Mishap.MISSPELLED:
+        stray = conversation.copy()
+        stray.items[-1] = stray.item(stray.items[-1].value | {"index": _STRAY_INDEX})
+        return structs.replace(send, request=stray.request())
+    return (
+        structs.replace(send, failure=400)
+        if mishap is Mishap.REFUSED
+        else structs.replace(send, mishap=mishap)
+    )

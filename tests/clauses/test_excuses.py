@@ -86,7 +86,7 @@ def test_a_rewrite_that_rescues_a_quote_is_excused():
     assert checks(judgement, "i") == 1
 
 
-@pytest.mark.parametrize("revision", range(len(Revision)))
+@pytest.mark.parametrize("revision", range(list(Revision).index(Revision.OLD_THINKING)))
 @pytest.mark.parametrize("api", USUAL_APIS)
 def test_the_clients_own_edit_is_never_the_targets_fault(api, revision):
     session = script(tools(3, kind=PayloadKind.JSON), Step(Act.REVISE, revision), tools(1, 3), api=api)

@@ -197,7 +197,12 @@ def test_the_clients_edit_is_its_own_though_the_translation_reorders_it():
     edits = [Step(Act.REVISE, n) for n in range(len(Revision))]
     chosen = translator(DESTINATIONS["responses"], request=calls_first)
     assert not codes(judged(chosen, script(tools(2), *edits)))
-    assert not codes(judged(translator(DESTINATIONS["claude"]), script(tools(2), edits[-1], api=G)))
+    assert not codes(
+        judged(
+            translator(DESTINATIONS["claude"]),
+            script(tools(2), edits[list(Revision).index(Revision.TOOLS)], api=G),
+        )
+    )
 
 
 def test_a_count_of_tokens_on_a_cloud_is_not_compared_with_the_makers():

@@ -39,7 +39,7 @@ Event = Tally | Finding | Outlook
 
 
 def clauses_of(subject: Subject) -> frozenset[str]:
-    return frozenset(clause.id for clause in binding(subject.promises))
+    return subject.clauses or frozenset(clause.id for clause in binding(subject.promises))
 
 
 class Campaign:

@@ -3,7 +3,6 @@
 import threading
 import traceback
 from dataclasses import dataclass, field, replace
-from hashlib import sha256
 from pathlib import PurePath
 from typing import Any
 
@@ -11,6 +10,7 @@ from msgspec import structs
 
 from distil.contract.engine.session.delivery import Gate, SlowEnd, broken_off, hanging_up, recut
 from distil.contract.engine.session.encodings import encoded, encoded_reply, may_decline, plain
+from distil.contract.engine.session.expanding import CALLS, HIDDEN, expanding, style_for, under_its_first_id
 from distil.contract.engine.session.replying import as_given_upstream, calling_by, under_the_clients_names
 from distil.contract.engine.session.running_target import RunningTarget
 from distil.contract.history.renaming import new_names
@@ -22,14 +22,13 @@ from distil.contract.prompt.reader import PromptReader
 from distil.contract.provider.model import Provider
 from distil.contract.targets.mock import BrokenReply
 from distil.contract.targets.subject import Subject
-from distil.shapes.apis import call_id
 from distil.shapes.apis.extras import Given
 from distil.shapes.apis.reading import ErrorReply
 from distil.shapes.given import as_given
 from distil.shapes.moves import FAILURE_MESSAGE, Send
 from distil.shapes.replies import assemble
-from distil.shapes.reply import Call, Reply, Thinking
-from distil.shapes.script import Mishap
+from distil.shapes.reply import Call, Reply
+from distil.shapes.script import Act, Mishap
 from distil.support.errors import CannotJudge, TargetError, TargetHung
 from distil.wire.error_text import error_text
 from distil.wire.http import Hangup, Request, Response, json_response
@@ -87,6 +86,8 @@ class Relay:
         self.received = self._ask(encoded(request) if self._running.subject.remote else plain(request))
         if not self.hops and (encoding := may_decline(request, self.received.status)):
             self.refused_encoding, self.received = encoding, self._ask(plain(request))
+        if self.expansion and self.move.expands_as is Act.SPOKEN_EXPAND:
+            self.received = under_its_first_id(self.received)
         if self._slow_end:
             self.received = structs.replace(self.received, held_back=self._slow_end.held_back)
         unknown = [path for hop in self.hops if (path := unknown_path(hop.request))]
@@ -136,7 +137,8 @@ class Relay:
             prompt = read_or_none(upstream.provider.reader, request)
             spelling = self._spelling(request, prompt)
             if prompt and (error := self._failure(request, spelling)):
-                self.failed = True
+                # If the client has mended a refused spelling, the failure is the target's own.
+                self.failed = self.move.refused_bytes in self.move.request.body
                 self.hops.append(Hop(request, prompt, reply=as_received(error)))
                 return self._delivered(request, error)
             aside = bool(prompt and self.sent and _is_aside(self.sent, prompt))
@@ -155,7 +157,7 @@ class Relay:
             if spelling and answer:
                 given = _read(given, request, prompt)
                 answer, self.broken = given.answer, given.is_error
-            is_hidden = aside or (self.expansion and self.expansion.asked == len(self.hops))
+            is_hidden = aside or (reply and reply.serial.endswith(HIDDEN))
             mishap = None if is_hidden or self.broken else self._mishap
             breaks = given.is_error
             if mishap and not self._slow_end and served.prompt and answer:
@@ -195,6 +197,8 @@ class Relay:
     def _failure(self, request: Request, spelling: Given | None) -> Response | None:
         if spelling and spelling.status != 200:
             return as_given(spelling, json_response({}))
+        if self.move.refused_bytes and self.move.refused_bytes in request.body:
+            return likely_route(request).error(400, FAILURE_MESSAGE)
         if not self.move.failure or (self.failed and not self._is_down(request)):
             return None
         error = likely_route(request).error(self.move.failure, FAILURE_MESSAGE)
@@ -205,21 +209,22 @@ class Relay:
         return self.move.outage and failed.deployment == deployment_of(request)
 
     def _reply(self, prompt: Prompt | None) -> Reply | None:
-        move, sent, known = self.move, self.sent, stubs_for(self._running.subject)
-        wanted = move.expand is not None and self._running.subject.sees_replies and self.expansion is None
-        if not (wanted and move.reply and sent and prompt and (tool := known.recovery_tool(sent, prompt))):
+        move, sent, subject = self.move, self.sent, self._running.subject
+        if move.expand is None or not (subject.sees_replies and move.reply and sent and prompt):
+            return move.reply
+        calls = sum(hop.accepted for hop in self.hops[self.expansion.asked :]) if self.expansion else 0
+        known, style = stubs_for(subject), style_for(subject, move.expands_as)
+        if calls >= CALLS[style] or not (tool := known.recovery_tool(sent, prompt)):
             return move.reply
         stubs: list[tuple[str, Block | None]] = [*known.in_view(sent, prompt)]
         if self._foreign_handle:
             stubs = [(self._foreign_handle, None)]
         if not stubs:
             return move.reply
-        handle, original = stubs[(move.expand or 0) % len(stubs)]
-        self.expansion = Expansion(tool.name, handle, original, len(self.hops))
-        serial = f"{move.reply.serial}-expand"
-        its_id = call_id(prompt.api, sha256(serial.encode()).hexdigest())
-        thoughts = [part for part in move.reply.parts if isinstance(part, Thinking)]
-        return Reply((*thoughts, Call(its_id, tool.name, {tool.parameter: handle})), serial)
+        handle, original = stubs[(move.expand + calls) % len(stubs)]
+        beside = style is Act.PARALLEL_EXPAND and any(isinstance(part, Call) for part in move.reply.parts)
+        self.expansion = self.expansion or Expansion(tool.name, handle, original, len(self.hops), beside)
+        return expanding(move, style, calls, prompt.api, Call("", tool.name, {tool.parameter: handle}))
 
 
 def as_received(response: Response, *, is_side: bool = False) -> Received:
