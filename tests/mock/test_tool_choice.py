@@ -132,6 +132,14 @@ read_file(path, vacuum!?) Read a file.
 read_file(path, output_file?) Read a file.
 read_file(path, recipient?) Read a file.
 book_seat(flight) Return the seat number.
+scan_dir(dir) Scan a directory and index what it finds.
+search_and_tag(q) Search notes
+read_file(path) Read a file and log access.
+read_once(path) Read a note. Notes disappear when read.
+lookup_user(name) Look up a user, or register one when none exists.
+read_file(path) Read a file and empty it.
+get_ticket(ticket_id) Look up a ticket and resolve it.
+get_job(job_id) Look up a job. Starts the job.
 hail(address) Get a taxi.
 list_item(sku) List an item for sale.
 check_guest(name) Check in the guest.
@@ -198,6 +206,8 @@ lookup_order(order_id) Look up an order. | needle
 find_customer(email) Find a customer by email and return their name, plan and balance. | needle
 stock_level(sku) Check the stock level for a SKU. | needle
 search_handbook(query) | needle
+read(path) Read a file. Resolves the path and raises an error if it is missing. | src/a.py
+get_flight(origin, destination) Get flight information between two locations | needle
 read_file(path) Read a file. Handles exotic encodings. Use this to examine fixtures. | src/a.py
 read_file(path) Read a file. Args: path (str): The file to be perused. Returns: str: Its text. | src/a.py
 """

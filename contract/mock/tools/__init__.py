@@ -4,6 +4,7 @@ A tool is called only if its name, its description and its schema all show that 
 else, or that it is a local shell, which is given fixed harmless commands. Whatever is in doubt is left alone
 until the user allows it by name.
 
-`offered` lists a request's tools. `wording` reads their names and descriptions with the words of
-`vocabulary`, `parameters` reads their schemas, `recognition` decides, and `calls` writes the arguments.
+`offered` lists a request's tools, `recognition` decides on each, and `calls` writes the arguments. The
+decision rests on `parameters` for the schema and on `wording` for the name and description, which it reads
+with `sentences`, `grammar` and `vocabulary`.
 """

@@ -1,12 +1,14 @@
 """What each of a tool's parameters is for, and whether any could carry content or switch on an action."""
 
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from enum import Enum, auto
 from typing import Any
 
 from distil.contract.mock.tools import vocabulary as known
+from distil.contract.mock.tools.grammar import unknown_in
 from distil.contract.mock.tools.offered import Tool
-from distil.contract.mock.tools.wording import unknown_in, warns, words_of
+from distil.contract.mock.tools.sentences import words_of
+from distil.contract.mock.tools.wording import warns
 
 
 class Role(Enum):
@@ -49,9 +51,12 @@ def roles_of(tool: Tool, opening: list[str]) -> dict[str, Role]:
     return roles
 
 
-def only_select(tool: Tool, opening: list[str]) -> bool:
+def only_select(tool: Tool, opening: list[str], roles: Mapping[str, Role]) -> bool:
     """Whether all its parameters only say what to read. An optional one counts: its default may do harm."""
-    return all(_selects(name, tool, {*opening}) for name in tool.properties)
+    # A look-up names the keys that it needs after things that we cannot know, such as `origin`.
+    keys = [name for name, role in roles.items() if role is Role.KEY and Role.PATH not in roles.values()]
+    named = {*opening, *words_of(" ".join(keys))}
+    return all(_selects(name, tool, named) for name in tool.properties)
 
 
 def type_of(schema: dict[str, Any]) -> str:

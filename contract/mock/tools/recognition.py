@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 from distil.contract.mock.tools import vocabulary as known
 from distil.contract.mock.tools import wording
+from distil.contract.mock.tools.grammar import unknown_in
 from distil.contract.mock.tools.offered import Tool
 from distil.contract.mock.tools.parameters import Role, only_select, roles_of
-from distil.contract.mock.tools.wording import unknown_in, words_of
+from distil.contract.mock.tools.sentences import words_of
 from distil.support.errors import CannotJudge
 from distil.wire.jsonspans import loads
 
@@ -84,7 +85,9 @@ def recognise(tool: Tool, allowed: Allowed) -> Usable | None:
     if _is_an_answer(tool):
         return Usable(tool, Purpose.ANSWER, {})
     says_so = wording.only_reads(tool.name, tool.description, declared=bool(tool.read_only))
-    return _reader(tool, opening, roles) if fillable and says_so and only_select(tool, opening) else None
+    return (
+        _reader(tool, opening, roles) if fillable and says_so and only_select(tool, opening, roles) else None
+    )
 
 
 def _is_an_answer(tool: Tool) -> bool:

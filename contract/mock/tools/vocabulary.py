@@ -58,6 +58,12 @@ PREPOSITIONS = _words(
     "of from by for in on at as to with within inside under about around through across between than per via "
     "using matching containing including given like outside beneath below over against without"
 )
+SINGLES_OUT = _words(
+    "of from by for in at as about with under inside within between matching containing including given "
+    "using across"
+)
+"""Prepositions that say which thing is read, or in what form. "Into" and "on" say where it goes."""
+RELATIVES = _words("that which what it them")
 LEAD_INS = DETERMINERS | _words(
     "tool function helper utility use used useful call allows lets you can to for it simple safe safely fast "
     "quick quickly efficiently powerful recursively full whole raw complete entire plain first last regex "
@@ -72,30 +78,44 @@ HARMLESS = (
     READING
     | DESCRIBING
     | _forms(
-        "cite understand present continue pass specify omit try need want require allow let expect exclude "
-        "limit cap number prefix separate resolve interpret decode start begin end help refuse reject "
-        "restrict confine filter recurse learn know hold exist match respect honor honour utilize discover "
-        "answer say mention point follow be have do exceed indicate define escape denote represent appear "
-        "occur ensure verify determine identify is are has does can"
+        "cite understand avoid prevent treat assume annotate present continue pass specify omit try need "
+        "want require allow let expect exclude limit cap number prefix separate resolve interpret decode "
+        "start begin end help refuse reject restrict confine filter recurse learn know hold exist match "
+        "respect honor honour utilize discover answer say mention point follow be have do exceed indicate "
+        "define escape denote represent appear occur ensure verify determine identify is are has does can"
     )
 )
-"""Verbs that may have an object."""
-KNOWN = (
-    HARMLESS
-    | WORKSPACE
+"""Verbs that do no harm to a call's own arguments and output."""
+SHAPING = _forms(
+    "cite understand present escape utilize number decode skip ignore include exclude omit contain match be "
+    "have is are has"
+)
+"""Those that do none to anything."""
+OF_THE_CALL = CONTENT | _nouns(
+    "this tool path error exception output result pattern regex glob argument parameter offset limit string"
+)
+AUXILIARIES = _words("is are be been get gets")
+GO_WITH_TO = HARMLESS - READING | _words(
+    "relative path paths line start truncated cut clipped shortened relevant related similar equivalent "
+    "scoped respect"
+)
+"""A "to" after one of these names no place that something is sent to."""
+NOUNS = (
+    WORKSPACE
     | CONTENT
-    | OBJECTS
-    | JOINS
-    | PREPOSITIONS
-    | LEAD_INS
-    | SHELLS
     | _nouns(
-        "result pattern arg argument parameter param example regexp expression offset code time date type "
-        "subfolder subdirectory sub symlink log test image column row length context extension word class "
-        "function method symbol definition number error message string substring keyword term phrase needle "
-        "root cwd disk system sandbox checkout location level depth structure layout format encoding utf "
-        "ascii json csv markdown yaml python html array object items record field table value data input "
-        "window permission timestamp slash wildcard syntax occurrence hit maximum minimum max min kb mb char "
+        "environment box header heading signature comment import paragraph passage article chapter sentence "
+        "letter digit span block stretch bit sample shape nesting suffix mask extent boundary bound budget "
+        "marker notice hint task agent safety security performance overflow tab space whitespace indentation "
+        "unicode gif png jpg jpeg pdf spreadsheet sheet notebook readme manual handbook wiki knowledge "
+        "corpus library collection catalog catalogue subtree neighbor sibling descendant version revision "
+        "implementation declaration usage variable criteria criterion middle rest remainder result pattern "
+        "arg argument parameter param example regexp expression offset code time date type subfolder "
+        "subdirectory sub symlink log test image column row length context extension word class function "
+        "method symbol definition number error message string substring keyword term phrase needle root cwd "
+        "disk system sandbox checkout location level depth structure layout format encoding utf ascii json "
+        "csv markdown yaml python html array object items record field table value data input window "
+        "permission timestamp slash wildcard syntax occurrence hit maximum minimum max min kb mb char "
         "question user model assistant conversation caller command stdout stderr exit timeout second session "
         "id identifier key index option flag mode order sort top bottom beginning config configuration "
         "gitignore dotfile child parent base reference ref rel relpath loc description reason explanation "
@@ -104,17 +124,38 @@ KNOWN = (
         "newline str int bool dict documentation hierarchy lang scope period interval target username "
         "database comma discovery exploration analysis step"
     )
+)
+NOUNS_THAT_ACT = _nouns("log index record tag label flag note format sort message package comment import")
+KNOWN = (
+    HARMLESS
+    | NOUNS
+    | OBJECTS
+    | JOINS
+    | PREPOSITIONS
+    | RELATIVES
+    | LEAD_INS
+    | SHELLS
     | _words(
-        "that which what where how whether if whose they there them itself so only just not no nor both "
-        "either else otherwise always optionally unless must may was s t e g i etc such more most less many "
-        "much few several other another same single multiple specific particular certain optional relative "
-        "absolute regular binary hidden large larger long longer short small big empty missing available "
-        "present nested immediate direct directly verbatim unchanged back too very instead rather anything "
-        "nothing none true false null zero two inclusive exclusive detailed various individual valid invalid "
-        "plaintext textual readable existing relevant recent latest newest oldest actual alphabetical "
-        "alphabetically shown given found named called sorted truncated clipped shortened encoded formatted "
-        "paginated denied indexed trailing leading standard combined persistent here own well together along "
-        "efficient simultaneously repeatedly ripgrep mcp posix unix linux cannot stored related proper"
+        "cut similar equivalent scoped quiet verbose human friendly unmodified unaltered untouched intact "
+        "exactly currently already automatically usually typically normally generally mostly roughly fully "
+        "partly partial totally simply purely strictly literally cheap handy helpful ideal good best better "
+        "great suitable important necessary huge oversized lengthy tiny brief concise overall general common "
+        "typical ordinary normal basic main real underlying surrounding preceding earlier later previous "
+        "remaining additional extra different unknown absent unreadable unsupported disallowed forbidden "
+        "blocked permitted sandboxed chosen selected requested desired supplied joined delimited wrapped "
+        "trimmed elided preserved kept ordered ranked grouped bounded rooted anchored insensitively "
+        "sensitively deep shallow flat visible tracked internal me we our us something anywhere everywhere "
+        "somewhere three ten hundred thousand k py txt md where how whether if whose they there itself so "
+        "only just not no nor both either else otherwise always optionally unless must may was s t e g i etc "
+        "such more most less many much few several other another same single multiple specific particular "
+        "certain optional relative absolute regular binary hidden large larger long longer short small big "
+        "empty missing available present nested immediate direct directly verbatim unchanged back too very "
+        "instead rather anything nothing none true false null zero two inclusive exclusive detailed various "
+        "individual valid invalid plaintext textual readable existing relevant recent latest newest oldest "
+        "actual alphabetical alphabetically shown given found named called sorted truncated clipped "
+        "shortened encoded formatted paginated denied indexed trailing leading standard combined persistent "
+        "here own well together along efficient simultaneously repeatedly ripgrep mcp posix unix linux "
+        "cannot stored related proper"
     )
 )
 
@@ -128,11 +169,12 @@ EFFECTS = _forms(
     "spawn schedule forward redact encrypt quarantine evict expire burn touch chmod mkdir revert rollback "
     "migrate persist effect eval evaluate fix apply generate allocate mint redeem notification popup dialog "
     "toast"
-) | _words("change changed permanently irreversibly next new fresh unread once afterwards inplace")
+) | _words("aloud change changed permanently irreversibly next new fresh unread once afterwards inplace")
 """A second guard, for the places where an unknown word is let pass: "Get a lock", "Get the next job"."""
 ELSEWHERE = _nouns(
-    "url uri http web website webpage internet online browser network remote server host ssh ftp sql redis "
-    "api endpoint webhook mail email gmail inbox mailbox slack sms bucket cloud queue spool production prod "
-    "cluster kubectl pod device robot printer github dropbox google"
+    "url uri http web website webpage internet online browser network everyone team editor application "
+    "desktop screen remote server host ssh ftp sql redis api endpoint webhook mail email gmail inbox mailbox "
+    "slack sms bucket cloud queue spool production prod cluster kubectl pod device robot printer github "
+    "dropbox google"
 )
 OTHER_INTERPRETERS = _words("python javascript js node ruby powershell lua repl database db")
