@@ -1,6 +1,7 @@
 """The provider model's cache without its refusals, since a recording says which requests were accepted."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from msgspec import structs
@@ -37,12 +38,23 @@ class Visit(NamedTuple):
         return self._replace(prompt=structs.replace(self.prompt, markers=markers))
 
     @property
+    def minimum(self) -> int:
+        """The tokens in the shortest prefix that is cached."""
+        return self.settings.unsure_minimum_tokens if self.facts.minimum_unsure else self.facts.minimum_tokens
+
+    def given_its_size(self, reported: int) -> "Visit":
+        """With the minimum in the units of its estimates, so that the reported size decides if it is met."""
+        scale = self.view.total / reported
+        if scale > _HIGHEST_ESTIMATE:  # The count cannot be of this prompt.
+            return self
+        minimum = max(1, round(self.minimum * scale))
+        return self._replace(facts=replace(self.facts, minimum_tokens=minimum, minimum_unsure=False))
+
+    @property
     def is_near_the_minimum(self) -> bool:
         """If its sizes are estimates, they leave in doubt whether it is long enough to be cached."""
-        facts, view = self.facts, self.view
-        least = self.settings.unsure_minimum_tokens if facts.minimum_unsure else facts.minimum_tokens
-        sizes = (view.total, *(view.tokens[marker.block] for marker in self.prompt.markers))
-        return any(_LOWEST_ESTIMATE < size / least < _HIGHEST_ESTIMATE for size in sizes)
+        sizes = (self.view.total, *(self.view.tokens[marker.block] for marker in self.prompt.markers))
+        return any(_LOWEST_ESTIMATE < size / self.minimum < _HIGHEST_ESTIMATE for size in sizes)
 
     def usage(self, use: Use) -> Usage:
         return Usage(self.view.total, use.read, use.written, use.written_long)

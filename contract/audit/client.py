@@ -60,7 +60,7 @@ class ClientAudit:
             return Relation.NEW
         sent = Sent(1, exchange.line, exchange.t, ())
         descent = self._conversations.add(exchange.request, prompt, sent)
-        visit, use = self._visit(call, prompt, descent, bool(reported))
+        visit, use = self._visit(call, prompt, descent, reported)
         self._place(call, visit, use, descent, sent, reported)
         if descent.not_a_rewrite and (head_break := self._head_breaks.get(descent.not_a_rewrite)):
             self._withdraw(*head_break, descent.relation)
@@ -78,15 +78,17 @@ class ClientAudit:
         return descent.relation
 
     def _visit(
-        self, call: Call, prompt: Prompt, descent: Descent[Sent], is_reported: bool
+        self, call: Call, prompt: Prompt, descent: Descent[Sent], reported: Usage | None
     ) -> tuple[Visit, Use]:
         """Sizes are estimated, unless the verdict or a finding's price would rest on them."""
         sized = partial(visit_of, call.exchange.request, now=call.exchange.t, settings=self._results.settings)
         if not self._results.account.two_sided:  # There the proxy's bill is counted, and this has to agree.
-            visit = sized(prompt, count=estimate if is_reported else close_estimate)
+            visit = sized(prompt, count=estimate if reported else close_estimate)
+            if reported and reported.prompt and call.recording.has_head:
+                visit = visit.given_its_size(reported.prompt)
             use = self._cache.look(visit)
             misses = misses_of(visit, use, descent, partial(self._cache.expiry, visit.scope))
-            if is_reported or not (visit.is_near_the_minimum or any(miss.message for miss in misses)):
+            if reported or not (visit.is_near_the_minimum or any(miss.message for miss in misses)):
                 return visit, use
             if descent.earlier and (old := descent.earlier.outline.prompt):
                 descent.earlier.tag.tokens = array("q", sized(old).view.tokens)

@@ -63,3 +63,13 @@ def test_an_estimate_does_not_decide_whether_a_prompt_was_long_enough_to_cache(t
     assert estimate(system) < 0.5 * tokens.count(system)
     report = audited(tmp_path, [row(0, claude(TEXTS[0], system)), row(1, claude(TEXTS[1], f"Hi. {system}"))])
     assert any(found.fails for found in report.findings) is fails
+
+
+@pytest.mark.parametrize(("size", "reason"), [(4200, "marker"), (4000, "minimum size")])
+def test_the_reported_size_decides_whether_it_was_long_enough(tmp_path, size, reason):
+    def uncached(n):
+        usage = {"input_tokens": size + n, "cache_read_input_tokens": 0}
+        reply = json.dumps({"type": "message", "content": [], "usage": usage})
+        return row(n, claude(TEXTS[n], mark=None, model="claude-haiku-4-5"), response=reply)
+
+    assert set(audited(tmp_path, map(uncached, range(3))).account.losses) == {reason, "first write"}

@@ -180,6 +180,7 @@ EXPORTS = {
     "numbered attributes": lambda n: [span(n, numbered(n, "gen_ai.prompt.{}."))],
     "OpenInference": lambda n: [span(n, numbered(n, "llm.input_messages.{}.message."))],
     "OpenInference, the whole request": lambda n: [span(n, {"input.value": json.dumps(body(n))})],
+    "an operation of its own": lambda n: [span(n, parts(n) | {"gen_ai.operation.name": "messages"})],
     "Langfuse's spans": lambda n: [langfuse_span(n)],
     "Langfuse, no zeroes": lambda n: [without_zeroes(n)],
     "span within a span": lambda n: [
@@ -397,6 +398,13 @@ def test_bedrock_logs_the_responses_api_too(file):
     row = invocation(0, "Responses", modelId="openai.gpt-6-sol", output={})
     row["input"] = sent | {"cacheReadInputTokenCount": 2000, "cacheWriteInputTokenCount": 20}
     assert list(replies(save(file, [row]))) == [("msg_0", 2023, 20, 2000)]
+
+
+def test_a_malformed_reply_is_not_replaced_by_bedrocks_count_of_uncached_input(file):
+    row = invocation(0, output={"outputBodyJson": reply(0) | {"usage": {"input_tokens": "3"}}})
+    row["input"]["inputTokenCount"] = 3
+    report = audit([save(file, [row])])
+    assert report.account.reported.requests == 0 and any("malformed" in note for note in report.notes)
 
 
 def test_a_model_that_bills_no_writes_has_none(file):

@@ -1,7 +1,7 @@
 """Bedrock's model invocation logs, as delivered to S3 or read from CloudWatch Logs."""
 
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,7 @@ _ROUTES = {
     "chatcompletions": (OPENAI_CHAT, False),
 }
 _STATUSES = {"ValidationException": 400, "AccessDeniedException": 403, "ThrottlingException": 429}
+_CACHED = ("cacheReadInputTokenCount", "cacheWriteInputTokenCount")
 _PAGES = ("events", "logEvents")
 
 
@@ -84,8 +85,13 @@ def _exchange(invocation: Json, line: int, log: Path | None) -> Exchange | None:
     if error:
         return Exchange(t, request, _STATUSES.get(error, FAILED), line=line)
     reply_id = invocation.get("requestId")
-    reply = _whole_reply(route.api, answer, reply_id)
-    return Exchange(t, request, 200, reply or _counted_reply(route.api, {**sent, **output}, reply_id), line)
+    counts = {**sent, **output}
+    try:
+        reply = _whole_reply(route.api, answer, reply_id)
+    except ValueError:
+        # The log's own count of input leaves out the cache's tokens, so alone it would mislead.
+        reply = bytes_of(answer) if isinstance(answer, dict) and counts.keys().isdisjoint(_CACHED) else None
+    return Exchange(t, request, 200, reply or _counted_reply(route.api, counts, reply_id), line)
 
 
 def _large_body(address: str | None, log: Path | None) -> bytes:
@@ -108,18 +114,15 @@ def _large_body(address: str | None, log: Path | None) -> bytes:
 
 
 def _whole_reply(api: Api, answer: Any, reply_id: str | None) -> bytes | None:
-    """None unless it is there and reports all its usage. A stream is logged as the list of its events."""
-    with suppress(ValueError):
-        raw = event_stream(answer) if isinstance(answer, list) else bytes_of(answer)
-        whole = assemble(api, content_type_of(raw), raw)
-        if usage_of(api, whole).read is not None:
-            return jsonspans.dumps({"id": reply_id, **whole})
-    return None
+    """None unless it reports all its usage. A stream is logged as the list of its events."""
+    raw = event_stream(answer) if isinstance(answer, list) else bytes_of(answer)
+    whole = assemble(api, content_type_of(raw), raw)
+    return None if usage_of(api, whole).read is None else jsonspans.dumps({"id": reply_id, **whole})
 
 
 def _counted_reply(api: Api, counts: Json, reply_id: str | None) -> bytes | None:
     if (fresh := count_in(counts, "inputTokenCount")) is None:
         return None
-    read, written = (count_in(counts, f"cache{kind}InputTokenCount") for kind in ("Read", "Write"))
+    read, written = (count_in(counts, name) for name in _CACHED)
     usage = Usage(total(fresh, read, written), read, written, output=count_in(counts, "outputTokenCount"))
     return usage_reply(api, as_reported(api, usage), reply_id)

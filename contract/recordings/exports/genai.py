@@ -5,7 +5,7 @@ span or on one event; before that in an event for each message; and at first in 
 in numbered attributes. OpenInference, Langfuse and Vercel's AI SDK have names of their own.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from distil.contract.recordings.exports import langfuse
@@ -22,6 +22,18 @@ _OPERATIONS = (
     "acompletion",
     "llm",
     "generation",
+)
+_OTHER_OPERATIONS = (
+    "agent",
+    "workflow",
+    "chain",
+    "tool",
+    "task",
+    "span",
+    "embed",
+    "retriev",
+    "rerank",
+    "image",
 )
 _LANGFUSE = "langfuse.observation."
 _DETAILS = "gen_ai.client.inference.operation.details"
@@ -61,14 +73,19 @@ def is_model_call(attributes: Json) -> bool:
     kind = first_of(
         attributes, "gen_ai.operation.name", "llm.request.type", "openinference.span.kind", f"{_LANGFUSE}type"
     )
-    if kind is not None:
-        return str(kind).strip().lower() in _OPERATIONS
+    kind = str(kind or "").strip().lower()
+    if kind in _OPERATIONS or any(word in kind for word in _OTHER_OPERATIONS):
+        return kind in _OPERATIONS
     model = first_of(attributes, *_MODEL)
-    return model is not None and "embed" not in str(model)
+    # The conventions let an instrumentation name operations of its own.
+    return model is not None and "embed" not in str(model) and (not kind or _names_a_prompt(attributes))
 
 
 def holds_prompt(span: Event, events: list[Event]) -> bool:
-    names = [name for each in (span, *events) for name in (each.name, *each.attributes)]
+    return any(_names_a_prompt((each.name, *each.attributes)) for each in (span, *events))
+
+
+def _names_a_prompt(names: Iterable[str]) -> bool:
     signs = (*_WHOLE_PROMPT, "llm.input_messages", f"{_LANGFUSE}input", *_MESSAGE_EVENTS)
     return any(name.startswith(signs) for name in names)
 
