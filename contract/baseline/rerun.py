@@ -69,7 +69,7 @@ def loosened(entries: Iterable[Entry], subjects: Sequence[Subject]) -> list[Entr
             needs = entry.needs
             for script in _around(entry.session) if entry.session and runners else ():
                 if runs < _MOST_RUNS and not needs <= features(script):
-                    runs += runners[0].runs_for(script)
+                    runs += 1 + runners[0].runs_for_starts(script)
                     needs &= features(script) if shows(runners[0], entry, script) else needs
             loose = replace(entry, needs=needs)
             kept = [*(other for other in kept if not loose.covers(other)), loose]

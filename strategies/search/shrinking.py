@@ -5,6 +5,7 @@ Each candidate costs a run through a target that may be slow, so the boldest com
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from msgspec import structs
@@ -40,7 +41,7 @@ def shrink(script: Script, still_fails: Callable[[Script], Script | None]) -> Sc
     improved = True
     while improved:
         improved = False
-        for edits in (_no_starts, _all_settings, _fewer_extras, _fewer_steps, _each_setting, _plainer_steps):
+        for edits in _PASSES:
             for edit in list(edits(script)):
                 candidate = edit(script)
                 if candidate not in tried:
@@ -49,6 +50,11 @@ def shrink(script: Script, still_fails: Callable[[Script], Script | None]) -> Sc
                         script, improved = smaller, True
                         tried.add(script)
     return script
+
+
+def candidates(script: Script) -> Iterator[Script]:
+    """What `shrink` goes on to try, for as long as none of them fails."""
+    return (each for edits in _PASSES for edit in edits(script) if (each := edit(script)) != script)
 
 
 def features(script: Script) -> frozenset[str]:
@@ -104,9 +110,24 @@ def _setting(**values: Any) -> _Edit:
     return edit
 
 
-def _no_starts(script: Script) -> Iterator[_Edit]:
-    """First, because a proxy's start can cost more than all the other candidates together."""
+def _fewer_starts(script: Script) -> Iterator[_Edit]:
+    """First, because a proxy's start can cost more than all the other candidates together.
+
+    A fault that does need a restart seldom needs more than a few ordinary rounds before it.
+    """
     yield lambda each: structs.replace(each, steps=tuple(s for s in each.steps if s.act not in STARTS))
+    for rounds in (1, 2, 3):
+        yield partial(_only_a_restart, rounds)
+
+
+def _only_a_restart(rounds: int, script: Script) -> Script:
+    """Where `script` has a restart, and at least that many steps before it."""
+    acts = [step.act for step in script.steps for _ in range(step.repeat + 1)]
+    if Act.RESTART not in acts or acts.index(Act.RESTART) < rounds:
+        return script
+    round_ = Step(Act.TOOL, payload=Payload(size=_ORDINARY_SIZE))
+    steps = structs.replace(round_, repeat=rounds - 1), Step(Act.RESTART), round_
+    return Script(script.api, steps=steps, **_simplest(script.api))
 
 
 def _all_settings(script: Script) -> Iterator[_Edit]:
@@ -192,3 +213,6 @@ def _ordinary(step: Step) -> Step:
         return step
     plain = Payload(size=min(step.payload.size or _ORDINARY_SIZE, _ORDINARY_SIZE), seed=step.payload.seed)
     return Step(Act.TOOL, payload=plain, repeat=step.repeat)
+
+
+_PASSES = (_fewer_starts, _all_settings, _fewer_extras, _fewer_steps, _each_setting, _plainer_steps)

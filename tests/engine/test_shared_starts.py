@@ -11,6 +11,7 @@ from distil.cli.output import progress
 from distil.contract.engine.collect import Collector
 from distil.contract.engine.search import plans
 from distil.contract.engine.search.sweep import batches
+from distil.contract.engine.session.runner import SessionRunner
 from distil.contract.targets.subject import Intercepted
 from distil.shapes.script import Act, Step
 from distil.strategies.search.choices import sweep
@@ -56,6 +57,33 @@ def test_one_restart_and_one_spare_serve_many_sessions_and_each_is_still_compare
 def test_a_shared_restart_shows_a_store_that_is_lost():
     findings = validated(as_a_proxy("frozen-in-memory")[0], RESTARTING).findings
     assert "o" in {found.clause for found in findings if found.shrunk and not found.flaky}
+
+
+def test_a_shrinkers_candidates_share_restarts_and_end_as_small():
+    def only_streams(target, request, upstream, clock):
+        return (
+            target.handle(request, upstream, clock) if b'"stream":true' in request.body else upstream(request)
+        )
+
+    always, counts = as_a_proxy("frozen-in-memory")
+    chosen = replace(always, start=lambda: Intercepted(always.start(), only_streams))
+    long = [script(tools(3), Step(Act.RESTART), tools(2, 9), ASK, streamed=True)]
+    alone = validated(replace(chosen, remote=False), long)
+    restarts_alone = counts.pop("restart")
+    shared = validated(chosen, long)
+    assert {found.script for found in shared.findings} == {found.script for found in alone.findings}
+    assert 2 * counts["restart"] <= restarts_alone
+
+
+def test_one_spare_stands_for_the_new_target_of_every_lost_store():
+    chosen, counts = as_a_proxy("frozen-in-memory")
+    runner = SessionRunner(chosen)
+    for more in range(3):
+        *_, before, after = runner.play(script(tools(3 + more), Step(Act.LOST_STORE), ASK))
+        assert before.forwarded.keys != after.forwarded.keys[: len(before.forwarded.keys)]
+    assert counts == {"start": 2}
+    runner.play(script(Step(Act.LOST_STORE), ASK, Step(Act.LOST_STORE), ASK))
+    assert counts == {"start": 3}
 
 
 def test_shrinking_restarts_a_proxy_only_for_a_fault_that_needs_it():

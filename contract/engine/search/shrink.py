@@ -3,19 +3,22 @@
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from distil.contract.clauses.registry import all_clauses
 from distil.contract.engine.search.hits import Hit, up_to
+from distil.contract.engine.search.sweep import MOST_TOGETHER, can_share_restarts
 from distil.contract.engine.session.runner import SessionRunner
+from distil.contract.history.turn import Turn
 from distil.contract.judging.judgement import Judgement, judge
 from distil.contract.judging.pricing import stretched, typical_cost
 from distil.contract.results.report import Blame, Cause, Finding, Level
 from distil.shapes.script import Script
-from distil.strategies.search.shrinking import shrink
+from distil.strategies.search.shrinking import candidates, shrink
 
 MOST_RUNS = 250
-"""For one hit. See `SessionRunner.runs_for`."""
+"""For one hit. See `_Trials.runs`."""
 _RUNS_A_HANG = 100
 """A request that hangs takes the whole of the target's timeout."""
 _RERUNS = 2
@@ -44,26 +47,26 @@ class Shrink:
     def __call__(self, runners: Sequence[SessionRunner]) -> Shrunk:
         runner, hit, cause = runners[self.subject], self.hit, self.hit.whole.cause
         runner.begin(self.name)
-        runs, gave_up = 0, False
+        trials, gave_up = _Trials(runner, hit.script), False
 
         def still_fails(candidate: Script, cut: bool = True) -> Script | None:
-            nonlocal runs, gave_up
-            if gave_up := runs >= MOST_RUNS or time.monotonic() > self.until:
+            nonlocal gave_up
+            if gave_up := trials.runs >= MOST_RUNS or time.monotonic() > self.until:
                 return None
-            runs += runner.runs_for(candidate)
-            history = runner.run(candidate, [cause.clause], thrifty=True)
-            runs += _RUNS_A_HANG * sum(turn.received.hung for turn in history.turns)
+            history = runner.with_controls(candidate, trials.play(candidate), [cause.clause], thrifty=True)
             judgement = judge(history, candidate.api, [cause.clause])
             if cause not in judgement.violations:
                 return None
-            return up_to(candidate, judgement, cause) if cut else candidate
+            trials.smallest = up_to(candidate, judgement, cause) if cut else candidate
+            return trials.smallest
 
         whole = hit.whole.script or hit.script
         reruns = _RERUNS_OF_A_RACE if hit.whole.may_be_a_race else 0
         if not all(self._confirmed(runner, whole) for _ in range(reruns)):
-            return Shrunk([], runs)
+            return Shrunk([], 0)
         script = next(filter(None, map(still_fails, self.hints)), None) or shrink(hit.script, still_fails)
-        findings = self._confirmed(runner, script)
+        # Twice, since a target that decides at random would otherwise have the whole session shrunk again.
+        findings = self._confirmed(runner, script) or self._confirmed(runner, script)
         # A later step can shape earlier requests, as by declaring a tool, and then a cut loses the fault.
         if not findings and still_fails(whole):
             script = shrink(whole, lambda candidate: still_fails(candidate, cut=False))
@@ -71,7 +74,7 @@ class Shrink:
         findings = [replace(each, shrunk=not gave_up) for each in findings]
         for _ in range(_RERUNS):
             findings = findings or self._confirmed(runner, whole)
-        return Shrunk(findings, runs)
+        return Shrunk(findings, trials.runs)
 
     def _confirmed(self, runner: SessionRunner, script: Script) -> list[Finding]:
         """Another cause that shows sooner is left out, because it has a smaller session."""
@@ -80,6 +83,29 @@ class Shrink:
             return []
         beside = [cause for cause, found in judgement.violations.items() if found[0].turn is own[0].turn]
         return findings_in(runner, script, judgement, beside)
+
+
+@dataclass
+class _Trials:
+    """Plays a shrinker's candidates. A restart that one needs also serves those that may come after it."""
+
+    runner: SessionRunner
+    smallest: Script
+    """Of those that fail."""
+    runs: int = 0
+    """The candidates so far, and more for each start and each hang."""
+    _played_ahead: dict[Script, list[Turn]] = field(default_factory=dict)
+
+    def play(self, script: Script) -> list[Turn]:
+        if script not in self._played_ahead:
+            shares = partial(can_share_restarts, self.runner.subject)
+            ahead = filter(shares, candidates(self.smallest)) if shares(script) else ()
+            together = list(dict.fromkeys([script, *ahead]))[:MOST_TOGETHER]
+            self._played_ahead.update(zip(together, self.runner.play_together(together), strict=True))
+            self.runs += max(map(self.runner.runs_for_starts, together))
+        turns = self._played_ahead.pop(script)
+        self.runs += 1 + _RUNS_A_HANG * sum(turn.received.hung for turn in turns)
+        return turns
 
 
 def findings_in(

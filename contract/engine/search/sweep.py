@@ -23,7 +23,7 @@ from distil.contract.results.report import Tally
 from distil.contract.targets.subject import Subject
 from distil.shapes.script import UPSETS, Act, Script, Step
 
-_MOST_TOGETHER = 32
+MOST_TOGETHER = 32
 _ONE_RESTART_ALONE_IN = 12
 
 
@@ -68,12 +68,17 @@ def batches(subject: Subject, fixed: Iterable[Script], drawn: Iterable[Script]) 
         return [(script,) for script in (*fixed, *drawn)]
     alone, together = list[Script](), list[Script]()
     for script in (*fixed, *(_rationed(subject, script) for script in drawn)):
-        shares = _has(script, Act.RESTART) and not (subject.sees_clock and any(map(_is_gap, script.steps)))
-        (together if shares and not _is_upset(script) else alone).append(script)
-    shared = [tuple(together[at : at + _MOST_TOGETHER]) for at in range(0, len(together), _MOST_TOGETHER)]
+        (together if can_share_restarts(subject, script) else alone).append(script)
+    shared = [tuple(together[at : at + MOST_TOGETHER]) for at in range(0, len(together), MOST_TOGETHER)]
     single = [(script,) for script in alone]
     # Not first, where they would hold up the first findings, nor last, where other workers would stand idle.
     return [*single[: len(single) // 3], *shared, *single[len(single) // 3 :]]
+
+
+def can_share_restarts(subject: Subject, script: Script) -> bool:
+    has_gaps = subject.sees_clock and any(map(_is_gap, script.steps))
+    restarts = subject.remote and subject.renewable and _has(script, Act.RESTART)
+    return restarts and not has_gaps and not _is_upset(script)
 
 
 def _rationed(subject: Subject, script: Script) -> Script:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
 from itertools import count, takewhile
 
@@ -56,7 +56,7 @@ class SessionRunner:
         self._gates = Gates(subject)
         self._destinations: dict[Api, Destination | None] = dict(subject.destinations)
         self._shared: RunningTarget | None = None
-        self._spares: list[RunningTarget] = []
+        self._spares: dict[int, RunningTarget] = {}
         self._reuses = subject.remote or not subject.renewable
         self._plays: Iterator[str] = _PLAYS
         self.sampled: tuple[bool, ...] = ()
@@ -71,13 +71,13 @@ class SessionRunner:
         if self.subject.remote:
             self._shared = self._shared or RunningTarget(self.subject)
 
-    def runs_for(self, script: Script) -> int:
-        """What playing `script` counts for in a budget of runs. A proxy's restart is worth many sessions."""
-        restarts = sum(step.repeat + 1 for step in script.steps if step.act in STARTS)
-        return 1 + _RUNS_A_START * restarts * (self.subject.remote and self.subject.renewable)
+    def runs_for_starts(self, script: Script) -> int:
+        """What the starts in `script` count for in a budget of runs. A proxy's is worth many sessions."""
+        starts = sum(step.repeat + 1 for step in script.steps if step.act in STARTS)
+        return _RUNS_A_START * starts * (self.subject.remote and self.subject.renewable)
 
     def close(self) -> None:
-        running, self._shared, self._spares = [self._shared, *self._spares], None, []
+        running, self._shared, self._spares = [self._shared, *self._spares.values()], None, {}
         with ExitStack() as stack:
             for each in filter(None, running):
                 stack.callback(each.close)
@@ -103,7 +103,9 @@ class SessionRunner:
             stubs=stubs_for(self.subject),
             seamless=self.subject.seamless,
         )
-        arms = _Arms(self, script, thrifty)
+        # A lost store left the first spare with the process that had seen the session.
+        lost_its_store = any(Act.LOST_STORE in turn.upsets.acts for turn in turns)
+        arms = _Arms(self, script, thrifty, spares_used=int(lost_its_store))
         asking = (ask for clause in sorted(clauses) for ask in all_clauses()[clause].control_arms)
         for ask in dict.fromkeys(asking):
             ask(history.until_a_loss, arms)
@@ -174,6 +176,7 @@ class SessionRunner:
             if self._shared and self._shared.age > _OLDEST and self.subject.dates_files():
                 self.close()
             self._shared = self._shared or RunningTarget(self.subject)
+            self._shared.spare = partial(self._spare, 0) if self.subject.remote else None
             yield self._shared
         else:
             with closing(RunningTarget(self.subject)) as running:
@@ -188,9 +191,12 @@ class SessionRunner:
         """The request through a proxy that is none of the `used` ones which have seen its session."""
         if used >= _MOST_SPARES:
             return self.play_alone([turn])
-        if used == len(self._spares):
-            self._spares.append(RunningTarget(self.subject))
-        return loop.run([Send(turn.direct.request)], self._spares[used], self.reader)
+        return loop.run([Send(turn.direct.request)], self._spare(used), self.reader)
+
+    def _spare(self, number: int) -> RunningTarget:
+        if number not in self._spares:
+            self._spares[number] = RunningTarget(self.subject)
+        return self._spares[number]
 
 
 @contextmanager

@@ -20,6 +20,8 @@ class RunningTarget:
         self.is_bypassed = False
         self.clock_lag = 0.0
         """The seconds by which the target's clock is behind the provider's."""
+        self.spare: Callable[[], RunningTarget] | None = None
+        """Gives another proxy, which has seen nothing of the present session."""
         self._born = self._now = time.time() if subject.remote else _EPOCH
 
     @property
@@ -49,6 +51,14 @@ class RunningTarget:
         self.restarts += 1
 
     def lose_store(self) -> None:
+        """To save a start, it changes places with its spare. That works once in a session."""
+        if self.spare is None:
+            self.replace()
+        else:
+            other, self.spare = self.spare(), None
+            self.target, other.target = other.target, self.target
+
+    def replace(self) -> None:
         lost, self.target = self.target, self._start()
         lost.close()
         self.store_fault = None

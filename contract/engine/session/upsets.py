@@ -93,7 +93,7 @@ class Upsetter:
             running.impair_store(None)
         if self._needs_replacing:
             self._needs_replacing = False
-            running.lose_store()
+            running.replace()
 
     def _impair(self, move: Upset, turns: Sequence[Turn]) -> None:
         """A proxy that has changed no prompt has nothing to remember, so its files are logs and no store."""
@@ -101,7 +101,7 @@ class Upsetter:
         has_state = not subject.remote or any(turn.changed for turn in turns)
         if has_state and self._running.impair_store(move.act):
             self._requests_left, self._may_hold_writes = move.n + 1, True
-            self._needs_replacing = subject.remote
+            self._needs_replacing, self._running.spare = subject.remote, None
             is_out_of_reach = move.act is Act.UNREACHABLE_STORE and bool(turns)
             self._note(move.act, is_a_loss=is_out_of_reach or not subject.seamless)
 
