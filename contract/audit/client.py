@@ -24,6 +24,7 @@ from distil.contract.results.advice import ADVICE, Client, advice_for, advice_fo
 from distil.contract.results.report import Bill, Blame, Finding, Level
 from distil.misses import Reason, reading_of, reports_reads
 from distil.support.memo import Memo
+from distil.wire.exchange import A_REAL_DATE
 from distil.wire.jsonspans import dumps
 from distil.wire.token_estimates import close_estimate, estimate
 from distil.wire.usage import Usage
@@ -65,7 +66,9 @@ class ClientAudit:
         if descent.not_a_rewrite and (head_break := self._head_breaks.get(descent.not_a_rewrite)):
             self._withdraw(*head_break, descent.relation)
             self._head_breaks.discard(descent.not_a_rewrite)
-        if self._results.admits(exchange.t, call.recording.name, (call.answer or {}).get("id"), reported):
+        dated = (exchange.t, prompt.keys[-1]) if exchange.t > A_REAL_DATE else None
+        reply_id = (call.answer or {}).get("id") or dated  # Converse's replies have no ids.
+        if self._results.admits(exchange.t, call.recording.name, reply_id, reported):
             self._count(visit, descent)
             earlier = descent.earlier.tag if descent.earlier else None
             misses = self._misses(call, visit, use, descent, sent)

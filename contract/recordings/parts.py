@@ -6,7 +6,6 @@ cover the same time and each begin afresh may be two runs of one script, so they
 """
 
 import heapq
-import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -23,10 +22,6 @@ from distil.wire.exchange import Exchange
 Recorded = tuple[Recording, Exchange]
 _Read = Callable[[Path], Iterator[Recorded]]
 
-_OF_AN_EARLIER_TURN = re.compile(
-    rb'"role"\s*:\s*"(?:assistant|model)"|"type"\s*:\s*"function_call|"previous_response_id"\s*:\s*"'
-)
-
 
 class _Log(NamedTuple):
     path: Path
@@ -42,9 +37,9 @@ class Parts:
         self._spool = Spool("the traces")
         self._spans = Spans(self._spool)
 
-    def add_log(self, path: Path, kind: Format, first: Exchange) -> None:
+    def add_log(self, path: Path, kind: Format, begins: float, begins_midway: bool) -> None:
         """It is read later, so that a log of any size stays a stream."""
-        self._logs[kind].append(_Log(path, first.t, bool(_OF_AN_EARLIER_TURN.search(first.request.body))))
+        self._logs[kind].append(_Log(path, begins, begins_midway))
 
     def add_export(self, recording: Recording) -> None:
         if recording.format not in self._exports:

@@ -109,8 +109,9 @@ class Rows(Struct, eq=False):
 
 def put_back(taken: list[_T], rest: Iterator[_T]) -> Iterator[_T]:
     """Unlike `chain`, this lets go of each item as it is read. One may be most of a file."""
+    taken.reverse()
     while taken:
-        yield taken.pop(0)
+        yield taken.pop()
     yield from rest
 
 

@@ -4,6 +4,7 @@ Files that are parts of one recording become one stream, whatever their names: s
 is a stream of its own.
 """
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
     from distil.contract.recordings.parts import Parts, Recorded
 
 _LOGS = (Format.EXCHANGE_LOG, Format.HAR)
+_OF_AN_EARLIER_TURN = (
+    rb'"role"\s*:\s*"(?:assistant|model)"|"type"\s*:\s*"function_call|"previous_response_id"\s*:\s*"'
+)
 
 
 class Step(NamedTuple):
@@ -33,6 +37,8 @@ class Streams:
     def __init__(self, files: Sequence[Path], by_usage: Callable[[Recording], None] | None = None) -> None:
         self._files, self._by_usage = files, by_usage
         self._parts: Parts | None = None
+        self._last: tuple[Format | None, float, int] = None, 0, 0
+        """The format, latest time and number of requests of the last file that was not set aside."""
         self.faults: dict[Path, InputError] = {}
         """What ended a file early. The exchanges before that were given."""
         self.finished: list[Recording] = []
@@ -57,30 +63,36 @@ class Streams:
 
     def _one_by_one(self) -> Iterator[Step]:
         """Sets aside the files that may be parts of one recording."""
-        several, of_one_request = len(self._files) > 1, None
+        several, by_usage = len(self._files) > 1, self._by_usage
         for path in self._files:
             with (
                 self._noting_faults(path),
-                open_recording(path, in_order=False, by_usage=bool(self._by_usage)) as recording,
+                open_recording(path, in_order=False, by_usage=bool(by_usage)) as recording,
             ):
-                kind = recording.format
-                if self._by_usage and recording.billed:
-                    self._by_usage(recording)
+                if by_usage and recording.billed:
+                    by_usage(recording)
                     continue
-                if several and kind in EXPORTS:
+                if several and recording.format in EXPORTS:
                     self._set_aside().add_export(recording)
                 else:
                     exchanges = exchanges_in_order(recording)
                     first = [next(exchanges)]
-                    if several and kind in _LOGS and recording.rows.path and first[0].t > A_REAL_DATE:
-                        self._set_aside().add_log(path, kind, first[0])
+                    is_dated_log = recording.format in _LOGS and first[0].t > A_REAL_DATE
+                    if several and is_dated_log and recording.rows.path:
+                        self._set_aside().add_log(path, recording.format, first[0].t, _is_midway(first[0]))
                         continue
-                    # Some recorders write each request to a file of its own.
-                    goes_on = kind is of_one_request and kind in (*_LOGS, Format.BODIES)
-                    for count, exchange in enumerate(put_back(first, exchanges)):
-                        of_one_request = None if count else kind
-                        yield Step(recording, exchange, not (count or goes_on))
+                    opens = not self._goes_on(recording, first[0])
+                    for count, exchange in enumerate(put_back(first, exchanges), 1):
+                        self._last = recording.format, exchange.t, count
+                        yield Step(recording, exchange, opens and count == 1)
                 self.finished.append(recording)
+
+    def _goes_on(self, recording: Recording, first: Exchange) -> bool:
+        """Whether a file with no dates continues the last: a rotated log, or a file for each request."""
+        kind, t, requests = self._last
+        if recording.format is not kind or kind not in (*_LOGS, Format.BODIES):
+            return False
+        return requests == 1 or (recording.timed and first.t >= t and _is_midway(first))
 
     def _exchanges_of(self, path: Path) -> "Iterator[Recorded]":
         with self._noting_faults(path), open_recording(path, in_order=False) as recording:
@@ -101,6 +113,10 @@ class Streams:
                 self.copies += 1
             else:
                 yield (last := Step(recording, exchange, last is None))
+
+
+def _is_midway(exchange: Exchange) -> bool:
+    return re.search(_OF_AN_EARLIER_TURN, exchange.request.body) is not None
 
 
 def _is_a_copy(one: Exchange, other: Exchange) -> bool:

@@ -1,5 +1,7 @@
 """Which logs are parts of one recording. Exports are tested with their readers."""
 
+import json
+
 import pytest
 
 from distil.contract.audit.run import audit
@@ -32,3 +34,15 @@ def test_two_runs_of_one_script_at_one_time_do_not_accuse_each_other(tmp_path):
     ]
     report = audit(runs)
     assert (report.findings, report.tally.requests, report.tally.sessions) == ([], 8, 2)
+
+
+def test_a_log_with_no_dates_goes_on_in_the_next_if_that_begins_later_and_midway(tmp_path):
+    rows = [each | {"t": 10 * n} for n, each in enumerate(BROKEN)]
+    report = audit([save(tmp_path / "1.jsonl", rows[:2]), save(tmp_path / "2.jsonl", rows[2:])])
+    assert [(found.clause, found.turn) for found in report.findings] == [("j", 3)]
+
+
+def test_a_reply_with_no_id_counts_once_too(tmp_path):
+    reply = json.dumps({"type": "message", "content": [], "usage": {"input_tokens": 4000}})
+    rows = [each | {"response": reply} for each in BROKEN]
+    assert audit([save(tmp_path / name, rows) for name in "ab"]).tally.requests == 4

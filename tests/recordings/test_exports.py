@@ -177,6 +177,7 @@ EXPORTS = {
     "span, as JSON text": lambda n: [span(n, {key: json.dumps(value) for key, value in parts(n).items()})],
     "span event": lambda n: [span(n, {}, events=[{"name": DETAILS, "attributes": pairs(parts(n))}])],
     "log records": log_records,
+    "log records, sent twice": lambda n: log_records(n) * 2,
     "numbered attributes": lambda n: [span(n, numbered(n, "gen_ai.prompt.{}."))],
     "OpenInference": lambda n: [span(n, numbered(n, "llm.input_messages.{}.message."))],
     "OpenInference, the whole request": lambda n: [span(n, {"input.value": json.dumps(body(n))})],

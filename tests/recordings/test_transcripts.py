@@ -3,6 +3,7 @@ import json
 import pytest
 
 from distil.contract.recordings import open_recording
+from distil.support.errors import InputError
 from distil.wire.api import Api
 from distil.wire.routes import api_of
 from tests.recordings import samples as s
@@ -197,9 +198,19 @@ def test_what_a_provider_requires_is_filled_in(file, rows):
     assert refusals(save(file, rows)) == []
 
 
-@pytest.mark.parametrize("rows", [s.codex, s.gemini_cli, s.opencode])
+@pytest.mark.parametrize("rows", [s.claude_conversation, s.codex, s.gemini_cli, s.opencode])
 def test_a_transcript_in_newest_first_order_gives_the_same_requests(file, rows):
     assert bodies(save(file, rows()[::-1])) == bodies(save(file, rows()))
+
+
+def test_shuffled_edits_are_put_in_order_by_their_ordinals_or_refused(file):
+    def shuffled(rows):
+        return save(file, [*rows[2:], *rows[:2]])
+
+    numbered = [row | {"ordinal": n} for n, row in enumerate(s.codex())]
+    assert bodies(shuffled(numbered)) == bodies(save(file, s.codex()))
+    with pytest.raises(InputError, match="out of order"):
+        bodies(shuffled(s.codex()))
 
 
 def test_an_opencode_row_that_is_respelled_is_read_or_noted(file):

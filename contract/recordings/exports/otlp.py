@@ -61,11 +61,13 @@ class Spans:
         self._spool = spool
         self._spans: dict[object, _Kept] = {}
         self._logs: dict[object, list[_Kept]] = defaultdict(list)
+        self._batches: dict[int, tuple[str, int]] = {}
+        """The row in which each log record was first met."""
         self._parents: dict[object, object] = {}
         self._prompted: set[object] = set()
 
     def add(self, rows: Rows) -> None:
-        for number, (is_span, record) in enumerate(_records(rows), 1):
+        for number, (line, is_span, record) in enumerate(_records(rows), 1):
             with rows.reading("the span" if is_span else "the log record", number):
                 trace, span = (_id(record, name) for name in ("trace", "span"))
                 event = _event(record)
@@ -79,7 +81,10 @@ class Spans:
                     )
                     self._prompted.update([key] if genai.holds_prompt(event, events) else ())
                 elif not is_span and event.name.startswith("gen_ai."):
-                    self._logs[key].append(_Kept(rows, number, self._spool.put(event)))
+                    # A batch that is sent again repeats its records. Within one, a repeat is the client's.
+                    batch = rows.name, line
+                    if self._batches.setdefault(hash((key, repr(event))), batch) == batch:
+                        self._logs[key].append(_Kept(rows, number, self._spool.put(event)))
 
     def exchanges(self) -> Iterator[tuple[Rows, Exchange]]:
         """Each after the file that holds its span."""
@@ -105,19 +110,19 @@ def _repeats(parents: dict[object, object], prompted: set[object]) -> set[object
     return {outer if inner in prompted else inner for inner, outer in nested}
 
 
-def _records(rows: Rows) -> Iterator[tuple[bool, Json]]:
-    """Each span and log record, after whether it is a span."""
+def _records(rows: Rows) -> Iterator[tuple[int, bool, Json]]:
+    """Each span and log record, after its line and whether it is a span."""
     for line, row in rows:
         with rows.reading("the row", line):
             if not (recognises(row) or "resourceMetrics" in row):
                 raise ValueError("it holds neither spans nor log records")
             if _is_printed_span(row):
-                yield True, {**row, **row["context"]}
+                yield line, True, {**row, **row["context"]}
             for levels in (_SPANS, _LOGS):
                 found = [row]
                 for names in levels:
                     found = [inner for outer in found for inner in first_of(outer, *names) or ()]
-                yield from ((levels is _SPANS, record) for record in found)
+                yield from ((line, levels is _SPANS, record) for record in found)
 
 
 def _id(record: Json, of: str) -> str:

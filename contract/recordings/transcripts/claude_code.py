@@ -13,8 +13,13 @@ from pathlib import Path
 
 from distil.contract.recordings.billed import Billed
 from distil.contract.recordings.recording import Contents
-from distil.contract.recordings.rows import Damage, Rows, expecting
-from distil.contract.recordings.transcripts.claude_code_rows import Conversation, Reply, Tree
+from distil.contract.recordings.rows import Damage, Rows, expecting, put_back
+from distil.contract.recordings.transcripts.claude_code_rows import (
+    Conversation,
+    Reply,
+    Tree,
+    in_order_of_descent,
+)
 from distil.contract.recordings.transcripts.claude_code_usage import NO_MODEL, UsageRows
 from distil.contract.recordings.transcripts.rebuild import (
     Message,
@@ -156,6 +161,8 @@ def _marker(tree: Tree) -> Json:
 
 def _transcript_of(rows: Rows, usage: UsageRows | None = None) -> _Transcript:
     transcript = _Transcript(usage)
+    held = list(rows)
+    rows.records, rows.count = put_back(in_order_of_descent(held), iter(())), 0
     rows.give_to(transcript.take)
     return transcript
 

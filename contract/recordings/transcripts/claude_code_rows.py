@@ -11,6 +11,7 @@ from functools import cached_property
 from distil.contract.recordings.transcripts.rebuild import Message, blocks_of
 from distil.shapes.apis.pieces import Json
 from distil.wire.exchange import seconds_of
+from distil.wire.lines import Record
 
 
 @dataclass(eq=False)
@@ -122,3 +123,23 @@ class Tree:
         reply.row = row
         reply.blocks += blocks_of(row["message"])
         return reply
+
+
+def in_order_of_descent(records: list[Record]) -> list[Record]:
+    """As they stand, unless a row precedes its parent. Then by time, with each after its parent."""
+    places: dict[str, int] = {}
+    for place, (_, row) in enumerate(records):
+        if own := row.get("uuid") or row.get("id"):
+            places.setdefault(str(own), place)
+    parents = [places.get(str(row.get("parentUuid") or row.get("base"))) for _, row in records]
+    if all(parent is None or parent <= place for place, parent in enumerate(parents)):
+        return records
+    ordered: dict[int, None] = {}
+    for first in sorted(range(len(records)), key=lambda at: str(records[at][1].get("timestamp", ""))):
+        ancestry: dict[int, None] = {}
+        at: int | None = first
+        while at is not None and at not in ordered and at not in ancestry:
+            ancestry[at] = None
+            at = parents[at]
+        ordered |= dict.fromkeys(reversed(ancestry))
+    return [records[at] for at in ordered]

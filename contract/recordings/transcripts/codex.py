@@ -8,8 +8,8 @@ from distil.contract.recordings.recording import Contents
 from distil.contract.recordings.rows import Rows
 from distil.contract.recordings.transcripts.rebuild import (
     body_of,
+    put_oldest_first,
     required_fields,
-    turn_oldest_first,
     usage_reply,
 )
 from distil.shapes.apis.pieces import Json, stated
@@ -143,7 +143,7 @@ def _native(usage: Json) -> Json:
 
 def read(name: str, records: Rows) -> Contents:
     rollout = _Rollout()
-    turn_oldest_first(records, lambda row: row.get("type") == "session_meta")
+    put_oldest_first(records, lambda row: row.get("type") == "session_meta")
     records.give_to(rollout.take)
     has_head = "additional_tools" in rollout.kinds
     exchanges = _exchanges(rollout, has_head)

@@ -5,7 +5,7 @@ from typing import Any
 
 from distil.contract.recordings.recording import Contents
 from distil.contract.recordings.rows import Rows
-from distil.contract.recordings.transcripts.rebuild import request_for, turn_oldest_first, usage_reply
+from distil.contract.recordings.transcripts.rebuild import put_oldest_first, request_for, usage_reply
 from distil.shapes.apis.pieces import Json, stated
 from distil.wire import jsonspans
 from distil.wire.api import Api
@@ -30,6 +30,10 @@ _Content = tuple[str, bytes]
 
 
 def recognises(row: Json) -> bool:
+    return _is_header(row) or (row.get("type") == "gemini" and row.keys() >= {"id", "timestamp", "content"})
+
+
+def _is_header(row: Json) -> bool:
     return "sessionId" in row and "projectHash" in row
 
 
@@ -167,6 +171,6 @@ def _contents(history: list[_Entry]) -> list[bytes]:
 
 def read(name: str, records: Rows) -> Contents:
     session = _Session()
-    turn_oldest_first(records, recognises)
+    put_oldest_first(records, _is_header)
     records.give_to(session.take)
     return Contents(session.exchanges(records), exact_bytes=False, has_head=False, notes=(_NOTE,))

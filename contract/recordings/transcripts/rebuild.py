@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from distil.contract.recordings.rows import Rows
+from distil.contract.recordings.rows import Rows, put_back
 from distil.shapes.apis.pieces import Json, as_blocks, stated
+from distil.support.errors import InputError
 from distil.wire import jsonspans
 from distil.wire.api import Api
 from distil.wire.apis import direct_route, function_tool, history_field, spelling_of
@@ -93,8 +94,17 @@ def usage_reply(api: Api, usage: Json | None, reply_id: str | None = None) -> by
     return jsonspans.dumps({**stated(id=reply_id), **spelling.EMPTY_REPLY, spelling.USAGE_FIELD: usage})
 
 
-def turn_oldest_first(rows: Rows, is_header: Callable[[Json], bool]) -> None:
-    """Turns round a transcript that ends with its header. Its rows are edits, so their order matters."""
-    if not is_header(rows.peek()):
-        held = list(rows)
-        rows.records, rows.count = iter(held[::-1] if is_header(held[-1][1]) else held), 0
+def put_oldest_first(rows: Rows, is_header: Callable[[Json], bool]) -> None:
+    """For a transcript whose rows are edits, so that their order matters. Raises InputError if it is lost."""
+    held = list(rows)
+    ordinals = [row.get("ordinal") for _, row in held]
+    headers = [at for at, (_, row) in enumerate(held) if is_header(row)]
+    if all(type(each) is int for each in ordinals) and len(set(ordinals)) == len(held):
+        held.sort(key=lambda record: record[1]["ordinal"])
+    elif headers and headers[0] > 0:
+        if headers[-1] == len(held) - 1:
+            held.reverse()
+        elif any("timestamp" in row for _, row in held[: headers[0]]):
+            cause = "its rows are out of order: they are edits, so they must stand as the client wrote them"
+            raise InputError(rows.name, cause, held[headers[0]][0])
+    rows.records, rows.count = put_back(held, iter(())), 0
