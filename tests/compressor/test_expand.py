@@ -39,6 +39,14 @@ def finish(agent):
     assert agent.never_broke()
 
 
+def test_a_conversations_first_thinking_may_be_in_a_hidden_round():
+    agent = Agent(model=BINDING_CLAUDE)
+    agent.step([call()], outputs=[ORIGINAL])
+    agent.step()
+    agent.step([Thinking("Hm."), expand(agent)], [Thinking("So."), Text("Done.")])
+    finish(agent)
+
+
 @pytest.mark.parametrize("thinks", [True, False])
 def test_hidden_rounds_are_answered_and_put_back(agent, thinks):
     def said(text):

@@ -32,7 +32,8 @@ def examine(history: History, records: Records, mode: bytes, *, binds: bool, may
         if first is None or not node.signature:
             continue
         key = keys.signature_origin(node.signature, mode, records.tenant)
-        origin = records.use(key)
+        # The signature of an expand round is recorded only when the whole reply has ended.
+        origin = records.use(key) or (_OURS if history.items[index].hidden else None)
         if origin is None and binds and (may_retry or not records.unreachable):
             raw_before = index
             origin = _FOREIGN if node is first or first.foreign else _OURS
