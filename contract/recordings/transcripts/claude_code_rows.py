@@ -132,14 +132,18 @@ def in_order_of_descent(records: list[Record]) -> list[Record]:
         if own := row.get("uuid") or row.get("id"):
             places.setdefault(str(own), place)
     parents = [places.get(str(row.get("parentUuid") or row.get("base"))) for _, row in records]
-    if all(parent is None or parent <= place for place, parent in enumerate(parents)):
+    too_early = sum(parent is not None and parent > place for place, parent in enumerate(parents))
+    if not too_early:
         return records
-    ordered: dict[int, None] = {}
-    for first in sorted(range(len(records)), key=lambda at: str(records[at][1].get("timestamp", ""))):
+    is_newest_first = 2 * too_early > len(parents) - parents.count(None)
+    times: dict[int, str] = {}  # A row's own, or its parent's if that is later. Parents come first.
+    for first in range(len(records))[:: -1 if is_newest_first else 1]:  # This order settles ties.
         ancestry: dict[int, None] = {}
         at: int | None = first
-        while at is not None and at not in ordered and at not in ancestry:
+        while at is not None and at not in times and at not in ancestry:
             ancestry[at] = None
             at = parents[at]
-        ordered |= dict.fromkeys(reversed(ancestry))
-    return [records[at] for at in ordered]
+        time = "" if at is None else times.get(at, "")
+        for at in reversed(ancestry):
+            time = times[at] = max(time, str(records[at][1].get("timestamp", "")))
+    return [records[at] for at in sorted(times, key=times.__getitem__)]
