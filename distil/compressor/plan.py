@@ -161,7 +161,8 @@ class Planner:
         if not self.uses_tool:
             return
         self.head.fields |= hidden.continuing_last_round(self.body, self.records)
-        if self.result.foreign or not tool.can_offer(self.body, self.head.tools, self.history):
+        fits = tool.can_offer(self.body, self.head.tools, self.history, self.forms.hold_a_stub)
+        if self.result.foreign or not fits:
             self.may_drop = False
             return
         tools = self.head.fields.get("tools", b"[]")

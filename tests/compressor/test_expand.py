@@ -292,6 +292,19 @@ def test_where_the_tool_cannot_be_offered_nothing_is_dropped(api, fields):
     assert all(f"t-{n}" in " ".join(agent.shown()) for n in range(120))
 
 
+@pytest.mark.parametrize("restart", [False, True])
+@pytest.mark.parametrize("api", USUAL_APIS)
+def test_a_request_for_a_summary_that_has_no_tools_can_expand_its_stubs(api, restart):
+    agent = Agent(api)
+    agent.tool(ORIGINAL)
+    agent.step()
+    del agent.fields["tools"]
+    if restart:
+        agent.target.restart()
+    answer = agent.send([expand(agent)], [Text("A summary.")])
+    assert ORIGINAL in agent.shown() and "distil_expand" not in json.dumps(answer)
+
+
 def test_the_tool_follows_codexs_additional_tools():
     agent = Agent(Api.RESPONSES)
     agent.history.insert(

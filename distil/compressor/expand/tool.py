@@ -1,5 +1,7 @@
 """The `distil_expand` tool: its definition, when it can be offered, and its results."""
 
+from collections.abc import Callable
+
 from distil.compressor import exact
 from distil.compressor.apis.blocks import Role
 from distil.compressor.apis.protocol import Dialect
@@ -24,13 +26,17 @@ def definition(dialect: Dialect) -> Object:
     return dialect.tool_of(schema, name=EXPAND, description=_DESCRIPTION)
 
 
-def can_offer(body: Body, tools: Tools, history: History) -> bool:
-    """Only beside tools of the client's: a title or routing request must not turn into a tool call."""
+def can_offer(body: Body, tools: Tools, history: History, holds_a_stub: Callable[[], bool]) -> bool:
+    """A title or routing request, which has no tools, must not turn into a tool call.
+
+    A request for a summary may have none either, but the model needs the originals behind its stubs.
+    """
     several_replies = body.value("n") or _candidates(body)
     if tools.has_expand or several_replies not in (None, 1) or body.value("background"):
         return False
     has_room = body.dialect.takes_another_tool(tools.total, history_is_held=bool(body.held_by_provider))
-    return has_room and (tools.run_by_client > 0 or _opens_with_tools(history))
+    has_tools = tools.run_by_client > 0 or _opens_with_tools(history)
+    return has_room and (has_tools or (not tools.total and holds_a_stub()))
 
 
 def _candidates(body: Body) -> object:

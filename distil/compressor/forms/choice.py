@@ -41,6 +41,10 @@ class Forms(Struct):
             self.records.touched.add(keys.original(handle, self.records.credential))
         return record is not None
 
+    def hold_a_stub(self) -> bool:
+        slots = (slot for _, slot in self.history.slots() if slot.handle or self.load(slot))
+        return any(handles.named_in(slot.text or "") for slot in slots)
+
     def choose(self, index: int, slot: Slot, transforms: tuple[Transform, ...], *, may_drop: bool) -> None:
         original = self.history.original(index, slot)
         # A caller may keep our output as its history, so what looks like a form is never shortened again.
