@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from distil.compressor import exact
+from distil.wire.jsonspans import dumps, loads
 
 EXPAND = "distil_expand"
 
@@ -144,8 +145,8 @@ def _values(value: object) -> Iterator[str]:
     if isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
             yield from _values(inner)
-    else:
-        yield value if isinstance(value, str) else exact.decode(exact.dumps(value))
+    else:  # A number gets one spelling, since clients differ on `1e-7` and `1e-07`.
+        yield value if isinstance(value, str) else exact.decode(dumps(loads(exact.dumps(value))))
 
 
 def _paged(arguments: exact.Object) -> Iterator[str]:
