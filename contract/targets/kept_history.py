@@ -18,7 +18,7 @@ from distil.contract.targets.forms import spelled
 from distil.support.memo import Memo
 from distil.wire.api import Api
 from distil.wire.apis import history_field
-from distil.wire.http import Request, credential_of
+from distil.wire.http import Request
 from distil.wire.jsonspans import Span, dumps, elements, loads, members, splice
 
 _MARKERS = (anthropic.MARKER, openai.MARKER)
@@ -45,7 +45,7 @@ class KeptHistory:
         if (history := _history(api, body)) is None:
             return compress(body)
         span, sent = history
-        root = f"{api} {credential_of(request)}".encode(errors="backslashreplace")
+        root = api.encode()  # Not the credential: an application keeps its history when it gets a new token.
         keys = list(accumulate(sent, lambda key, raw: sha256(key + _identity(raw)).digest(), initial=root))
         # A proper prefix, so that a retry is given what the first attempt was.
         seen = next((n for n in reversed(range(1, len(sent))) if self._outputs.get(keys[n]) is not None), 0)

@@ -95,7 +95,8 @@ def test_the_provider_accepts_every_kind_of_step(api, act):
         turns = judged(
             subject("relay"), script(tools(1), step(act, n, size=200), ASK, **thinker(api))
         ).history.turns
-        assert len(turns) >= 3 and not any(turn.direct.refusal for turn in turns)
+        bypassed = {Act.LEAVE: 1, Act.JOIN: 2}.get(act, 0)  # Requests that go round the target are no turns.
+        assert len(turns) >= 3 - bypassed and not any(turn.direct.refusal for turn in turns)
 
 
 def test_it_caches_unasked_unless_it_needs_markers(api):
