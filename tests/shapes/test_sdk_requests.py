@@ -331,7 +331,7 @@ def distinct_fields(api):
     """Each top-level field and each item of every covering request, once, as the body that holds it alone."""
     corpus, seen = CORPUS._replace(render=lambda payload, *_: "text" * bool(payload.size)), set()
     for script in covering([api]):
-        steps = tuple(step for step in script.steps if step.act is not Act.SEALED)
+        steps = tuple(step for step in script.steps if step.act not in (Act.SEALED, Act.MISHAP))
         for move in play(structs.replace(script, steps=steps, rewrites=()), corpus, "0a1b2c3d"):
             if not isinstance(move, Send) or move.optional:  # Those are for other makers' or rarer models.
                 continue
