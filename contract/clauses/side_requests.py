@@ -6,6 +6,7 @@ It has to serve the compact endpoint, since a client that relies on that cannot 
 
 from collections.abc import Iterator
 from dataclasses import replace
+from http import HTTPStatus
 
 from msgspec import structs
 
@@ -94,7 +95,10 @@ def check_answers(history: History) -> Iterator[Violation | None]:
 def _relayed(turn: Turn, said: object) -> Violation | None:
     if not (loss := first_loss(said, turn.received.answer)):
         return None
-    message = f"got another answer than the provider gave at {turn.direct.request.path}"
+    got = "another answer than the provider gave"
+    if turn.received.status != HTTPStatus.OK:
+        got = f"{turn.received.status}, though the provider answered"
+    message = f"got {got} at {turn.direct.request.path}"
     return Violation(turn, *_ANSWER, message, loss.path, loss.before, loss.after)
 
 

@@ -50,24 +50,29 @@ class Judgement:
         )
 
     def _root_of(self, cause: Cause, strict_bytes: bool) -> Sign:
-        """The leading symptom among those at its turn and place and, for a refusal, the rewrites there."""
+        """The leading symptom among those at its turn and place.
+
+        A refusal also follows from the rewrites at its turn, and an unread prefix from a marker lost before.
+        """
         first = self.violations[cause][0]
         refusal = first.turn.hop and first.turn.hop.refusal
         is_the_refusal = refusal and refusal.path == first.path
+        is_unread = _is_about(cause, Audit.MARKER) and not first.misses_later
         roots = [
             other
             for other, violations in self.violations.items()
             if (other.blame, fails(other, strict_bytes)) == (cause.blame, fails(cause, strict_bytes))
             for found in violations
-            if found.turn is first.turn
-            and (found.path == first.path or (is_the_refusal and _is_a_rewrite(other)))
+            if (found.turn is first.turn and found.path == first.path)
+            or (found.turn is first.turn and is_the_refusal and _is_about(other, Audit.REWRITE))
+            or (found.turn.number < first.turn.number and is_unread and _is_about(other, Audit.MARKER))
         ]
         root = min(roots, key=lambda each: (not all_clauses()[each.clause].priced, each.clause, each.code))
         return Sign(root.clause, root.code, root.detail)
 
 
-def _is_a_rewrite(cause: Cause) -> bool:
-    return all_clauses()[cause.clause].audit is Audit.REWRITE
+def _is_about(cause: Cause, kind: Audit) -> bool:
+    return all_clauses()[cause.clause].audit is kind
 
 
 def fails(cause: Cause, strict_bytes: bool) -> bool:

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from distil.contract.engine.search import plans
 from distil.contract.targets import cures, probe
-from distil.shapes.script import Act, Step, ThinkingMode
+from distil.shapes.script import Act, Placement, Step, ThinkingMode
 from distil.strategies.search.shrinking import features_in_words
 from distil.wire.error_text import error_text, without_particulars
 from tests.gating.rig import script
@@ -107,6 +107,15 @@ def test_one_cause_is_one_finding_with_one_price_in_every_format(project, monkey
     assert Path("out.html").read_text().count("<details") == 1
     price = f"${cause['typical_cost_usd']:.2f} in a typical"
     assert Path("out.xml").read_text().count(price) == len(cause["clauses"])
+
+
+def test_a_dropped_marker_and_the_prefix_that_then_goes_unread_are_one_cause(project, monkeypatch):
+    marked = structs.replace(script("anthropic", Act.TOOL, Act.TOOL), markers=Placement.TOP_LEVEL)
+    monkeypatch.setattr(plans, "covering", lambda apis: [marked])
+    project.write("targets.py", "def unmarked(request):\n    return request | {'cache_control': None}")
+    assert project.validate("unmarked", "--json", "out.json").exit_code == 1
+    (cause,) = project.report()["causes"]
+    assert cause["clauses"] == ["k", "s"]
 
 
 def test_two_faults_at_one_turn_stay_apart(project):
