@@ -20,7 +20,7 @@ from distil.contract.clauses import (
     validity,
 )
 from distil.contract.conversations.changes import first_difference
-from distil.contract.prompt.alignment import common_keys
+from distil.contract.prompt.alignment import common_length
 from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.contract.prompt.nouns import noun_for
 from distil.contract.provider.facts import Caching, Facts
@@ -177,7 +177,7 @@ def lost_seal(issued: Block, old: Exchange, prompt: Prompt, forged: int | None) 
 def unshared_head(old: Exchange, new: Prompt, facts: Facts, tokens: int, usd: float) -> Iterator[Fault]:
     """What follows a system block that both conversations can read is meant to differ, and is let pass."""
     heads = [[block.identity for block in each.blocks[: each.head]] for each in (old.prompt, new)]
-    at = common_keys(*heads)
+    at = common_length(*heads)
     if heads[0] == heads[1] or tokens <= 0:
         return
     shared = [index for index in range(at) if new.blocks[index].kind is not Kind.TOOL]

@@ -18,7 +18,7 @@ from distil.contract.conversations.branches import Branch
 from distil.contract.conversations.outline import outline_of
 from distil.contract.conversations.tracker import Descent, Relation
 from distil.contract.judging.pricing import TYPICAL_HEAD_TOKENS, TYPICAL_TURN_TOKENS
-from distil.contract.prompt.alignment import common_keys
+from distil.contract.prompt.alignment import common_keys, common_length
 from distil.contract.prompt.model import FIVE_MINUTES, Kind, is_sealed
 from distil.contract.provider.caches.entries import Use
 from distil.contract.provider.facts import Caching
@@ -291,7 +291,7 @@ def _first_change(old: Exchange, new: Exchange) -> int:
     before, after = (
         [block.identity for block in each.blocks[each.head :]] for each in (old.prompt, new.prompt)
     )
-    return old.prompt.head + common_keys(before, after)
+    return old.prompt.head + common_length(before, after)
 
 
 def _typical_cost(

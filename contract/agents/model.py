@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from distil.contract.agents.transcript import Exchange, marks_in, reply_mark
+from distil.contract.agents.transcript import Exchange, Instructions, marks_in, replies_in, reply_mark
 from distil.contract.apis.dialect import ReplyOptions
 from distil.contract.mock.improvise import answer_tool, in_the_form_asked, must_call
 from distil.contract.mock.script import ScriptedReply
@@ -58,6 +58,8 @@ class Habits:
     continues: bool | None = None
     """Whether a second question goes on with the first one's conversation."""
     sees_clock: bool | None = None
+    instructions: Instructions | None = None
+    """Those of the main conversation, which tell it from a subagent's."""
 
     @property
     def has_long_results(self) -> bool:
@@ -137,8 +139,7 @@ class Model:
         last = next((block for block in reversed(prompt.blocks) if block.role != "system"), None)
         if last is None or last.kind is not Kind.TEXT or last.role != "user":
             return False
-        has_history = any(block.role == "assistant" for block in prompt.blocks)
-        if not has_history or _less_numbers(last.text) in self._steady_texts or marks_in([last]):
+        if not replies_in(prompt) or _less_numbers(last.text) in self._steady_texts or marks_in([last]):
             return False
         return bool(_WANTS_A_SUMMARY.search(last.text))
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from distil.contract.agents.judge import Judgement, judge
 from distil.contract.agents.model import Habits
-from distil.contract.agents.session import Session, ToolCrashed
+from distil.contract.agents.session import PlayAgain, Session
 from distil.contract.engine.search.campaign import Event, Outlook
 from distil.contract.provider.settings import DEFAULT_SETTINGS, Settings
 from distil.contract.results.report import Cause, Finding
@@ -81,7 +81,7 @@ class AgentSearch:
                 self._sessions.add(session)
                 try:
                     session.play()
-                except ToolCrashed:
+                except PlayAgain:
                     continue
                 except TargetError as error:
                     session.failure = error

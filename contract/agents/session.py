@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from distil.contract.agents.compaction import is_taken_as_a_summary
-from distil.contract.agents.lineage import is_ignored
+from distil.contract.agents.lineage import goes_on_from_an_aside, is_a_subagent, is_ignored
 from distil.contract.agents.model import Habits, Model
-from distil.contract.agents.transcript import Exchange, UserTurn, marks_in, question_mark
+from distil.contract.agents.transcript import Exchange, UserTurn, instructions_of, marks_in, question_mark
 from distil.contract.agents.world import World
 from distil.contract.apis import dialect_of
 from distil.contract.apis.dialect import ReplyOptions
@@ -55,8 +55,8 @@ _ROUNDS_WORTH_CUTTING = 8
 _RETRY_SOON = {"retry-after": "0", "retry-after-ms": "10"}
 
 
-class ToolCrashed(Exception):
-    """The agent died at the first call of a tool. The session can be played again without that tool."""
+class PlayAgain(Exception):
+    """The agent died at a tool's first call, or a subagent was taken for it. Its habits now say so."""
 
 
 class Session:
@@ -143,7 +143,7 @@ class Session:
         untried = [name for name in unanswered if not records[name].answered]
         if failed and untried and any(record.worked for record in records.values()):
             records[untried[0]].crashed = True
-            raise ToolCrashed
+            raise PlayAgain
         # An agent may fail at its limit of rounds. If it fails sooner the next time, that was no limit.
         fewest = max(_FEWEST_ROUNDS_OF_A_LIMIT, (self._most_rounds or 0) + 1)
         is_a_limit = not failed or self._rounds >= fewest
@@ -257,12 +257,9 @@ class Session:
         marks = marks_in(prompt.blocks)
         # One that comes before the question may warm the cache, or test the key.
         may_be_main = bool(self._model.drivable(usable) and (marks or turn.main)) and not summary
-        last = turn.exchanges[-1] if turn.exchanges else None
-        if (
-            last
-            and last.is_main
-            and (is_taken_as_a_summary(last, prompt) or (may_be_main and is_ignored(last, marks)))
-        ):
+        may_be_main = may_be_main and not self._is_a_subagent(prompt)
+        last = turn.exchanges[-1] if turn.exchanges and may_be_main else None
+        if last and last.is_main and (is_taken_as_a_summary(last, prompt) or is_ignored(last, marks)):
             last.is_main, turn.completed, self._model.pending = False, False, []  # It was a side request.
         is_main = may_be_main and not turn.completed
         self._requests += 1
@@ -272,6 +269,20 @@ class Session:
         if not is_main:
             self._count_side_request()
         return exchange
+
+    def _is_a_subagent(self, prompt: Prompt) -> bool:
+        """The first request with tools is taken for the agent's own, until turn 2 shows otherwise."""
+        habits, turn = self._habits, self.turns[-1]
+        if habits.instructions is None:
+            habits.instructions = instructions_of(prompt)
+        elif habits.continues is None and turn is not self.turns[0]:
+            instructions = instructions_of(prompt)
+            if goes_on_from_an_aside(prompt, self.turns[0]) and instructions != habits.instructions:
+                habits.instructions, habits.continues = instructions, True
+                raise PlayAgain
+        # An agent that forgets between turns may choose other instructions for each.
+        is_under_way = bool(turn.main) or habits.continues is not False
+        return is_under_way and is_a_subagent(prompt, habits.instructions)
 
     def _count_side_request(self) -> None:
         self._side_requests += 1

@@ -8,11 +8,15 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.contract.provider.counting import block_tokens
 from distil.contract.provider.outcome import Outcome
 from distil.wire.http import Request
+
+Instructions = frozenset[tuple[str, str]]
+"""Each pair of neighbouring words in a system text. Texts that differ in a detail share most pairs."""
 
 _MARK = re.compile(r"ref-[qr]\d{4}")
 
@@ -28,6 +32,16 @@ def reply_mark(number: int) -> str:
 def marks_in(blocks: Iterable[Block]) -> frozenset[str]:
     """The id of a call counts as a mark too."""
     return frozenset[str]().union(*map(_marks, blocks))
+
+
+def replies_in(prompt: Prompt) -> list[Block]:
+    """The blocks that it sends back as the model's own."""
+    return [block for block in prompt.blocks if block.role == "assistant"]
+
+
+def instructions_of(prompt: Prompt) -> Instructions:
+    texts = (block.text for block in prompt.blocks[: prompt.head] if block.kind is Kind.TEXT)
+    return frozenset(pairwise(" ".join(texts).split()))
 
 
 @lru_cache(maxsize=2048)

@@ -1,7 +1,9 @@
 """Agents of awkward kinds get the right verdict, and faults that need a particular session are reached."""
 
 import json
+import re
 import subprocess
+from uuid import uuid4
 
 import pytest
 
@@ -9,6 +11,7 @@ from distil.contract.mutants.agents import FAULTY_AGENTS, HEALTHY_AGENTS
 from distil.contract.mutants.agents.kit import SmallAgent, blocks_of
 from distil.contract.reports.wording import summary
 from distil.strategies.agents import PROBE
+from distil.wire.api import Api
 from tests.agents.test_mutants import FIXED, findings_of, search_of
 
 
@@ -70,6 +73,28 @@ class ForgetsErrorsOnResume(SmallAgent):
         self.history = json.loads(json.dumps(self.history).replace("Error: ", ""))
 
 
+class RedactsOnResume(SmallAgent):
+    def resume(self):
+        self.history = json.loads(re.sub(r"sk-\w{16,}", "[key]", json.dumps(self.history)))
+
+
+class SummarisesAtEachTurn(SmallAgent):
+    def resume(self):
+        asking = self.asking(json.dumps(self.history))
+        summary = self.send({"model": "claude-haiku-4-5", "max_tokens": 200, "messages": [asking]})
+        self.history = [self.asking(summary["content"][0]["text"])]
+
+
+class DelegatesAndSlides(HEALTHY_AGENTS["delegates-first"], Slides):
+    pass
+
+
+class SessionInABlockBeforeTheFixedText(SmallAgent):
+    def body(self):
+        session = {"type": "text", "text": vars(self).setdefault("session", str(uuid4()))}
+        return super().body() | {"system": [session, *super().body()["system"]]}
+
+
 class GitStatusAtEachStart(SmallAgent):
     status = b""
 
@@ -100,12 +125,25 @@ class FewStepsAndCutsWhenFull(SmallAgent):
         (ReversesParallelResultsOnResume, "a"),
         (ClipsLargeResultsOnResume, "a"),
         (ForgetsErrorsOnResume, "a"),
+        (RedactsOnResume, "a"),
+        (SummarisesAtEachTurn, "a"),
+        (DelegatesAndSlides, "a"),
+        (SessionInABlockBeforeTheFixedText, "j"),
         (GitStatusAtEachStart, "j"),
         (FewStepsAndCutsWhenFull, None),
     ],
 )
 def test_the_verdict(agent, clause):
     assert first_fault(agent) == clause
+
+
+@pytest.mark.parametrize(
+    "name", ["asks-for-a-title-afterwards", "delegates-first", "delegates-midway", "delegates-a-review"]
+)
+def test_what_an_agent_asks_on_the_side_takes_no_step_from_its_conversation(name):
+    judged, plain = (search_of(HEALTHY_AGENTS[each]).play(PROBE) for each in (name, "plain"))
+    assert (judged.findings, judged.tally.notes) == ({}, set())
+    assert judged.tally.checks["a", Api.ANTHROPIC] == plain.tally.checks["a", Api.ANTHROPIC]
 
 
 def test_an_agent_with_only_a_look_up_is_exercised_and_the_report_says_what_was_not():

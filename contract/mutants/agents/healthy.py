@@ -111,6 +111,42 @@ class AsksForTitles(SmallAgent):
         )
 
 
+class AsksForATitleAfterwards(SmallAgent):
+    def __call__(self, question: str) -> None:
+        super().__call__(question)
+        quoted = self.asking(f"Give a title. {question} {self.history[-1]['content'][-1]['text']}")
+        self.send({"model": "claude-haiku-4-5", "max_tokens": 20, "messages": [quoted]})
+
+
+class _Subagent(SmallAgent):
+    def system(self) -> str:
+        return "Look into one matter for another agent, and report briefly. " * 100
+
+
+class _Delegates(SmallAgent):
+    def delegate(self, task: str) -> str:
+        subagent = _Subagent(self.workspace, self._upstream)
+        subagent(task)
+        return str(subagent.history[-1]["content"][-1]["text"])
+
+
+class DelegatesFirst(_Delegates):
+    def __call__(self, question: str) -> None:
+        super().__call__(f"{question} Notes: {self.delegate(question)}")
+
+
+class DelegatesMidway(_Delegates):
+    def make_room(self) -> None:
+        if len(self.history) % 14 == 5:
+            self.history[-1]["content"].append({"type": "text", "text": self.delegate("Read the guide.")})
+
+
+class DelegatesAReview(_Delegates):
+    def __call__(self, question: str) -> None:
+        super().__call__(question)
+        self.delegate(f"Check this answer: {self.history[-1]['content'][-1]['text']}")
+
+
 class LetsTheProviderHoldIt(ResponsesAgent):
     _previous: str | None = None
 
@@ -138,5 +174,9 @@ HEALTHY_AGENTS: dict[str, type[SmallAgent]] = {
     "keeps-its-first-date": KeepsItsFirstDate,
     "marks-one-round-late": MarksOneRoundLate,
     "asks-for-titles": AsksForTitles,
+    "asks-for-a-title-afterwards": AsksForATitleAfterwards,
+    "delegates-first": DelegatesFirst,
+    "delegates-midway": DelegatesMidway,
+    "delegates-a-review": DelegatesAReview,
     "lets-the-provider-hold-it": LetsTheProviderHoldIt,
 }

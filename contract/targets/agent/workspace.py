@@ -20,6 +20,8 @@ _KINDS = (
     (PayloadKind.SOURCE, "src/helper_{:02}.py"),
     (PayloadKind.TABLE, "data/table_{:02}.txt"),
 )
+_FRAGILE = "(naïve café ✓) \x1b[1m<b>bold</b>\x1b[0m\tada@example.com api_key=sk-example0example0example0  "
+"""What an agent may escape, strip or redact when it saves a result, though it first sent it whole."""
 _GUIDES = ("README.md", "AGENTS.md", "CLAUDE.md")
 """Agents put these in their prompts."""
 _GUIDE = "# Sample project\n\nGenerated files, to be read.\n"
@@ -59,7 +61,7 @@ class Workspace:
         for at, (file, size) in enumerate(zip(self.files, self._sizes, strict=True)):
             kind, _ = _KINDS[at % len(_KINDS)]
             text = corpus.render(Payload(kind, size, at), "sample")
-            self._write(file.path, f"# {FINDABLE} {file.stamp} (naïve café ✓)\n{text}")
+            self._write(file.path, f"# {FINDABLE} {file.stamp} {_FRAGILE}\n{text}")
         self._git("init", "--quiet", "--template=", "--initial-branch=main")
         self._commit_all("Start the project")
 
