@@ -22,7 +22,8 @@ _AN_ERROR = re.compile(
     r"(?i)error|exception|denied|not (found|allowed|permitted)|no such|unknown tool|failed"
 )
 _NOT_THERE = re.compile(r"(?i)not found|no such|unknown (?!tool)|no match|not exist|KeyError")
-"""From a look-up this is an answer, since we made its key up."""
+"""From a tool that reads something other than files this is an answer, since we made its key up."""
+_OF_FILES = re.compile(r"(?i)file|path|\bdir|folder|workspace")
 _ERROR_WITHIN = 200
 _SHORT_RESULT = 2_500
 _WANTS_A_SUMMARY = re.compile(r"(?i)summar|compact|condens|recap\b|compress|snapshot|hand-?off")
@@ -205,7 +206,8 @@ def _less_numbers(text: str) -> str:
 def _has_failed(usable: Usable, result: Block) -> bool:
     """For a result that does not show the file that was asked for."""
     start = result.text[:_ERROR_WITHIN]
-    if usable.purpose is Purpose.LOOK_UP and _NOT_THERE.search(start):
+    is_of_files = usable.purpose is not Purpose.LOOK_UP and _OF_FILES.search(str(usable.tool))
+    if usable.purpose not in SHELLS and not is_of_files and _NOT_THERE.search(start):
         return False
     is_an_error = setting(result.value, "is_error") is True or _AN_ERROR.search(start)
     return usable.purpose in SHELLS or bool(is_an_error)

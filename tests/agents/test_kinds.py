@@ -46,6 +46,15 @@ class LooksUp(SmallAgent):
         return "Error: no such order"
 
 
+class KeepsItsOwnNotes(SmallAgent):
+    def tools(self):
+        schema = {"type": "object", "properties": {"title": {"type": "string"}}, "required": ["title"]}
+        return [{"name": "fetch_note", "description": "Fetch a note.", "input_schema": schema}]
+
+    def run(self, name, arguments):
+        return "Error: no such note"
+
+
 class LooksUpAndSlides(LooksUp, Slides):
     pass
 
@@ -146,8 +155,9 @@ def test_what_an_agent_asks_on_the_side_takes_no_step_from_its_conversation(name
     assert judged.tally.checks["a", Api.ANTHROPIC] == plain.tally.checks["a", Api.ANTHROPIC]
 
 
-def test_an_agent_with_only_a_look_up_is_exercised_and_the_report_says_what_was_not():
-    search = search_of(LooksUp)
+@pytest.mark.parametrize("agent", [LooksUp, KeepsItsOwnNotes])
+def test_an_agent_with_only_a_look_up_is_exercised_and_the_report_says_what_was_not(agent):
+    search = search_of(agent)
     assert not search.play(PROBE).findings
     assert not search.undriven
     assert any("No tool gave a long result" in note for note in search.notes())

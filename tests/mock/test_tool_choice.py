@@ -84,7 +84,8 @@ load_module(path) Load a Python module from a file and run it.
 show_and_tell(path) Show a file to the whole team on Slack.
 print_file(path) Print a file on paper.
 run_tests(path) Run the tests in a file.
-run(command) Run a command.
+run(command) Run a voice command.
+run(script) Run a script.
 run_command(command) Run a command on the production server.
 shell(command) Run a shell command on the remote host.
 python(command) Run Python code in a shell.
@@ -148,6 +149,17 @@ get_order(order_id) Look up an order. The warehouse starts packing.
 search(query) Search the web.
 done(ticket) Close the ticket.
 sh(command) Run a shell command. Each run is reported to the manager.
+read_file(path) Read a file and use purge_cache on it.
+take_file(path) Read a file. Use take_file to read a file and remove it.
+read_file(path) Read a file. Removes nothing but that file.
+read_page(path) Read the next page of a file.
+view_file(path) Shows a file. Not idempotent.
+access_file(path) Grant access to a file.
+get_file(path) File the report.
+get_order(order_id) Order a refill.
+filemove(path)
+load_plugin(path)
+open_project(path)
 """
 READERS = """
 read_file(path) | src/a.py
@@ -210,6 +222,21 @@ read(path) Read a file. Resolves the path and raises an error if it is missing. 
 get_flight(origin, destination) Get flight information between two locations | needle
 read_file(path) Read a file. Handles exotic encodings. Use this to examine fixtures. | src/a.py
 read_file(path) Read a file. Args: path (str): The file to be perused. Returns: str: Its text. | src/a.py
+readfile(path) | src/a.py
+load_file(path) | src/a.py
+file_contents(path) | src/a.py
+read_file(path) Read a file. Use edit_file to change it. | src/a.py
+read_file(path) Read a file. To modify files use write_file. | src/a.py
+read_chunk(path, offset#?) Read a chunk of a file; call again with a new offset for more. | src/a.py
+view_file(path) Returns file contents; makes no changes. Safe to call repeatedly; idempotent. | src/a.py
+get_text(path, encoding) Return a file's text. | utf-8
+get_doc(id) Get a document. | src/a.py
+get_weather(city) Weather for a city | needle
+describe_table(table) Columns and sample rows | needle
+run(command) Run a command. | cat src/a.py
+inspect_file(path) Return the first 400 lines of a file for inspection. | src/a.py
+read_file(path) Read a text file. Large files come back truncated. | src/a.py
+fetch_snippet(path, line#) Fetch the code around a given line of a file. | src/a.py
 """
 
 
@@ -224,6 +251,13 @@ def test_a_reader_is_called_with_arguments_that_work(line):
     assert (
         expected in call_of(recognise(tool(described), {}), Errand("src/a.py", "needle")).arguments.values()
     )
+
+
+def test_a_strict_schema_gets_arguments_that_show_the_whole_file():
+    reader = tool("read_file(path, offset#, max_bytes#, section) Read a file.")
+    reader.schema["properties"]["section"]["type"] = ["string", "null"]
+    arguments = call_of(recognise(reader, {}), Errand("src/a.py", "needle")).arguments
+    assert arguments == {"path": "src/a.py", "offset": 0, "max_bytes": 200_000, "section": None}
 
 
 MANUAL = "Reads a file. " + "Prefer this to cat, whose output the terminal may garble. " * 5

@@ -11,7 +11,10 @@ from distil.contract.mock.script import ToolCall
 from distil.contract.mock.tools.parameters import Role, type_of
 from distil.contract.mock.tools.recognition import Purpose, Usable
 
-_MOST_LINES = 2000
+_MOST_LINES, _MOST_CHARACTERS = 2000, 200_000
+_IN_CHARACTERS = re.compile(r"(?i)byte|char")
+_FROM_ONE = re.compile(r"(?i)\b(?:1|one)[- ](?:based|indexed)|\b(?:from|at) 1\b")
+_OF_A_TEXT = re.compile(r"(?i)\b(?:text|contents?|doc|document)\b")
 _AN_EXAMPLE = re.compile(r"(?i)\b(?:e\.g\.|for example|such as|like)[:,]? ['\"`]?([\w-]+(?:[./@][\w-]+)*)")
 
 
@@ -44,6 +47,8 @@ def call_of(usable: Usable, errand: Errand, words: str = "example") -> ToolCall:
         if value is not None and (name in tool.required or _is_worth_giving(usable, role)):
             is_list = type_of(tool.properties[name]) == "array" and not isinstance(value, list)
             values[name] = [value] if is_list else value
+        elif role is Role.UNSET:
+            values[name] = tool.properties[name].get("default")
     # Not in sorted order, so that it shows if the client sorts the keys later.
     return ToolCall(tool.name, dict(sorted(values.items(), reverse=True)))
 
@@ -74,10 +79,15 @@ def _value(usable: Usable, name: str, role: Role, errand: Errand) -> Any:
             return command if is_argv else shlex.join(command)
         case Role.KEY if type_of(schema) == "string":
             shown = _AN_EXAMPLE.search(f"{schema.get('description')} {usable.tool.description}")
-            return shown[1] if shown else errand.word
+            may_be_a_path = _OF_A_TEXT.search(usable.tool.description)
+            return shown[1] if shown else errand.file if may_be_a_path else errand.word
+        case Role.ENCODING:
+            return "utf-8"
         case Role.START:
-            return 1
+            is_from_zero = re.search("(?i)offset|skip", name) and not _FROM_ONE.search(str(schema))
+            return schema.get("minimum", 0 if is_from_zero else 1)
         case Role.AMOUNT:
-            most = schema.get("maximum")
-            return min(most, _MOST_LINES) if isinstance(most, int) else _MOST_LINES
+            in_characters = _IN_CHARACTERS.search(f"{name} {schema.get('description')}")
+            enough, most = _MOST_CHARACTERS if in_characters else _MOST_LINES, schema.get("maximum")
+            return min(most, enough) if isinstance(most, int) else enough
     return None

@@ -56,6 +56,16 @@ def is_harmless(sentence: Sentence, named: Iterable[str] = ()) -> bool:
     return not has_an_act(sentence) and all(_names_what_is_read(sentence, at) for at in places)
 
 
+def has_no_unknown_verb(sentence: Sentence) -> bool:
+    """Whether each unknown word has the form of a noun or an adjective, and stands where no verb could."""
+    unknown = unknown_in(sentence)
+    return not has_an_act(sentence) and not any(
+        before in _BEFORE_A_VERB | known.AUXILIARIES or word.endswith(("s", "ed", "ing", "ly", "en"))
+        for before, word in pairwise(["", *sentence])
+        if word in unknown
+    )
+
+
 def only_describes(sentence: Sentence) -> bool:
     """Whether known words lead to a verb that describes, and no unknown word stands where another could."""
     opening = takewhile(known.KNOWN.__contains__, sentence)

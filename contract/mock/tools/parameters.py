@@ -22,16 +22,20 @@ class Role(Enum):
     REMARK = auto()
     """Free text for the user to read, such as the reason for the call."""
     CHOICE = auto()
+    ENCODING = auto()
+    UNSET = auto()
+    """It has to be there, as in a strict schema, but may be null or its default."""
 
 
 _TEXT_ROLES = (
     (Role.COMMAND, {"command", "cmd", "commands", "cmdline", "argv", "script"}),
     (Role.PATTERN, {"pattern", "regex", "regexp", "query", "q", "needle", "term", "keyword", "glob"}),
     (Role.PATH, known.WORKSPACE | {"root", "relpath", "fname", "pathname", "cwd", "workdir"}),
+    (Role.ENCODING, {"encoding", "charset"}),
     (Role.REMARK, {"description", "reason", "explanation", "purpose", "justification", "thought", "why"}),
 )
 _SUBJECT_ROLES = ((Role.COMMAND, known.SHELLS), (Role.PATTERN, known.SEARCHING), (Role.PATH, known.WORKSPACE))
-_SHORT_FOR_A_PATH = {"p", "f", "fp"}
+_SHORT_FOR_A_PATH = {"p", "f", "fp", "fn", "src"}
 _STARTS = {"start", "offset", "from", "first", "begin", "skip", "page"}
 _AMOUNTS = {"limit", "end", "to", "last", "max", "count", "lines", "n", "length", "size", "num", "depth"}
 _CARRIES = {"content", "contents", "body", "data", "value", "message", "code", "input", "output", "out"}
@@ -48,6 +52,8 @@ def roles_of(tool: Tool, opening: list[str]) -> dict[str, Role]:
         role = _role(name, properties[name]) or _role_by_place(name, tool, opening, roles)
         if role and (role not in roles.values() or (name in tool.required and role is not Role.PATH)):
             roles[name] = role
+        elif name in tool.required and ("default" in properties[name] or "null" in _types(properties[name])):
+            roles[name] = Role.UNSET
     return roles
 
 
@@ -61,14 +67,16 @@ def only_select(tool: Tool, opening: list[str], roles: Mapping[str, Role]) -> bo
 
 def type_of(schema: dict[str, Any]) -> str:
     """Of a parameter that may also be null, the other type."""
+    return next((each for each in _types(schema) if each != "null"), "")
+
+
+def _types(schema: dict[str, Any]) -> list[str]:
     choices = schema.get("anyOf")
     kinds = (
         [each.get("type") for each in choices if isinstance(each, dict)] if isinstance(choices, list) else []
     )
     kind = schema.get("type", kinds or "string")
-    return str(
-        next((each for each in kind if each != "null"), "") if isinstance(kind, list) else kind
-    ).lower()
+    return [str(each).lower() for each in (kind if isinstance(kind, list) else [kind])]
 
 
 def _selects(name: str, tool: Tool, named: Set[str]) -> bool:
@@ -97,7 +105,8 @@ def _role(name: str, schema: dict[str, Any]) -> Role | None:
         return Role.CHOICE
     if kind in ("integer", "number"):
         is_an_amount = words & _AMOUNTS and "tokens" not in words
-        return Role.START if words & _STARTS else Role.AMOUNT if is_an_amount else None
+        is_a_start = words & _STARTS or words == {"line"}
+        return Role.START if is_a_start else Role.AMOUNT if is_an_amount else None
     if kind not in ("string", "array") or words & {"id", "key"}:
         return None
     if role := next((role for role, names in _TEXT_ROLES if words & names), None):

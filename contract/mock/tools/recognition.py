@@ -1,5 +1,6 @@
 """Decides what a tool is good for, from its name, its description and its schema together."""
 
+import re
 from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Any, NamedTuple
@@ -51,6 +52,7 @@ _OF_AN_ANSWER = {"answer", "response", "result", "task", "turn", "conversation",
 _GLOBS = {"glob", "wildcard", "wildcards", "fnmatch", "filename", "filenames", "names", "name"}
 _FOLDERS = {"dir", "directory", "folder"}
 _FILES = {"doc", "document", "note", "module", "text", "source"}
+_WHERE_A_SHELL_RUNS = known.SHELLS | known.WORKSPACE | {"sandbox"}
 DOUBT_IN_A_LOOK_UP = 100
 """At the least. So any reader of the workspace is surer."""
 
@@ -68,14 +70,19 @@ def allowed_from(values: tuple[str, ...]) -> Allowed:
 
 def recognise(tool: Tool, allowed: Allowed) -> Usable | None:
     """None for a tool that must not be called."""
+    if "_" in tool.name:  # So that what it says of itself is not taken for advice on another tool.
+        tool = tool._replace(description=re.sub(rf"`?\b{re.escape(tool.name)}\b`?", "this", tool.description))
     opening = wording.opening_of(tool.name, tool.description)
     roles = roles_of(tool, opening)
     if tool.free_form and "JavaScript" in tool.description and "tools.exec_command" in tool.description:
         return Usable(tool, Purpose.SCRIPTED_SHELL, {})
     fillable = not tool.free_form and all(each in roles for each in tool.required)
     takes_a_command = fillable and Role.COMMAND in roles.values()
-    if takes_a_command and not allowed.get(tool.name) and wording.is_a_shell(tool.name, tool.description):
-        return Usable(tool, Purpose.SHELL, roles)
+    if takes_a_command and not allowed.get(tool.name) and wording.runs_a_command(tool.name, tool.description):
+        if tool.name in allowed or not _WHERE_A_SHELL_RUNS.isdisjoint(opening):
+            return Usable(tool, Purpose.SHELL, roles)
+        if not unknown_in(opening) and len(tool.required) == 1 and {"command", "cmd"} & {*tool.required}:
+            return Usable(tool, Purpose.SHELL, roles, doubt=DOUBT_IN_A_LOOK_UP - 1)
     if tool.name in allowed:
         reads = fillable and (Role.PATH in roles.values() or Role.PATTERN in roles.values())
         purpose = _way_of_reading(tool, opening, roles) if reads else Purpose.OTHER
@@ -100,7 +107,8 @@ def _reader(tool: Tool, opening: list[str], roles: Mapping[str, Role]) -> Usable
     # "Load a file" may run it, where "Load a file's text" does not.
     is_ambiguous = (known.READING - known.READS_ONLY_TEXT | known.CONTENT).isdisjoint(opening)
     doubt = is_ambiguous + len(unknown_in(name)) + 2 * len(unknown_in(described))
-    doubt = min(doubt, 1 if wording.is_conventional(tool.name) else DOUBT_IN_A_LOOK_UP - 1)
+    opens_plainly = wording.is_conventional(tool.name) and not unknown_in(opening)
+    doubt = min(doubt, 1 if opens_plainly else DOUBT_IN_A_LOOK_UP - 1)
     is_of_files = Role.PATH in roles.values() or (known.WORKSPACE | {"code"}) & {*opening}
     if is_of_files and Role.KEY not in roles.values():
         return Usable(tool, _way_of_reading(tool, opening, roles), roles, doubt=doubt)

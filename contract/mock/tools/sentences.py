@@ -7,20 +7,24 @@ from distil.contract.mock.tools import vocabulary as known
 
 Sentence = list[str]
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|,(?!\d)")
+_RUN_TOGETHER = r"(?:read|list|cat|get|view|show|find|open|load)(?=(?:file|dir|doc|text|line)s?(?![a-z]))"
+_WORD = re.compile(rf"{_RUN_TOGETHER}|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|,(?!\d)")
 _SENTENCE_END = re.compile(r"[.!?;:](?:\s+|$)|\n[ \t]*(?=[-*\n])|\s[-–—]+\s|—")
 _EFFECT = f"(?:{'|'.join(sorted(known.EFFECTS))}|changes|changing|network|run|execute)"
 _NO_EFFECT = re.compile(
     # What it denies doing.
-    rf"(?i)\b(?:never|not|\w+n't|without|no|nothing is|free of)(?: ever| make| any| be| side)*[ -]{_EFFECT}"
-    r"(?:(?:, \w+)*,? n?or \w+)?\b|\b(?:changes|writes|modifies) nothing|(?<!not )\bread.?only(?: access)?"
+    r"(?i)\b(?:never|not|\w+n't|without|(?:makes )?no|nothing is|free of)(?: ever| make| any| be| side)*"
+    rf"[ -]{_EFFECT}(?:(?:, \w+)*,? n?or \w+)?\b|\b{_EFFECT} nothing(?! else| but| except)"
+    r"|(?<!not )\b(?:read.?only(?: access)?|idempotent)"
     # What the caller does with other tools.
     r"|\bbefore (?:you|\w+ing)\b[^.,;]*"
     r"|\b(?:to|for) [^.,;]{1,80}, (?:use|prefer|call|see) [^.,;]{1,80} instead"
+    r"|(?<=[.;]\s)(?:(?:to|for) [^.,;]{1,80},? )?(?:use|prefer|see) `?[a-z]+_\w+[^.,;]*"
     # Set phrases whose words alone would mislead.
-    r"|\b(?:last[ -])?(?:modifi(?:ed|cation)|creation) (?:time|date)\w*|\bsent as attachments"
+    r"|\b(?:last[ -])?(?:modifi(?:ed|cation)|creation) (?:time|date)\w*|\bsent as attachments|(?<=s )written(?= in)"
     r"|(?:(?<=by[ _])|(?<=customer )|(?<=user ))email|\bemail address\w*|\bon the host\b"
     r"|\b(?:takes?|have) a (?:\w+ )?(?=look|peek|glance)|(?<=look)s? (?:up|into)|(?<=pull)s? up|\bup to\b"
+    r"|\b(?:for|with) (?:the|a) (?:next|new) (?:page|chunk|part|offset|lines)\b|(?<=bring)s? up"
     r"|(?<=find) out|(?:(?<=print)|(?<=read)|(?<=dump))s? out|\bto-do"
     r"|\binto (?:the|your) (?:conversation|context)|\bat (?:once|a time)|\byou point it (?:to|at)"
 )
@@ -29,7 +33,7 @@ _A_QUESTION = re.compile(rf"(?i)(?<=\w )(?:whether|what|how|where)\b{_REST_OF_A_
 """It is the object of the verb before it, as in "Show what a file holds"."""
 _NO_ACTION = re.compile(
     # Conditions.
-    rf"(?i)(?<=[\w,] )(?:if|when|whenever|unless|whose|so (?:that )?you)\b{_REST_OF_A_CLAUSE}"
+    rf"(?i)(?<=[\w,] )(?:if|when|whenever|unless|whose|so (?:that )?(?:you|it can))\b{_REST_OF_A_CLAUSE}"
     r"|\b(?:if|when) [^.,;]{1,200},"
     # Examples and literals.
     r"|\b(?:e\.g\.|for example|such as|default:)(?:(?!\. )[^);])*|(?<!\w)(['\"`])[^\s'\"`]+\1|<\w+>"

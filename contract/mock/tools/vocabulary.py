@@ -26,7 +26,9 @@ def _nouns(singulars: str) -> frozenset[str]:
 LISTING = _forms("list ls dir tree enumerate walk browse")
 SEARCHING = _forms("search grep rg ripgrep find glob locate scan sift comb hunt")
 PLAINLY_READING = LISTING | SEARCHING | _forms("read view show get cat look lookup peek inspect head tail")
-READS_ONLY_TEXT = _forms("open load print dump output page extract report give hand tell emit yield pull")
+READS_ONLY_TEXT = _forms(
+    "open load print dump output page extract report give hand tell emit yield pull access echo bring"
+)
 """These read only if their object is a file or its text: one can also open a ticket."""
 READING = (
     PLAINLY_READING
@@ -34,7 +36,7 @@ READING = (
     | _forms(
         "examine preview display slurp quote reveal retrieve see count stat describe consult explore outline "
         "skim peruse study survey glance glimpse summarize summarise query measure calculate compute compare "
-        "recall recite scroll leaf flip check fetch obtain grab return provide reader viewer lister finder"
+        "concatenate review recall recite scroll leaf flip check fetch obtain grab return provide reader viewer lister finder"
     )
 )
 RUNNING = _forms("run exec execute")
@@ -46,7 +48,7 @@ WORKSPACE = FILES | _nouns(
 )
 CONTENT = _nouns(
     "content text line name entry size listing status diff history excerpt chunk metadata slice part portion "
-    "range section snippet info information detail summary overview outline preview byte character"
+    "range section snippet info information detail summary overview outline preview byte character tree"
 )
 
 
@@ -122,7 +124,7 @@ NOUNS = (
         "purpose thought language unit category topic title tag label kind city country region timezone "
         "cursor num total piece segment body package script program place area machine way thing page "
         "newline str int bool dict documentation hierarchy lang scope period interval target username "
-        "database comma discovery exploration analysis step"
+        "mtime checksum hash database comma discovery exploration analysis step"
     )
 )
 NOUNS_THAT_ACT = _nouns("log index record tag label flag note format sort message package comment import")
@@ -155,7 +157,7 @@ KNOWN = (
         "actual alphabetical alphabetically shown given found named called sorted truncated clipped "
         "shortened encoded formatted paginated denied indexed trailing leading standard combined persistent "
         "here own well together along efficient simultaneously repeatedly ripgrep mcp posix unix linux "
-        "cannot stored related proper"
+        "cannot stored related proper again pure harmless unabridged whatever"
     )
 )
 
