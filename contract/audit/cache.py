@@ -53,7 +53,7 @@ class Visit(NamedTuple):
     @property
     def is_near_the_minimum(self) -> bool:
         """If its sizes are estimates, they leave in doubt whether it is long enough to be cached."""
-        sizes = (self.view.total, *(self.view.tokens[marker.block] for marker in self.prompt.markers))
+        sizes = (self.view.total, *(self.view.tokens[marker.block] for marker in self.prompt.markers[-1:]))
         return any(_LOWEST_ESTIMATE < size / self.minimum < _HIGHEST_ESTIMATE for size in sizes)
 
     def usage(self, use: Use) -> Usage:

@@ -61,7 +61,8 @@ class ClientAudit:
             return Relation.NEW
         sent = Sent(1, exchange.line, exchange.t, ())
         descent = self._conversations.add(exchange.request, prompt, sent)
-        visit, use = self._visit(call, prompt, descent, reported)
+        visit = self._visit(call, prompt, reported)
+        use = self._cache.look(visit)
         self._place(call, visit, use, descent, sent, reported)
         if descent.not_a_rewrite and (head_break := self._head_breaks.get(descent.not_a_rewrite)):
             self._withdraw(*head_break, descent.relation)
@@ -80,23 +81,17 @@ class ClientAudit:
             self._cache.keep(visit, use)
         return descent.relation
 
-    def _visit(
-        self, call: Call, prompt: Prompt, descent: Descent[Sent], reported: Usage | None
-    ) -> tuple[Visit, Use]:
-        """Sizes are estimated, unless the verdict or a finding's price would rest on them."""
-        sized = partial(visit_of, call.exchange.request, now=call.exchange.t, settings=self._results.settings)
-        if not self._results.account.two_sided:  # There the proxy's bill is counted, and this has to agree.
-            visit = sized(prompt, count=estimate if reported else close_estimate)
-            if reported and reported.prompt and call.recording.has_head:
-                visit = visit.given_its_size(reported.prompt)
-            use = self._cache.look(visit)
-            misses = misses_of(visit, use, descent, partial(self._cache.expiry, visit.scope))
-            if reported or not (visit.is_near_the_minimum or any(miss.message for miss in misses)):
-                return visit, use
-            if descent.earlier and (old := descent.earlier.outline.prompt):
-                descent.earlier.tag.tokens = array("q", sized(old).view.tokens)
-        visit = sized(prompt)
-        return visit, self._cache.look(visit)
+    def _visit(self, call: Call, prompt: Prompt, reported: Usage | None) -> Visit:
+        """Sizes are estimated, unless whether the prompt is cached would rest on them."""
+        sized = partial(visit_of, call.exchange.request, prompt, call.exchange.t, self._results.settings)
+        if self._results.account.two_sided:  # There the proxy's bill is counted, and this has to agree.
+            return sized()
+        if reported:
+            visit = sized(estimate)
+            size = reported.prompt if call.recording.has_head else None
+            return visit.given_its_size(size) if size else visit
+        visit = sized(close_estimate)
+        return sized() if visit.is_near_the_minimum else visit
 
     def _place(
         self, call: Call, visit: Visit, use: Use, descent: Descent[Sent], sent: Sent, reported: Usage | None

@@ -145,13 +145,13 @@ def test_replay_blames_the_client_for_the_same_break(tmp_path):
     replayed = json.loads(CliRunner().invoke(main, ["replay", str(log), "--json", "-"]).stdout)
     one, other = (
         {
-            (found["line"], found["path"], found["cost_usd"])
+            (found["line"], found["path"]): found["cost_usd"]
             for found in report["findings"]
             if found["blame"] == "client"
         }
         for report in (replayed, report_of(log))
     )
-    assert one == other != set()
+    assert one and other == pytest.approx(one, rel=0.1)  # An audit estimates sizes.
 
 
 def test_a_terminal_gets_a_progress_bar(tmp_path):

@@ -19,7 +19,7 @@ TEXTS = chat("Ann", 4)
 
 @pytest.fixture
 def counted(monkeypatch):
-    """To compare two bills to the cent. An audit estimates the requests that are no finding."""
+    """To compare two bills to the cent. An audit estimates sizes."""
     monkeypatch.setattr(client, "close_estimate", tokens.count)
 
 

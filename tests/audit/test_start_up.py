@@ -47,6 +47,11 @@ def test_a_break_with_reported_usage_needs_none_either(tmp_path):
     assert loaded_for(save(tmp_path / "log.jsonl", rows), 1) == []
 
 
+def test_nor_does_a_break_without_usage(tmp_path):
+    rows = [row(0, claude(TEXTS[0])), row(1, claude(TEXTS[1], f"Hi. {SYSTEM}"))]
+    assert loaded_for(save(tmp_path / "log.jsonl", rows), 1) == []
+
+
 @pytest.mark.parametrize("text", [SYSTEM, PROGRAM * 9, json.dumps(claude(chat("Ann", 9)[-1], ""))])
 def test_an_estimate_is_near_the_count(text):
     assert estimate(text) == pytest.approx(tokens.count(text), rel=0.1)
