@@ -197,7 +197,7 @@ class ClientAudit:
             if sent.reading:
                 usage, cost, premium = reported, reported_cost, sent.reading.premium
         account.unreported += sent.reading is None
-        project = str(PurePath(call.recording.name).parent)
+        project = call.recording.project or str(PurePath(call.recording.name).parent)
         booking = Booking(project, sent.session, sent.line, sent.time, prompt.model, usage, cost, premium)
         account.book(booking, losses, ADVICE[Reason.FIRST_WRITE])
 

@@ -60,7 +60,7 @@ def audit_transcript(results: Results, recording: Recording) -> int:
     assert billed
     turns = _turns_of(billed.replies)
     rebuilt = cache(partial(_rebuilt, recording, turns, results.settings))
-    sessions, session = len(results.account.groups["session"]), _session_of(name)
+    sessions, session = len(results.account.groups["session"]), _session_of(name, billed.session_id)
     project, compared, missed = billed.project or str(PurePath(session).parent), 0, 0
     for reply, turn in turns.items():
         if not results.admits(reply.t, name, reply.id, reply.usage):
@@ -115,10 +115,12 @@ def _rebuilt(
     return findings_by_line(recording, recording.billed.requests_at(numbers), numbers, settings)
 
 
-def _session_of(name: str) -> str:
-    """A subagent's transcript belongs to the session whose folder it is in."""
+def _session_of(name: str, session_id: str) -> str:
+    """A subagent's transcript is in its session's folder or, in older releases, beside the session's own."""
     path = PurePath(name)
-    return f"{path.parent.parent}.jsonl" if path.parent.name == "subagents" else name
+    if holder := next((folder for folder in path.parents[:3] if folder.name == "subagents"), None):
+        return f"{holder.parent}.jsonl"
+    return str(path.parent / f"{session_id}.jsonl") if path.name.startswith("agent-") else name
 
 
 def _has_setting(reply: BilledReply, before: _Turn | None) -> bool | None:

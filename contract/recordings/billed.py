@@ -52,5 +52,7 @@ class Billed(Struct, frozen=True):
     replies: Sequence[BilledReply]
     """In the order of their times."""
     project: str
+    session_id: str
+    """A subagent's transcript has that of the session which ran it."""
     requests_at: RequestsAt | None
     """None unless the file also says what each request held, which can show what changed."""

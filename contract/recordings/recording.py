@@ -52,6 +52,8 @@ class Contents(Struct, frozen=True):
     """Otherwise cache markers stand where the client is known to put them."""
     notes: tuple[str, ...] = ()
     """Anything else that the file leaves unknown, as sentences."""
+    project: str = ""
+    """The folder that its client worked in, if it says."""
     billed: Billed | None = None
     """Its replies with their reported usage, where that is enough to audit it."""
 

@@ -29,6 +29,7 @@ _BY_KEYS = (
     ({"traceId", "localEndpoint"}, "a Zipkin export", _AS_OTLP),
     ({"request_body", "request_created_at"}, "a Helicone export", "save each `request_body` on a line"),
     ({"scheme", "host", "times", "request"}, "a Charles JSON session", _AS_HAR),
+    ({"id", "timestamp", "instructions"}, "an early Codex rollout, which holds no usage", _RECORD),
     ({"resourceMetrics"}, "OpenTelemetry metrics, which hold no prompts", _AS_OTLP),
     ({"projectId", "timestamp", "sessionId"}, "Langfuse's traces alone", "export the observations"),
     ({"project_id", "timestamp", "session_id"}, "Langfuse's traces alone", "export the observations"),

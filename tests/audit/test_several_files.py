@@ -5,7 +5,10 @@ import json
 import pytest
 
 from distil.contract.audit.run import audit
+from distil.contract.recordings import find_recordings
 from tests.audit.traffic import SYSTEM, chat, claude, row, save
+from tests.audit.transcripts import warm
+from tests.recordings import samples
 
 START = 1_798_872_000
 TEXTS = chat("Ann", 4)
@@ -46,3 +49,24 @@ def test_a_reply_with_no_id_counts_once_too(tmp_path):
     reply = json.dumps({"type": "message", "content": [], "usage": {"input_tokens": 4000}})
     rows = [each | {"response": reply} for each in BROKEN]
     assert audit([save(tmp_path / name, rows) for name in "ab"]).tally.requests == 4
+
+
+@pytest.mark.parametrize("place", ["s/subagents", "s/subagents/workflows/one", "."])
+def test_a_subagents_transcript_belongs_to_its_session(tmp_path, place):
+    (tmp_path / place).mkdir(parents=True, exist_ok=True)
+    save(tmp_path / "s.jsonl", warm().rows)
+    save(tmp_path / place / "agent-1.jsonl", warm("agent").rows)
+    report = audit(find_recordings([tmp_path]))
+    assert (report.tally.requests, report.tally.sessions) == (4, 1)
+
+
+def test_a_codex_fork_that_copies_its_parents_usage_is_not_billed_for_it(tmp_path):
+    meta, *rows = samples.codex_with_usage_first()
+    meta["payload"]["cwd"] = "/shop"
+    save(tmp_path / "1.jsonl", [meta, *rows])
+    later = [each | {"timestamp": samples.at(50)} for each in (meta, *rows)]
+    save(
+        tmp_path / "2.jsonl", [samples.codex_row("session_meta", id="fork", forked_from_id="thread"), *later]
+    )
+    account = audit(find_recordings([tmp_path])).account
+    assert (account.reported.prompt, list(account.groups["project"])) == (60, ["/shop"])

@@ -148,6 +148,25 @@ def codex():
     ]
 
 
+def codex_with_usage_first():
+    """As release 0.46 writes it. The second reply has two calls."""
+
+    def count(size, total):
+        info = {"total_token_usage": {"input_tokens": total}, "last_token_usage": {"input_tokens": size}}
+        return codex_row("event_msg", type="token_count", info=info)
+
+    def used(call):
+        return [
+            codex_row("response_item", type="function_call", call_id=call, name="sh", arguments="{}"),
+            codex_row("response_item", type="function_call_output", call_id=call, output="ok"),
+        ]
+
+    meta, context, question, *_, answer = codex()
+    first = [context, count(10, 10), *used("a")]
+    second = [context, count(10, 10), count(20, 30), *used("b"), *used("c")]
+    return [meta, question, *first, *second, context, count(20, 30), count(30, 60), answer]
+
+
 def gemini_row(key, kind, content, **fields):
     model = {"model": "gemini-3-pro"} if kind == "gemini" else {}
     return {"id": key, "timestamp": at(1), "type": kind, "content": content, **model, **fields}

@@ -222,3 +222,9 @@ def test_an_opencode_row_that_is_respelled_is_read_or_noted(file):
     reply["table"] = "messages"
     recording = open_recording(save(file, rows))
     assert len(list(recording.exchanges)) == 1 and "the table 'messages'" in recording.damage.notes[0]
+
+
+def test_codex_usage_that_comes_before_its_reply_belongs_to_that_reply(file):
+    save(file, s.codex_with_usage_first())
+    assert usages(file) == [{"input_tokens": size} for size in (10, 20, 30)]
+    assert [len(body["input"]) for body in bodies(file)] == [2, 4, 8]

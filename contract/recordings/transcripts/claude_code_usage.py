@@ -180,7 +180,8 @@ class UsageRows:
             self._place(reply, latest.get(reply.subagent), placed)
             latest[reply.subagent] = reply
             placed.add(reply)
-        return Billed(replies, self._project, requests_at if self.lists_requests else None)
+        session_id = str(timed[replies[0]].session)
+        return Billed(replies, self._project, session_id, requests_at if self.lists_requests else None)
 
     def _place(self, reply: BilledReply, latest: BilledReply | None, placed: set[BilledReply]) -> None:
         start = self._starts[reply]

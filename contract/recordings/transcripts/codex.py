@@ -1,4 +1,8 @@
-"""Codex rollouts: the items of one thread, in the order in which they joined its `input`."""
+"""Codex rollouts: the items of one thread, in the order in which they joined its `input`.
+
+A reply's usage follows its items. In older releases it comes before them, and each call is followed at once
+by its output.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -51,7 +55,11 @@ class _Rollout:
         self._turn_starts: list[int] = []
         self._last_input_at = 0.0
         self._answering = False
+        self._usage_came_first = False
+        """So all of the model's items, up to the next request, are one reply."""
         self._totals: object = None
+        self._origin = ""
+        """The thread that the latest `session_meta` names. A fork repeats its parent's after its own."""
         self._unanswered: dict[str, tuple[int, str]] = {}
         """Tool calls with no output yet: where one would go, and its type."""
 
@@ -60,9 +68,11 @@ class _Rollout:
         if kind == "event_msg":
             kind = payload["type"]
         match kind:
-            case "session_meta" if not self.meta:  # A fork repeats its parent's after its own.
-                self.meta = {**payload, "id": str(payload["id"])}
+            case "session_meta":
+                self._origin = str(payload["id"])
+                self.meta = self.meta or {**payload, "id": self._origin}
             case "turn_context":
+                self._usage_came_first = False
                 self._context = stated(model=payload["model"], effort=payload.get("effort"))
             case "task_started":
                 self._turn_starts.append(len(self._items))
@@ -70,11 +80,12 @@ class _Rollout:
             case "response_item":
                 self._take_item(line, payload, seconds_of(row["timestamp"]))
             case "token_usage_record":
-                self._take_usage(payload.get("usage"), payload.get("response_id"))
+                self._take_usage(line, payload.get("usage"), payload.get("response_id"))
             case "token_count" if "token_usage_record" not in self.kinds and payload.get("info"):
                 if payload["info"].get("total_token_usage") != self._totals:  # Otherwise a repeat.
                     self._totals = payload["info"].get("total_token_usage")
-                    self._take_usage(payload["info"].get("last_token_usage"))
+                    reply_id = f"{self._origin} {self._totals}"  # The same in a fork's copy of the row.
+                    self._take_usage(line, payload["info"].get("last_token_usage"), reply_id)
             case "compacted":
                 summary = _message("user", payload.get("message"))
                 self._restart([_spelled(item) for item in payload.get("replacement_history") or [summary]])
@@ -85,19 +96,24 @@ class _Rollout:
         self.kinds.add(kind)
 
     def _restart(self, items: list[bytes]) -> None:
-        self._items, self._answering, self._unanswered = items, False, {}
+        self._items, self._unanswered = items, {}
+        self._answering = self._usage_came_first = False
+
+    def _open_call(self, line: int) -> None:
+        self._abort_unanswered()
+        self.calls.append(_Call(line, self._last_input_at, self._items, len(self._items), self._context))
 
     def _take_item(self, line: int, item: Json, t: float) -> None:
         kind = item["type"]
         if kind in _NEVER_SENT:
             return
         from_model = kind == "reasoning" or kind.endswith("_call") or item.get("role") == "assistant"
-        if from_model and not self._answering and self._items:
-            self._abort_unanswered()
-            self.calls.append(_Call(line, self._last_input_at, self._items, len(self._items), self._context))
+        if from_model and self._items and not (self._answering or self._usage_came_first):
+            self._open_call(line)
         if not from_model:
             self._last_input_at = t
         self._answering = from_model
+        self._usage_came_first &= item.get("role") != "user"
         self.kinds.add(kind)
         self._items.append(_spelled(item))
         if kind in ("function_call", "custom_tool_call"):
@@ -111,11 +127,15 @@ class _Rollout:
             self._items.insert(place, jsonspans.dumps({"type": kind, "call_id": call, "output": "aborted"}))
         self._unanswered = {}
 
-    def _take_usage(self, usage: Json | None, reply_id: str | None = None) -> None:
+    def _take_usage(self, line: int, usage: Json | None, reply_id: str | None) -> None:
         self._answering = False
-        if usage and self.calls and self.calls[-1].reply is None:
-            self.calls[-1].reply = usage_reply(Api.RESPONSES, _native(usage), reply_id)
-            self.calls[-1].usage = usage
+        if not (usage and self._items) or usage.get("input_tokens") == 0:
+            return
+        reply = usage_reply(Api.RESPONSES, _native(usage), reply_id)
+        self._usage_came_first = not self.calls or self.calls[-1].reply is not None
+        if self._usage_came_first:
+            self._open_call(line)
+        self.calls[-1].reply, self.calls[-1].usage = reply, usage
 
 
 def _message(role: str, text: object) -> Json:
@@ -147,7 +167,8 @@ def read(name: str, records: Rows) -> Contents:
     records.give_to(rollout.take)
     has_head = "additional_tools" in rollout.kinds
     exchanges = _exchanges(rollout, has_head)
-    return Contents(exchanges, exact_bytes=False, has_head=has_head, notes=(_NOTE,))
+    project = str(rollout.meta.get("cwd") or "")
+    return Contents(exchanges, exact_bytes=False, has_head=has_head, notes=(_NOTE,), project=project)
 
 
 def _default_effort(calls: list[_Call]) -> str | None:
