@@ -25,6 +25,7 @@ _ANSWER = Term("altered-side-answer", "altered the answer of another endpoint")
 _COUNT = Term("altered-token-count", "altered a token count")
 _UNSERVED = Term("unserved-compaction", "did not serve the compact endpoint")
 _COUNTS = ("input_tokens", "totalTokens")
+_COUNTS_THINKING = "a client has the tokens of a whole conversation counted, with its bound thinking"
 
 
 def _passed_on(history: History) -> Iterator[tuple[Turn, Hop]]:
@@ -83,7 +84,10 @@ def check_validity(history: History) -> Iterator[Violation | None]:
         path = turn.direct.request.path
         message = f"is accepted at {path} when sent direct, but was refused with {refusal.message}"
         code, symptom = f"refused-{as_code(refusal.rule)}", f"refused: {refusal.rule}"
-        yield Violation(turn, code, symptom, message, refusal.path, assumption=refusal.assumption)
+        # No recorded client does so, and any steady change that a target makes to generation alone fails it.
+        is_known = refusal.rule != "prefix_binding" or history.seamless
+        doubt = "" if is_known or history.provider.clients_count_thinking else _COUNTS_THINKING
+        yield Violation(turn, code, symptom, message, refusal.path, assumption=doubt or refusal.assumption)
 
 
 def check_answers(history: History) -> Iterator[Violation | None]:

@@ -19,7 +19,7 @@ from distil.contract.mutants.kit.head import (
     tools,
 )
 from distil.contract.mutants.kit.history import blocks, questions, walk
-from distil.contract.mutants.kit.proxy import Behaviour, Draft, Proxy, in_counts_too
+from distil.contract.mutants.kit.proxy import Behaviour, Draft, Proxy
 from distil.contract.mutants.kit.streams import edit_events
 from distil.contract.mutants.routing import sticky_router
 from distil.contract.mutants.translator import DESTINATIONS, Translator
@@ -221,13 +221,9 @@ _BEHAVIOURS: tuple[Behaviour, ...] = (
     ),
     *(relay, reserialiser, constant_tool, constant_cut, preamble, redactor, tracer, keep_alive, usage_asker),
 )
-_EDIT_THE_PROMPT = (constant_tool, constant_cut, sorted_tools, preamble, redactor, renamer)
 
 HEALTHY: Mapping[str, Callable[[], Target]] = {
-    behaviour.__name__.replace("_", "-"): partial(
-        in_counts_too if behaviour in _EDIT_THE_PROMPT else Proxy, behaviour
-    )
-    for behaviour in _BEHAVIOURS
+    behaviour.__name__.replace("_", "-"): partial(Proxy, behaviour) for behaviour in _BEHAVIOURS
 }
 TRANSLATORS: Mapping[str, Callable[[], Target]] = {
     f"translator-to-{name}": partial(Proxy, Translator(to), Api) for name, to in DESTINATIONS.items()

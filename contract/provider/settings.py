@@ -25,6 +25,8 @@ class Settings:
     """The shortest prefix that Claude Opus and Sonnet 5.6, and unknown Claude models, cache."""
     unsure_binding_refuses: bool = True
     """On the models that may do either, whether thinking after a changed prefix is refused or let through."""
+    clients_count_thinking: bool = False
+    """Whether clients have the tokens of a whole conversation counted, with its bound thinking."""
     all_seals_bind: bool = False
     """Whether OpenAI's encrypted content and Gemini's signatures are bound to what came before them."""
     chat_long_markers: bool = True

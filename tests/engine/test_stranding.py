@@ -4,6 +4,8 @@ import pytest
 
 from distil import reference
 from distil.contract.judging.judgement import fails
+from distil.contract.provider.settings import Settings
+from distil.contract.results.report import Level
 from distil.shapes.models import models_of
 from distil.shapes.payload import PayloadKind
 from distil.shapes.script import Act, Step, ThinkingMode
@@ -13,7 +15,6 @@ from tests.engine.support import checks, judged, script, step, subject, tools, v
 BINDING = next(model.name for model in models_of(Api.ANTHROPIC) if model.binds)
 REFUSED = "refused-prefix_binding"
 CASES = {
-    "count-relayed-untouched": ([Step(Act.SIDE, 1)], (), REFUSED),
     "forms-kept-by-credential": ([Step(Act.NEW_TOKEN)], (), REFUSED),
     "stranded-without-its-store": ([Step(Act.LOST_STORE)], (), "refused-signature-after-losing-its-store"),
 }
@@ -38,6 +39,16 @@ def test_the_reference_and_a_steady_proxy_go_on(name):
         judgement = judged(chosen, session(*CASES[name][:2]))
         assert not violated(judgement), chosen.name
         assert checks(judgement, "l") >= 8
+
+
+def test_a_count_that_lacks_the_preamble_fails_only_where_clients_are_said_to_send_one():
+    counting = session([Step(Act.SIDE, 1)])
+    judgement = judged(subject("preamble"), counting)
+    assert [(cause.code, cause.level) for cause in judgement.violations] == [(REFUSED, Level.UNKNOWN)]
+    for held_to_it in ({"provider": Settings(clients_count_thinking=True)}, {"seamless": True}):
+        assert violated(judged(subject("preamble", **held_to_it), counting)) == {"l"}
+    for chosen in reference.in_both_modes():
+        assert not judged(chosen, counting).violations, chosen.name
 
 
 def test_a_batch_drops_thinking_after_a_changed_prefix_so_relaying_it_untouched_is_no_fault():

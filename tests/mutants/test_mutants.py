@@ -40,17 +40,6 @@ def drifts(*steps, then):
     return symptom
 
 
-def relays_alone(path):
-    """It changes a request for a reply, and not the same one at `path`."""
-
-    def symptom(rig):
-        plain = request(runs(1), tools=TOOLS)
-        rig.play(plain, type(plain)("POST", path, plain.headers, plain.body))
-        return rig.seen[0].body != plain.body and rig.seen[1].body == plain.body
-
-    return symptom
-
-
 def has(text, *steps):
     return lambda rig: text in json.dumps(rig.play(*steps))
 
@@ -286,7 +275,6 @@ SYMPTOMS = {
     "cache-key-randomised": lacks("mine", request([], R, prompt_cache_key="mine")),
     "cache-key-dropped": lacks("mine", request([], C, prompt_cache_key="mine")),
     "beta-header-dropped": drops_beta,
-    "count-relayed-untouched": relays_alone("/v1/messages/count_tokens"),
     "forms-kept-by-credential": drifts(ONE, TWO, then=[request(TWO, headers={"x-api-key": "two"})]),
     "stranded-without-its-store": drifts(ONE, TWO, then=[Rig.renew, TWO]),
     "frozen-in-memory": drifts(ONE, TWO, then=[Rig.restart, TWO]),

@@ -13,7 +13,7 @@ from distil.shapes import replies
 from distil.wire.api import USUAL_APIS, Api
 from distil.wire.apis import history_field
 from distil.wire.http import Clock, Request, Response, Target, Upstream, json_response
-from distil.wire.routes import api_of, counted_api, likely_route, model_in
+from distil.wire.routes import api_of, likely_route, model_in
 
 Json = dict[str, Any]
 
@@ -114,11 +114,6 @@ class Proxy:
     def close(self) -> None:
         self.restart()
         self.store.clear()
-
-
-def in_counts_too(edit: Behaviour, apis: Iterable[Api] = USUAL_APIS) -> Proxy:
-    """A proxy that makes `edit` in token counts too, since signatures cover what it changes."""
-    return Proxy(edit, apis, lambda path: api_of(path) or counted_api(path))
 
 
 @dataclass(frozen=True, slots=True)
