@@ -181,14 +181,14 @@ def exclaiming():
     return subject_for(lambda messages: [text + "!" for text in messages], keep_output=True).start()
 
 
-def test_kept_output_follows_retries_forks_edits_and_credentials():
+def test_kept_output_follows_retries_forks_and_edits_and_outlasts_a_new_key():
     target = exclaiming()
     assert history(target, ["a"]) == ["a!"]
     assert history(target, ["a", "b"]) == history(target, ["a", "b"]) == ["a!!", "b!"]
     assert history(target, ["a", "fork"]) == ["a!!", "fork!"]
     assert history(target, ["a", "b", "c"]) == ["a!!!", "b!!", "c!"]
     assert history(target, ["edited", "b"]) == ["edited!", "b!"]
-    assert history(target, ["a", "b"], key="another") == ["a!", "b!"]
+    assert history(target, ["a", "b"], key="another") == ["a!!", "b!"]
 
 
 def test_kept_output_carries_the_clients_current_markers_through_respelling():

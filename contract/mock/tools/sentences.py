@@ -21,7 +21,8 @@ _NO_EFFECT = re.compile(
     r"|\b(?:to|for) [^.,;]{1,80}, (?:use|prefer|call|see) [^.,;]{1,80} instead"
     r"|(?<=[.;]\s)(?:(?:to|for) [^.,;]{1,80},? )?(?:use|prefer|see) `?[a-z]+_\w+[^.,;]*"
     # Set phrases whose words alone would mislead.
-    r"|\b(?:last[ -])?(?:modifi(?:ed|cation)|creation) (?:time|date)\w*|\bsent as attachments|(?<=s )written(?= in)"
+    r"|\b(?:last[ -])?(?:modifi(?:ed|cation)|creation) (?:time|date)\w*"
+    r"|\bsent as attachments|(?<=s )written(?= in)"
     r"|(?:(?<=by[ _])|(?<=customer )|(?<=user ))email|\bemail address\w*|\bon the host\b"
     r"|\b(?:takes?|have) a (?:\w+ )?(?=look|peek|glance)|(?<=look)s? (?:up|into)|(?<=pull)s? up|\bup to\b"
     r"|\b(?:for|with) (?:the|a) (?:next|new) (?:page|chunk|part|offset|lines)\b|(?<=bring)s? up"

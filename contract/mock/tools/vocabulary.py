@@ -36,7 +36,8 @@ READING = (
     | _forms(
         "examine preview display slurp quote reveal retrieve see count stat describe consult explore outline "
         "skim peruse study survey glance glimpse summarize summarise query measure calculate compute compare "
-        "concatenate review recall recite scroll leaf flip check fetch obtain grab return provide reader viewer lister finder"
+        "concatenate review recall recite scroll leaf flip check fetch obtain grab return provide "
+        "reader viewer lister finder"
     )
 )
 RUNNING = _forms("run exec execute")
