@@ -1,24 +1,31 @@
 """A request's tools by name, and the names that a target gave them."""
 
-from distil.contract.prompt.model import Block, Kind, Prompt
+from functools import lru_cache
+
+from distil.contract.prompt.model import Block, Item, Kind, Prompt
 from distil.contract.prompt.parameters import setting
 
 
 def tools_by_name(prompt: Prompt) -> dict[str, tuple[Block, str]]:
     """Each with its path, deferred ones included. One with no name goes by its server or its type."""
-    found = {
-        setting(block.value, "server_label") or block.name or str(setting(block.value, "type")): (
-            block,
-            f"tools[{at}]{inner}",
-        )
-        for at, item in enumerate(prompt.items.get("tools", ()))
-        for block, inner in zip(item.blocks, item.inners, strict=True)
-    }
+    found = _declared(tuple(prompt.items.get("tools", ()))).copy()
     for at in prompt.where(_is_tool):
         block = prompt.blocks[at]
         if prompt.places[at].field != "tools":
             found.setdefault(block.name or block.type, (block, str(prompt.places[at])))
     return found
+
+
+@lru_cache(maxsize=16)
+def _declared(tools: tuple[Item, ...]) -> dict[str, tuple[Block, str]]:
+    return {
+        setting(block.value, "server_label") or block.name or str(setting(block.value, "type")): (
+            block,
+            f"tools[{at}]{inner}",
+        )
+        for at, item in enumerate(tools)
+        for block, inner in zip(item.blocks, item.inners, strict=True)
+    }
 
 
 def new_names(sent: Prompt, forwarded: Prompt) -> dict[str, str]:

@@ -13,4 +13,4 @@ def warm_up() -> None:
     for model in MODELS.values():
         facts_for(model.family.apis[0], model.name).rates()
     gc.freeze()
-    gc.set_threshold(50_000)
+    gc.set_threshold(250_000)

@@ -87,7 +87,7 @@ def _tabulate(fields: Fields, gap: str) -> Table | None:
     odd: set[int] = set()
     width = sum([len(column[0]) for column in columns])
     for column in columns:
-        if len(set(column[:16])) <= 3:
+        if column.count(column[0]) < len(column) and len(set(column[:16])) <= 3:
             usual, count = Counter(column).most_common(1)[0]
             if 0 < (len(column) - count) * width <= _CHARACTERS_PER_COLUMN * len(column):
                 odd.update(place for place, value in zip(fields, column, strict=True) if value != usual)
