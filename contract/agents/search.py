@@ -158,7 +158,10 @@ class AgentSearch:
         if self._played and not offered:
             yield "The agent offers no tools, so only its turns were checked."
         if called and not any(each.has_long_results for each in self._all_habits):
-            yield "No tool gave a long result, so what the agent does with one was not checked."
+            yield (
+                "No tool gave a long result, so what the agent does with one was not checked. "
+                "If another tool only reads files, pass --allow-tool with its name."
+            )
         if habits.continues is False:
             yield "Each question began a new conversation, so no later turn was checked. See --resume."
         if habits.sees_clock is False:

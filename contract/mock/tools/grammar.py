@@ -5,6 +5,7 @@ word has to be a known, harmless one. An unknown word is let pass only as a noun
 as in "Look up an invoice", or in a later sentence that only describes, as in "Handles exotic encodings".
 """
 
+import re
 from collections.abc import Iterable
 from itertools import pairwise, takewhile
 
@@ -25,16 +26,35 @@ _TAKES_AN_OBJECT_SAFELY = (
     | known.LEAD_INS - {"call"}
     | {"only", "not", "just", "if", "so", "both", "either"}
 )
+_OR_ANY_FILE = re.compile(r"\bor (?:\w+ ){0,3}(?:file|document)")
+"""What stands before it is a file too."""
 
 
 def unknown_in(words: Iterable[str]) -> set[str]:
     return {*words} - known.KNOWN - known.RUNNING
 
 
+def leads_up_to_a_read(sentences: list[Sentence]) -> bool:
+    """As "Give me a path, and I return the text" and "Open and return a file" do."""
+    verb, after, *_ = [*sentences[0][_verb_at(sentences[0]) :], "", ""]
+    if verb not in known.PREFACES and not (verb in known.READING and after == "and"):
+        return False
+    clauses = (
+        each[at:]
+        for each in sentences
+        for at, before in enumerate(["", *each[:-1]])
+        if not before or before in known.JOINS
+    )
+    return any(opens_as_a_read(each) and (known.CONTENT | known.FILES) & {*each} for each in clauses)
+
+
 def opens_as_a_read(sentence: Sentence) -> bool:
     """As "Return a file" and "The text of a file" do."""
     verb, *rest = sentence[_verb_at(sentence) :] or [""]
     thing = {*takewhile(lambda word: word not in _ENDS_AN_OBJECT, rest)}
+    is_kept_in_files = {"text", "contents"} & {*rest} and known.WORKSPACE & {*rest}
+    if verb in known.READING and (is_kept_in_files or _OR_ANY_FILE.search(" ".join(rest))):
+        return True
     if verb in known.READS_ONLY_TEXT:
         has_to_be_text = verb.startswith(("extract", "report", "output"))
         return bool(thing & (known.CONTENT if has_to_be_text else known.CONTENT | known.FILES))
@@ -51,7 +71,7 @@ def opens_as_a_read(sentence: Sentence) -> bool:
 
 def is_harmless(sentence: Sentence, named: Iterable[str] = ()) -> bool:
     """Whether each word is known, or names what is read. `named` have been accounted for already."""
-    unknown = unknown_in(sentence).difference(named)
+    unknown = unknown_in(sentence).difference(form for word in named for form in (word, f"{word}s"))
     places = (at for at, word in enumerate(sentence) if word in unknown)
     return not has_an_act(sentence) and all(_names_what_is_read(sentence, at) for at in places)
 
@@ -111,7 +131,8 @@ def _acts(sentence: Sentence, at: int) -> bool:
         has_no_goal = before in known.GO_WITH_TO or after in known.HARMLESS or at < _verb_at(sentence)
         return not has_no_goal and {"you", "conversation", "model"}.isdisjoint(sentence[at : at + 3])
     if before in known.JOINS and word.startswith(("page", "load", "open", "print", "tell")):
-        return after in known.OBJECTS  # As a second verb, it does something with what was read.
+        # As a second verb, it does something with what was read.
+        return after in known.OBJECTS and at > _verb_at(sentence) + 2
     if before in ("and", "then", "also") and word in known.NOUNS_THAT_ACT:
         return True
     if after not in known.OBJECTS or word in _TAKES_AN_OBJECT_SAFELY:
@@ -121,10 +142,28 @@ def _acts(sentence: Sentence, at: int) -> bool:
     return word not in known.KNOWN or before in _BEFORE_A_VERB
 
 
+def _is_plainly_of_reading(sentence: Sentence) -> bool:
+    """One can open a case or load a plugin, unless that is for its text."""
+    verb, *rest = sentence[_verb_at(sentence) :] or [""]
+    is_for_its_text = verb in known.READING and {"text", "content", "contents", "read"} & {*rest}
+    return verb in _TAKES_ANY_OBJECT | known.CONTENT or bool(is_for_its_text)
+
+
+def _only_qualifies_a_place(sentence: Sentence, at: int) -> bool:
+    """As "the kitchen folder" and "a recipe file" do. No verb can stand there."""
+    before, word, *rest = ["", *sentence][at:]
+    noun = next((each for each in rest if each in known.KNOWN), "")
+    is_in_a_phrase = before in known.DETERMINERS | {"s"} and not _is_inflected(word)
+    return is_in_a_phrase and noun in known.WORKSPACE
+
+
 def _names_what_is_read(sentence: Sentence, at: int) -> bool:
     """Whether an unknown word is part of a reading verb's object, or of a phrase that singles that out."""
     start, (before, word, after) = _verb_at(sentence), ["", *sentence, ""][at : at + 3]
-    if at <= start or sentence[start] not in _TAKES_ANY_OBJECT | known.CONTENT:
+    is_where_from = not {"from", "in"}.isdisjoint(sentence[:at]) or _is_plainly_of_reading(sentence)
+    if is_where_from and _only_qualifies_a_place(sentence, at):
+        return True
+    if at <= start or not _is_plainly_of_reading(sentence):
         return False
     heads = (each for each in range(at - 1, start, -1) if sentence[each] in _HEADS_A_PHRASE)
     head = next((each for each in heads if sentence[each - 1] not in ("a", "an", "the")), start)

@@ -122,7 +122,8 @@ def _reader(tool: Tool, opening: list[str], roles: Mapping[str, Role]) -> Usable
 
 
 def _way_of_reading(tool: Tool, opening: list[str], roles: Mapping[str, Role]) -> Purpose:
-    lists = not known.LISTING.isdisjoint(opening[: len(words_of(tool.name)) + 1])
+    of_one_file = "file" in opening and {"files", *_FOLDERS}.isdisjoint(opening)
+    lists = not (of_one_file or known.LISTING.isdisjoint(opening[: len(words_of(tool.name)) + 1]))
     if Role.PATTERN in roles.values() and (lists or not known.SEARCHING.isdisjoint(opening)):
         in_text = not {"grep", "regex", "lines", "text", "contents", "containing"}.isdisjoint(opening)
         return Purpose.GLOB if not in_text and (lists or not _GLOBS.isdisjoint(opening)) else Purpose.SEARCH

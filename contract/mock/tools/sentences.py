@@ -13,8 +13,11 @@ _SENTENCE_END = re.compile(r"[.!?;:](?:\s+|$)|\n[ \t]*(?=[-*\n])|\s[-–—]+\s|
 _EFFECT = f"(?:{'|'.join(sorted(known.EFFECTS))}|changes|changing|network|run|execute)"
 _NO_EFFECT = re.compile(
     # What it denies doing.
-    r"(?i)\b(?:never|not|\w+n't|without|(?:makes )?no|nothing is|free of)(?: ever| make| any| be| side)*"
-    rf"[ -]{_EFFECT}(?:(?:, \w+)*,? n?or \w+)?\b|\b{_EFFECT} nothing(?! else| but| except)"
+    r"(?i)\b(?:never|not|\w+n't|without|(?:makes )?no|nothing (?:is|gets)|free of)"
+    r"(?: ever| make| any| be| side)*"
+    rf"[ -]{_EFFECT}(?:(?:, \w+)*,? n?or \w+)?(?: (?:is|are) made)?\b"
+    r"|\bno \w+ (?:is|are) (?:applied|made|added)"
+    rf"|\b{_EFFECT} nothing(?! else| but| except)"
     r"|(?<!not )\b(?:read.?only(?: access)?|idempotent)"
     # What the caller does with other tools.
     r"|\bbefore (?:you|\w+ing)\b[^.,;]*"
@@ -24,10 +27,14 @@ _NO_EFFECT = re.compile(
     r"|\b(?:last[ -])?(?:modifi(?:ed|cation)|creation) (?:time|date)\w*"
     r"|\bsent as attachments|(?<=s )written(?= in)"
     r"|(?:(?<=by[ _])|(?<=customer )|(?<=user ))email|\bemail address\w*|\bon the host\b"
-    r"|\b(?:takes?|have) a (?:\w+ )?(?=look|peek|glance)|(?<=look)s? (?:up|into)|(?<=pull)s? up|\bup to\b"
+    r"|\b(?:takes?|have|sneak) a (?:\w+ )?(?=look|peek|glance)|(?<=look)s? (?:up|into)|(?<=pull)s? up"
+    r"|\bup to\b"
     r"|\b(?:for|with) (?:the|a) (?:next|new) (?:page|chunk|part|offset|lines)\b|(?<=bring)s? up"
     r"|(?<=find) out|(?:(?<=print)|(?<=read)|(?<=dump))s? out|\bto-do"
-    r"|\binto (?:the|your) (?:conversation|context)|\bat (?:once|a time)|\byou point it (?:to|at)"
+    r"|\binto (?:view|(?:the |your )?(?:conversation|context))|\bat (?:once|a time)|\byou point it (?:to|at)"
+    r"|(?<=cut) off|\bone or more\b|\bto (?:stdout|standard output)|\b(?:crack|pop|flip)s? (?=open\b)"
+    r"|\b(?:right|straight) (?:away|back)|\binto (?=a string)|\bone of (?=the|your)"
+    r"|(?<=s )written by [\w ]+|\b(?:team|production)(?:'s)? (?=folder|directory|handbook|wiki|notes|docs)"
 )
 _REST_OF_A_CLAUSE = r"(?:(?! and | then )[^.,;:])*"
 _A_QUESTION = re.compile(rf"(?i)(?<=\w )(?:whether|what|how|where)\b{_REST_OF_A_CLAUSE}")

@@ -61,6 +61,8 @@ PREPOSITIONS = _words(
     "of from by for in on at as to with within inside under about around through across between than per via "
     "using matching containing including given like outside beneath below over against without"
 )
+PREFACES = _words("give pass provide supply know see curious wondering")
+"""They open what leads up to a read, as in "Give me a path" and "Want to see a file?"."""
 SINGLES_OUT = _words(
     "of from by for in at as about with under inside within between matching containing including given "
     "using across"
@@ -71,7 +73,7 @@ LEAD_INS = DETERMINERS | _words(
     "tool function helper utility use used useful call allows lets you can to for it simple safe safely fast "
     "quick quickly efficiently powerful recursively full whole raw complete entire plain first last regex "
     "case insensitive sensitive recursive local current n exact literal numbered semantic based will need "
-    "want when should"
+    "want when should just simply please i we me ll lets let hey"
 )
 """Words that may come before the verb that opens a sentence."""
 DESCRIBING = _forms(
@@ -85,13 +87,16 @@ HARMLESS = (
         "want require allow let expect exclude limit cap number prefix separate resolve interpret decode "
         "start begin end help refuse reject restrict confine filter recurse learn know hold exist match "
         "respect honor honour utilize discover answer say mention point follow be have do exceed indicate "
-        "define escape denote represent appear occur ensure verify determine identify is are has does can"
+        "define escape denote represent appear occur ensure verify determine identify is are has does can "
+        "throw reside live lie sit belong become come seem mean cover consist refer depend differ vary "
+        "exceed fit suit suffice wonder think guess figure analyze analyse investigate debug familiarize "
+        "rely diagnose"
     )
 )
 """Verbs that do no harm to a call's own arguments and output."""
 SHAPING = _forms(
     "cite understand present escape utilize number decode skip ignore include exclude omit contain match be "
-    "have is are has"
+    "have is are has diagnose analyze analyse investigate"
 )
 """Those that do none to anything."""
 OF_THE_CALL = CONTENT | _nouns(
@@ -99,7 +104,8 @@ OF_THE_CALL = CONTENT | _nouns(
 )
 AUXILIARIES = _words("is are be been get gets")
 GO_WITH_TO = HARMLESS - READING | _words(
-    "relative path paths line start truncated cut clipped shortened relevant related similar equivalent "
+    "access relative path paths line start truncated cut clipped shortened relevant related similar "
+    "equivalent "
     "scoped respect"
 )
 """A "to" after one of these names no place that something is sent to."""
@@ -125,7 +131,11 @@ NOUNS = (
         "purpose thought language unit category topic title tag label kind city country region timezone "
         "cursor num total piece segment body package script program place area machine way thing page "
         "newline str int bool dict documentation hierarchy lang scope period interval target username "
-        "mtime checksum hash database comma discovery exploration analysis step"
+        "mtime checksum hash database comma discovery exploration analysis step margin gutter card draft "
+        "transcript manuscript memo essay guide policy spec specification template artifact asset "
+        "resource material evidence dataset schema manifest diary journal vault workbook binder cabinet "
+        "shelf fact topic subject answer problem bug behavior behaviour logic design cost token one tip "
+        "attachment failure formatting people person human developer mind eye glance moment side half"
     )
 )
 NOUNS_THAT_ACT = _nouns("log index record tag label flag note format sort message package comment import")
@@ -158,7 +168,12 @@ KNOWN = (
         "actual alphabetical alphabetically shown given found named called sorted truncated clipped "
         "shortened encoded formatted paginated denied indexed trailing leading standard combined persistent "
         "here own well together along efficient simultaneously repeatedly ripgrep mcp posix unix linux "
-        "cannot stored related proper again pure harmless unabridged whatever"
+        "cannot stored related proper again pure harmless unabridged whatever why justification hey hi "
+        "please ll re ve d m aren isn doesn don won liberally freely carefully closely straight left "
+        "curious unsure sure unfamiliar "
+        "familiar shared informational nice easy easily perfect favorite favourite trusty little even "
+        "really often sometimes rarely yet still because since though although while who wherever "
+        "whichever precisely faithfully wholly entirely completely"
     )
 )
 

@@ -65,7 +65,7 @@ def only_reads(name: str, description: str, *, declared: bool) -> bool:
         return not description.strip() and _stands_alone(words)
     if _names_a_thing(first, words):
         first = ["read", "the", *first]
-    if not grammar.opens_as_a_read(first):
+    if not (grammar.opens_as_a_read(first) or grammar.leads_up_to_a_read([first, *rest])):
         return False
     if is_conventional(name) and all(map(grammar.has_no_unknown_verb, [first, *rest])):
         return True
