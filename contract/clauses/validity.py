@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from distil.contract.apis.known_fields import unknown_fields
+from distil.contract.apis.known_fields import strays_in
 from distil.contract.clauses import Audit, Clause, Comparisons, History, Violation
 from distil.contract.clauses.side_requests import check_validity
 from distil.contract.history.turn import Turn
@@ -135,11 +135,12 @@ def _with_a_stray_field(turn: Turn, sent: Prompt) -> Violation | None:
     # A beta that the target adds can bring fields of its own, and other platforms have theirs.
     if len(set(betas)) > 1 or likely_route(turn.hop.request).platform is not Platform.DIRECT:
         return None
-    if not (added := unknown_fields(forwarded) and unknown_fields(forwarded) - unknown_fields(sent)):
+    if not (added := (strays := strays_in(forwarded)) and strays - strays_in(sent)):
         return None
-    name = min(added)
-    message = f"was given the field {name}, which the provider does not know and refuses"
-    return Violation(turn, f"added-field-{as_code(name)}", f"added the unknown field {name}", message, name)
+    kind, name = min(added)
+    what = f"the unknown field {name}" if kind == "field" else f"a null for {name}"
+    message = f"was given {what}, which the provider refuses"
+    return Violation(turn, f"added-{kind}-{as_code(name)}", f"added {what}", message, name)
 
 
 def _corrupted(turn: Turn, sent: Prompt) -> Violation | None:

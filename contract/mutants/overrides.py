@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from distil.contract.mutants.kit.head import tools
+from distil.contract.mutants.kit.head import marker_holders, tools
 from distil.contract.mutants.kit.history import blocks, walk
 from distil.contract.mutants.kit.proxy import Draft, mutant
 from distil.wire.api import Api
@@ -119,3 +119,32 @@ def account_headers_dropped(draft: Draft) -> None:
 def key_in_the_query_dropped(draft: Draft) -> Response:
     """Looks for the client's key in the headers alone."""
     return replace(draft, path=draft.path.partition("?key=")[0]).forward()
+
+
+@mutant("l", Api.ANTHROPIC, report="experientiallabs/experiential/pull/658")
+def absent_description_made_null(draft: Draft) -> None:
+    """Writes every field of its own type for a tool, set or not."""
+    for tool in tools(draft):
+        if "input_schema" in tool:
+            tool.setdefault("description", None)
+
+
+@mutant("l", Api.ANTHROPIC)
+def absent_system_text_made_null(draft: Draft) -> None:
+    """Writes the system text whether there is one or not."""
+    draft.body.setdefault("system", None)
+
+
+@mutant("l", Api.RESPONSES, report="Wei-Shaw/sub2api/issues/1874")
+def every_call_given_a_call_id(draft: Draft) -> None:
+    """Takes the provider's own calls for calls of functions."""
+    for item in draft.history:
+        if str(item.get("type")).endswith("_call") and "id" in item:
+            item.setdefault("call_id", item["id"])
+
+
+@mutant("k", Api.ANTHROPIC, report="router-for-me/CLIProxyAPI/issues/5629")
+def subagents_lifetime_dropped(draft: Draft) -> None:
+    """Gives a subagent the short lifetime, whatever it asks for."""
+    for holder in marker_holders(draft) if "x-claude-code-agent-id" in draft.headers else ():
+        holder["cache_control"].pop("ttl", None)

@@ -146,10 +146,8 @@ class PromptReader:
         for sent_as, (start, end) in _members(body, dialect.tools_holder).items():
             name = camel_case(sent_as) if dialect.is_protobuf_json else sent_as
             name = name.removeprefix(f"{dialect.tools_holder}.")
-            if name not in layout:
+            if name not in layout or body.startswith(b"null", start):
                 rest.append((name, body[start:end]))
-            elif body.startswith(b"null", start):
-                continue
             elif name != history_name:
                 found[name] = self._head_field(api, layout[name], sent_as, body[start:end])
             elif body.startswith(b"[", start):

@@ -22,6 +22,7 @@ Handler = Callable[[Request], Response]
 
 HOST = "127.0.0.1"
 BODY_LIMIT = 512 * 2**20
+UNREADABLE = "cannot read the request body as its content-encoding says"
 
 _LINGER_SECONDS = 2
 _MOST_WAITING_THREADS = 3
@@ -141,7 +142,7 @@ class _ConnectionHandler(BaseRequestHandler):
         except TooLarge:
             return self._refuse(self.server.too_large(Request(method, path, headers, b"")), method)
         except ValueError as error:
-            return self._refuse(error_response(400, f"cannot read the request body: {error}"), method)
+            return self._refuse(error_response(400, f"{UNREADABLE}: {error}"), method)
         try:
             response = self.server.handler(Request(method, path, headers, body))
         except Exception:

@@ -16,7 +16,7 @@ from distil.contract.judging.changes import steady_changes
 from distil.contract.judging.judgement import judge
 from distil.contract.mutants import MUTANTS
 from distil.contract.targets.connection import Connection
-from distil.contract.targets.loopback import serve
+from distil.contract.targets.loopback import UNREADABLE, error_response, serve
 from distil.contract.targets.mock import Mock
 from distil.contract.targets.proxy import Proxy, ProxySettings
 from distil.contract.targets.subject import Subject
@@ -88,6 +88,10 @@ CODES = {
     "seed-rounded": "dropped-digits-of-seed",
     "definitions-dropped": "dropped-$defs-of-tool-definition",
     "reasoning-ids-not-restored": "failed-signature-check",
+    "absent-description-made-null": "added-null-description",
+    "absent-system-text-made-null": "added-null-system",
+    "every-call-given-a-call-id": "added-field-call_id",
+    "subagents-lifetime-dropped": "shortened-lifetime",
     "own-field-leaked": "added-field-group",
     "text-read-as-latin1": "added-misread-characters",
     "thinking-cleared-unasked": "refused-stray_setting",
@@ -259,6 +263,15 @@ def test_a_target_may_decline_an_encoding(monkeypatch, api, encoding, status, ex
     judgement = through(declining, script(api=api, streamed=True, extras=(f"{encoding}-request",)))
     assert codes(judgement) == expected
     assert (f"declined a request in {encoding}" in changes(judgement)) == (not expected)
+
+
+def test_a_request_that_is_decoded_but_still_labelled_gzip_is_not_taken_as_declined():
+    def passing_on_the_refusal(request, upstream):
+        return error_response(400, f"{UNREADABLE}: a compressed body is damaged")
+
+    judgement = through(passing_on_the_refusal, script(extras=("gzip-request",)))
+    assert "declined a request in gzip" not in changes(judgement)
+    assert codes(judgement) == {"dropped-with-400"}
 
 
 def test_a_reply_that_is_decoded_but_still_labelled_gzip_is_lost():

@@ -4,6 +4,8 @@ import gzip
 from collections.abc import Callable
 from dataclasses import replace
 
+from distil.contract.history.turn import Received
+from distil.contract.targets.loopback import UNREADABLE
 from distil.wire.http import Request, Response
 from distil.wire.routes import SSE
 from distil.wire.transport import zstd
@@ -28,13 +30,15 @@ def plain(request: Request) -> Request:
     return replace(request, headers={name: each for name, each in request.headers.items() if name != _HEADER})
 
 
-def may_decline(request: Request, status: int) -> str:
-    """The request's encoding, if `status` is a fair way to say that the target does not know it.
+def may_decline(request: Request, answer: Received) -> str:
+    """The request's encoding, if `answer` is a fair way to say that the target does not know it.
 
-    415 is the status for that. Any error will do for an encoding that clients do not send unasked.
+    415 is the status for that. Any error will do for an encoding that clients do not send unasked, but not
+    the provider's own: then the target has sent on a body that no longer is what its header says.
     """
     encoding = request.headers.get(_HEADER, "")
-    return encoding if status == 415 or (status != 200 and encoding not in _SENT_UNASKED) else ""
+    is_own_error = answer.status != 200 and UNREADABLE not in answer.error
+    return encoding if answer.status == 415 or (is_own_error and encoding not in _SENT_UNASKED) else ""
 
 
 def encoded_reply(request: Request, response: Response) -> Response:

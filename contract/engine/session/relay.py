@@ -84,7 +84,7 @@ class Relay:
         request = self.move.request
         # Compression belongs to a socket, and a target in this process has none.
         self.received = self._ask(encoded(request) if self._running.subject.remote else plain(request))
-        if not self.hops and (encoding := may_decline(request, self.received.status)):
+        if not self.hops and (encoding := may_decline(request, self.received)):
             self.refused_encoding, self.received = encoding, self._ask(plain(request))
         if self.expansion and self.move.expands_as is Act.SPOKEN_EXPAND:
             self.received = under_its_first_id(self.received)

@@ -497,6 +497,19 @@ fast-speed:
     optional: true
     headers: {anthropic-beta: fast-mode-2026-02-01}
     body: {model: claude-opus-5, max_tokens: 64, speed: fast, messages: [{role: user, content: Hurry with $id.}]}
+# Gateways treat a request differently by who sends it.
+subagent:
+  posts:
+    path: /v1/messages?beta=true
+    headers: {x-claude-code-agent-id: a$id, x-claude-code-session-id: $id, x-app: cli, user-agent: "claude-cli/2.1.358 (external, cli)",
+              anthropic-beta: "claude-code-20250219,extended-cache-ttl-2025-04-11"}
+    body:
+      model: $model
+      max_tokens: 64
+      system:
+        - {type: text, text: "x-anthropic-billing-header: cc_version=2.1.358.0a1; cc_entrypoint=cli; cc_is_subagent=true;"}
+        - {type: text, text: You search the code., cache_control: {type: ephemeral, ttl: 1h}}
+      messages: [{role: user, content: [{type: text, text: Find $id., cache_control: {type: ephemeral, ttl: 1h}}]}]
 # One conversation asks for the long lifetime, and then for the short one.
 shorter-lifetime:
   posts:

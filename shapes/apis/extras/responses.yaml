@@ -356,6 +356,12 @@ plain-messages:
     - {role: assistant, content: I pass this on., phase: commentary}
     - {role: system, content: Be brief.}
     - {type: message, role: user, status: completed, content: [{type: input_text, text: It failed again.}]}
+later-system-message:
+  says: [{type: function_call, id: fc_$id, call_id: call_$id, name: grep, arguments: '{"pattern": "TODO"}', status: completed}]
+  answers:
+    - {type: function_call_output, call_id: call_$id, output: No match.}
+    - {role: system, content: Half of the budget is left.}
+  apart: [calls]
 item-reference:
   fields: {store: true}
   sends: [{type: item_reference, id: msg_$id}, {role: user, content: Go on from there.}]
