@@ -148,3 +148,11 @@ def subagents_lifetime_dropped(draft: Draft) -> None:
     """Gives a subagent the short lifetime, whatever it asks for."""
     for holder in marker_holders(draft) if "x-claude-code-agent-id" in draft.headers else ():
         holder["cache_control"].pop("ttl", None)
+
+
+@mutant("l", Api.RESPONSES, report="Wei-Shaw/sub2api/issues/6146")
+def custom_call_given_a_functions_id(draft: Draft) -> None:
+    """Names every call as it does those of functions."""
+    for item in draft.history:
+        if item.get("type") == "custom_tool_call" and "id" in item:
+            item["id"] = item["id"].replace("ctc_", "fc_")

@@ -92,6 +92,7 @@ CODES = {
     "absent-system-text-made-null": "added-null-system",
     "every-call-given-a-call-id": "added-field-call_id",
     "subagents-lifetime-dropped": "shortened-lifetime",
+    "custom-call-given-a-functions-id": "refused-item_id",
     "own-field-leaked": "added-field-group",
     "text-read-as-latin1": "added-misread-characters",
     "thinking-cleared-unasked": "refused-stray_setting",

@@ -23,7 +23,7 @@ from distil.wire.usage import Usage
 _BUDGET = 256 << 20
 _BYTES_PER_TOKEN = 4
 _ID_FIELDS, _LONGEST_ID = ("id", "call_id"), 64
-_ID_PREFIXES = {"function_call": "fc", "message": "msg"}
+_ID_PREFIXES = {"function_call": "fc", "custom_tool_call": "ctc", "message": "msg", "reasoning": "rs"}
 _NEED_REASONING = (Kind.TEXT, Kind.CALL)
 
 
