@@ -327,6 +327,15 @@ def test_a_strict_schema_gets_arguments_that_show_the_whole_file():
     assert arguments == {"path": "src/a.py", "offset": 0, "max_bytes": 200_000, "section": None}
 
 
+@pytest.mark.parametrize(
+    ("described", "is_called"), [("Relative path", True), ("A path or a URL", False), ("", False)]
+)
+def test_a_uri_is_given_only_where_it_is_said_to_be_a_local_path(described, is_called):
+    reader = tool("fs_cat(uri) Return file body (UTF-8).")
+    reader.schema["properties"]["uri"]["description"] = described
+    assert bool(recognise(reader, {})) == is_called
+
+
 MANUAL = "Reads a file. " + "Prefer this to cat, whose output the terminal may garble. " * 5
 
 

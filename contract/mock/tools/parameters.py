@@ -40,6 +40,7 @@ _STARTS = {"start", "offset", "from", "first", "begin", "skip", "page"}
 _AMOUNTS = {"limit", "end", "to", "last", "max", "count", "lines", "n", "length", "size", "num", "depth"}
 _CARRIES = {"content", "contents", "body", "data", "value", "message", "code", "input", "output", "out"}
 _CHOOSES_AN_ACTION = {"action", "op", "operation", "mode", "command", "method", "then", "after"}
+_LOCAL = {"path", "relative", "workspace"}
 _IDENTIFIES = {"id", "ids", "type", "date", "time", "range"}
 _ONLY_SHAPES = {"include", "exclude", "show", "with", "ignore", "only"}
 
@@ -82,7 +83,11 @@ def _types(schema: dict[str, Any]) -> list[str]:
 def _selects(name: str, tool: Tool, named: Set[str]) -> bool:
     schema, words = tool.properties[name], words_of(name)
     kind, choices = type_of(schema), str(schema.get("enum") or "")
-    if warns(f"by {name} {choices}") or warns(str(schema.get("description") or ""), known.EFFECTS):
+    described = str(schema.get("description") or "")
+    # Editors and MCP servers call a path a URI.
+    is_local = _LOCAL & {*words, *words_of(described)} and not warns(described)
+    words = ["path" if word == "uri" and is_local else word for word in words]
+    if warns(f"by {' '.join(words)} {choices}") or warns(described, known.EFFECTS):
         return False
     is_known = not unknown_in(words) - named
     if choices:
@@ -111,7 +116,8 @@ def _role(name: str, schema: dict[str, Any]) -> Role | None:
         return None
     if role := next((role for role, names in _TEXT_ROLES if words & names), None):
         return role
-    return Role.PATH if "path" in words_of(str(schema.get("description") or ""))[:6] else None
+    described = words_of(str(schema.get("description") or ""))[:6]
+    return Role.PATH if {"path", "filename", "relative"} & {*described} else None
 
 
 def _role_by_place(name: str, tool: Tool, opening: list[str], roles: dict[str, Role]) -> Role | None:

@@ -49,7 +49,7 @@ WORKSPACE = FILES | _nouns(
 )
 CONTENT = _nouns(
     "content text line name entry size listing status diff history excerpt chunk metadata slice part portion "
-    "range section snippet info information detail summary overview outline preview byte character tree"
+    "range section body snippet info information detail summary overview outline preview byte character tree"
 )
 
 
@@ -64,7 +64,7 @@ PREPOSITIONS = _words(
 PREFACES = _words("give pass provide supply know see curious wondering")
 """They open what leads up to a read, as in "Give me a path" and "Want to see a file?"."""
 SINGLES_OUT = _words(
-    "of from by for in at as about with under inside within between matching containing including given "
+    "of from by for in at as about with under beneath below inside within between matching containing including given "
     "using across"
 )
 """Prepositions that say which thing is read, or in what form. "Into" and "on" say where it goes."""
