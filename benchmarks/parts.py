@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -219,7 +220,9 @@ def files(bench: Bench) -> Iterator[str]:
         "`distil replay --lossy`, a log": lambda session: _replay("--lossy", session.log),
         "`distil compare`, two targets": lambda session: run([*compare, session.script()], ok=_JUDGED),
         "`distil audit`": lambda session: _audit(session.log),
-        "`distil audit --upstream`": lambda session: _audit(session.log, "--upstream", session.log),
+        "`distil audit --upstream`": lambda session: _audit(
+            session.log, "--upstream", shutil.copy(session.log, bench.scratch / "upstream.jsonl")
+        ),
     }
     if home := bench.peers.promptcachelint:
 
