@@ -1,5 +1,12 @@
 # LiteLLM in front of distil's mock. Choose a route with --model; docs/gateways.md has the command.
 model_list:
+  # Without --model, each request keeps its own model and API.
+  - model_name: claude-*
+    litellm_params: {model: anthropic/claude-*, api_base: "{upstream}", api_key: dummy}
+  - model_name: gpt-*
+    litellm_params: {model: openai/gpt-*, api_base: "{upstream}/v1", api_key: dummy}
+  - model_name: gemini-*
+    litellm_params: {model: gemini/gemini-*, api_base: "{upstream}/v1beta", api_key: dummy}
   - model_name: to-claude
     litellm_params: {model: anthropic/claude-sonnet-4-6, api_base: "{upstream}", api_key: dummy}
   - model_name: to-claude-cached
