@@ -64,8 +64,8 @@ PREPOSITIONS = _words(
 PREFACES = _words("give pass provide supply know see curious wondering")
 """They open what leads up to a read, as in "Give me a path" and "Want to see a file?"."""
 SINGLES_OUT = _words(
-    "of from by for in at as about with under beneath below inside within between matching containing including given "
-    "using across"
+    "of from by for in at as about with under beneath below inside within between matching containing "
+    "including given using across"
 )
 """Prepositions that say which thing is read, or in what form. "Into" and "on" say where it goes."""
 RELATIVES = _words("that which what it them")
