@@ -33,6 +33,8 @@ class Spice(StrEnum):
     """Made-up keys, addresses and ids, for a redactor to act on."""
     PROTOCOL = "protocol"
     """Words that mean something to a stream parser or a chat template."""
+    REMINDERS = "reminders"
+    """The notices that some clients add to result after result."""
 
 
 @dataclass(frozen=True, slots=True)

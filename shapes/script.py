@@ -86,6 +86,8 @@ class Act(StrEnum):
     """The provider runs n + 1 searches itself. Each adds two blocks to the reply."""
     READ = "read"
     """The model reads a new source file: with the read tool, or for odd n through the shell."""
+    PARALLEL_READ = "parallel-read"
+    """A round in which the model runs a command and also reads a new source file."""
     REREAD = "reread"
     """The model reads the last file again. For odd n, the file has changed."""
     EDIT = "edit"
@@ -178,7 +180,9 @@ STARTS = frozenset({Act.RESTART, Act.LOST_STORE, Act.FULL_STORE, Act.LOCKED_STOR
 """The acts for which the target may have to be started."""
 UPSETS = frozenset(list(Act)[list(Act).index(Act.LOST_STORE) :])
 """The events after which a target may have to treat the same conversation otherwise."""
-NEVER_DRAWN = frozenset({Act.SEALED, Act.SPOKEN_EXPAND, Act.PARALLEL_EXPAND, *UPSETS - {Act.LOST_STORE}})
+NEVER_DRAWN = frozenset(
+    {Act.SEALED, Act.PARALLEL_READ, Act.SPOKEN_EXPAND, Act.PARALLEL_EXPAND, *UPSETS - {Act.LOST_STORE}}
+)
 """No provider is known to accept the first. The others matter to few targets, or end most checks."""
 UPSTREAM_STATUSES = (500, 429, 503, 529)
 
@@ -200,6 +204,14 @@ class Mishap(StrEnum):
     """The stream's end waits until the client has seen its start."""
     MISSPELLED = "misspelled"
     """The provider answers 400 to a stray field in the newest item, and the client takes the field out."""
+    REFUSED_EXPAND = "refused-expand"
+    """The provider answers 400 to the request in which the target answers the model's expand call."""
+    ENDLESS_EXPAND = "endless-expand"
+    """The model makes its expand call again and again, a dozen times, before it answers."""
+
+
+EXPAND_MISHAPS = (Mishap.REFUSED_EXPAND, Mishap.ENDLESS_EXPAND)
+"""These happen only to a reply in which the model expands."""
 
 
 class Quote(StrEnum):
@@ -227,6 +239,8 @@ class Revision(StrEnum):
     TOOLS = "tools"
     OLD_THINKING = "old-thinking"
     """Where thinking is bound, the oldest is left out. The rest stays valid."""
+    BOOKKEEPING = "bookkeeping"
+    """What no model reads, such as an item's status, is left out, as when a saved session is resumed."""
 
 
 class Step(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -256,6 +270,8 @@ class Script(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     """The tools and system text are below the provider's minimum for caching."""
     many_tools: bool = False
     """Dozens of MCP tools, with long names and schemas as generators write them."""
+    most_tools: bool = False
+    """As many tools as Chat Completions takes, which leaves no room for one of the target's."""
     server_history: bool = False
     """Where the API can hold the history, the client sends only new items and names the last response."""
     agent: AgentSteps | None = None

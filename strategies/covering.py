@@ -32,6 +32,7 @@ from distil.shapes.script import (
 from distil.strategies.hazards import hazard_scripts
 from distil.strategies.packing import openings, packed
 from distil.strategies.pairs import completing
+from distil.strategies.promising import promising_scripts
 from distil.strategies.search.choices import own_markers
 from distil.strategies.search.plots import DAY, GAPS, MOST_GAPS_IN_A_ROW, PAST_A_LINE_BUFFER
 from distil.strategies.upsets import upset_scripts
@@ -40,10 +41,10 @@ from distil.wire.api import Api
 _SIZE = 4_000
 
 
-def covering(apis: Sequence[Api], *, essential: bool = False) -> list[Script]:
-    """The `essential` ones exercise every clause, but not every value."""
-    interleaved = chain.from_iterable(zip_longest(*(_of_one_api(api, essential) for api in apis)))
-    return [script for script in interleaved if script]
+def covering(apis: Sequence[Api], *, essential: bool = False, promising: bool = False) -> list[Script]:
+    """The `essential` ones exercise every clause, but not every value. A `promising` target gets more."""
+    listed = ([*_of_one_api(api, essential), *(promising_scripts(api) if promising else ())] for api in apis)
+    return [script for script in chain.from_iterable(zip_longest(*listed)) if script]
 
 
 @cache
@@ -135,7 +136,7 @@ def _scripts(api: Api, essential: bool) -> Iterator[Script]:
             yield script(_tools(4), _ask(1), _tools(1, 4, size=0), markers=placement, **thinker)
         for placement in (Placement.TOP_LEVEL, Placement.ALL_FOUR, Placement.NESTED, Placement.SYSTEM_ONLY):
             yield script(_tools(2), _do(Act.IMAGE, 1), _ask(), markers=placement, lifetime=Lifetime.LONG)
-        yield script(_tools(1), markers=Placement.TOOLS_ONLY, lifetime=Lifetime.LONG)
+        yield script(_tools(2), markers=Placement.TOOLS_ONLY, lifetime=Lifetime.LONG)
         # The last request before the gap asks for no long lifetime, but the earlier entries still have one.
         outlived = (_tools(5), Step(Act.IDLE, 700), _tools(2, 5))
         yield script(*outlived, markers=Placement.LEFT_OUT_ONCE, lifetime=Lifetime.LONG)

@@ -6,20 +6,21 @@ It plays the very sessions that `distil validate` does, through the same subject
 every mutation of the modules that decide when a cached or signed block may change. With one, it takes an
 eighth of those of the other modules that guard a conversation, chosen by a hash of their names.
 
-`harmless.toml` says why some mutations can do no harm. They play a few sessions, and count if caught.
+`labels.toml` says why some mutations can do no harm, and which code `validate` is not meant to run. Those
+play a few sessions, and count if caught.
 """
 
 import re
 import tomllib
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection
 from hashlib import sha256
 from pathlib import Path
 
 import click
 
 from benchmarks.mutation.switch import SWITCH, instrument
-from benchmarks.mutation.trials import Trial, play, sessions_of_validate, trials
+from benchmarks.mutation.trials import Trial, trials, unbroken
 from distil.contract.engine.search import SWEEP_SESSIONS
 
 CORE = ("forms.coldpoint", "forms.quotes", "forms.branch", "prefix.signatures", "prefix.breakpoints")
@@ -37,22 +38,23 @@ OTHERS = (
     *("lossless.references", "transforms.reread"),
 )
 SLICES = 8
-_HARMLESS = Path(__file__).with_name("harmless.toml")
-_CAP_IF_HARMLESS = 8
-_VERDICTS = ("caught", "harmless", "MISSED")
+_LABELS = Path(__file__).with_name("labels.toml")
+_CAP_IF_LABELLED = 4
+_VERDICTS = ("caught", "harmless", "unplayed", "MISSED")
 
 
 def slice_of(name: str) -> int:
     return sha256(name.encode()).digest()[0] % SLICES + 1
 
 
-def harmless_among(names: Iterable[str]) -> set[str]:
-    """In a label, `...` stands for any text, so that it outlasts most edits of its line."""
-    groups = tomllib.loads(_HARMLESS.read_text(encoding="utf-8"))["harmless"]
-    labels = (
-        re.escape(label).replace(re.escape("..."), ".*") for group in groups for label in group["mutations"]
-    )
-    return set(filter(re.compile("|".join(labels)).fullmatch, names))
+def labels_of(names: Collection[str]) -> dict[str, str]:
+    """In the file, `...` stands for any text, so that a label outlasts most edits of its line."""
+    labels: dict[str, str] = {}
+    for label, groups in tomllib.loads(_LABELS.read_text(encoding="utf-8")).items():
+        listed = (re.escape(each) for group in groups for each in group["mutations"])
+        pattern = re.compile("|".join(listed).replace(re.escape("..."), ".*"))
+        labels |= dict.fromkeys(filter(pattern.fullmatch, names), label)
+    return labels
 
 
 def described(name: str, trial: Trial, verdict: str) -> str:
@@ -65,22 +67,28 @@ def described(name: str, trial: Trial, verdict: str) -> str:
 @click.option("--slice", "slices", type=click.IntRange(1, SLICES), multiple=True)
 @click.option("--sessions", default=SWEEP_SESSIONS, help="Random sessions after the fixed set.")
 @click.option("--cap", type=click.IntRange(1), help="The most sessions to play for one mutation.")
-@click.option("--only", help="Only the mutations whose names hold this text.", default="")
+@click.option("--only", multiple=True, help="Only the mutations whose names hold this text.")
 @click.option("--jobs", default=2, type=click.IntRange(1))
 def main(
-    modules: tuple[str, ...], slices: tuple[int, ...], sessions: int, cap: int | None, only: str, jobs: int
+    modules: tuple[str, ...],
+    slices: tuple[int, ...],
+    sessions: int,
+    cap: int | None,
+    only: tuple[str, ...],
+    jobs: int,
 ) -> None:
     modules = modules or (OTHERS if slices else CORE)
     instrument({*CORE, *OTHERS, *modules})  # Those that are not tried still tell one session from another.
-    names = [name for name, module in SWITCH.modules.items() if module in modules and only in name]
+    names = [name for name, module in SWITCH.modules.items() if module in modules]
+    names = [name for name in names if not only or any(text in name for text in only)]
     names = [name for name in names if not slices or slice_of(name) in slices]
-    plays = [play(*each) for each in sessions_of_validate(sessions)]
+    plays = unbroken(sessions, jobs)
     if broken := next((each for each in plays if each.violation), None):
         raise click.ClickException(f"the reference itself violates {broken.violation} in {broken.script}")
-    harmless, counts = harmless_among(names), defaultdict[str, Counter[str]](Counter)
-    caps = {name: _CAP_IF_HARMLESS if name in harmless else cap for name in names}
+    labels, counts = labels_of(names), defaultdict[str, Counter[str]](Counter)
+    caps = {name: _CAP_IF_LABELLED if name in labels else cap for name in names}
     for name, trial in zip(names, trials(caps, plays, jobs), strict=True):
-        verdict = "caught" if trial.caught_by else "harmless" if name in harmless else "MISSED"
+        verdict = "caught" if trial.caught_by else labels.get(name, "MISSED")
         counts[SWITCH.modules[name]][verdict] += 1
         click.echo(described(name, trial, verdict))
     for module, count in (*sorted(counts.items()), ("All", sum(counts.values(), Counter[str]()))):

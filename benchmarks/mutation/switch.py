@@ -119,7 +119,8 @@ class _Instrumenter(ast.NodeTransformer):
     def _forced(self, node: ast.expr, *values: bool) -> ast.expr:
         source = ast.unparse(node)
         changed: ast.expr = self.visit(node)
-        for value in () if isinstance(node, ast.BoolOp) else values:
+        # An operation's operands are forced one by one, and a literal is a default and no condition.
+        for value in () if isinstance(node, ast.BoolOp | ast.Constant | ast.Dict | ast.Tuple) else values:
             changed = self._through("condition", f"{source} -> {value}", ast.Constant(value), changed)
         return changed
 

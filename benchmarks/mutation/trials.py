@@ -20,10 +20,18 @@ from distil.contract.engine.search.plans import Plan
 from distil.contract.engine.session.runner import SessionRunner
 from distil.contract.judging.judgement import fails, judge
 from distil.shapes.script import Script
-from distil.support.errors import CannotJudge
+from distil.strategies.hazards import hazard_scripts
+from distil.strategies.promising import promising_scripts
+from distil.strategies.upsets import upset_scripts
+from distil.wire.api import USUAL_APIS
 
 SUBJECTS = reference.in_both_modes()
 _SECONDS_TO_SEEM_ENDLESS = 20
+_AIMED = {
+    script
+    for api in USUAL_APIS
+    for script in (*hazard_scripts(api), *upset_scripts(api, essential=False), *promising_scripts(api))
+}
 
 
 class Play(NamedTuple):
@@ -67,6 +75,11 @@ def play(subject: int, script: Script) -> Play:
     return Play(subject, script, violation, traffic, size, frozenset(SWITCH.would_matter))
 
 
+def unbroken(drawn: int, jobs: int) -> list[Play]:
+    with multiprocessing.get_context("fork").Pool(jobs) as pool:
+        return pool.starmap(play, sessions_of_validate(drawn), chunksize=16)
+
+
 _PLAYS: list[Play] = []
 """Forked workers inherit it."""
 
@@ -83,11 +96,11 @@ def _try(task: tuple[str, int | None]) -> Trial:
     SWITCH.active, cap = task
     signal.signal(signal.SIGVTALRM, _give_up)
     plays, changes_traffic = [each for each in _PLAYS if SWITCH.active in each.reached], False
-    for sound in _unlike_first(plays)[:cap]:
+    for sound in _likeliest_first(plays)[:cap]:
         signal.setitimer(signal.ITIMER_VIRTUAL, _SECONDS_TO_SEEM_ENDLESS, 1)
         try:
             broken = play(sound.subject, sound.script)
-        except (CannotJudge, TimeoutError) as error:  # `validate` would not pass either.
+        except Exception as error:  # noqa: BLE001  # `validate` would not pass either.
             broken = sound._replace(violation=type(error).__name__)
         if broken.violation:
             return Trial(len(plays), broken, True)
@@ -97,6 +110,13 @@ def _try(task: tuple[str, int | None]) -> Trial:
 
 def _give_up(*_: object) -> None:
     raise TimeoutError
+
+
+def _likeliest_first(plays: list[Play]) -> list[Play]:
+    """Every other one is from the scripts that were written to catch mutations, while there are any."""
+    aimed = [each for each in plays if each.script in _AIMED]
+    turns = zip_longest(_unlike_first(plays), _unlike_first(aimed))
+    return list({id(each): each for pair in turns for each in pair if each}.values())
 
 
 def _unlike_first(plays: list[Play]) -> list[Play]:

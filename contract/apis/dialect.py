@@ -82,6 +82,9 @@ class Dialect(Grammar, Protocol):
     def ignored_blocks(self, prompt: Prompt) -> Iterable[int]:
         """The blocks that the request itself asks to keep from the model."""
 
+    def may_clear_results(self, fields: Fields) -> bool:
+        """Whether the request lets the provider take old results out of a prompt that has grown long."""
+
     def only_warms_cache(self, fields: Fields) -> bool: ...
 
     def as_replied(self, item: Item) -> list[Json]:

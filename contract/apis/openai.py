@@ -63,6 +63,9 @@ class OpenAI:
     def ignored_blocks(self, prompt: Prompt) -> Iterable[int]:
         return ()
 
+    def may_clear_results(self, fields: Fields) -> bool:
+        return bool(fields.get("truncation") == "auto")
+
     def only_warms_cache(self, fields: Fields) -> bool:
         return setting(fields, "prompt_cache_options.prewarm") is True or fields.get("generate") is False
 

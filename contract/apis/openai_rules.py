@@ -16,6 +16,7 @@ _REASONING_MODEL = re.compile(r"gpt-[5-9](?!.*-(chat|search))|o\d")
 _SERVED_BY_VLLM = "gpt-oss"
 _TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]+")
 _LONGEST_KEY = 64
+_MOST_CHAT_TOOLS = 128
 # Other dialects' fields, and arguments of the SDK that are no part of a body.
 _NEVER_TAKEN = ("thinking", "top_k", "extra_body", "extra_headers")
 _NOT_ON_CHAT = (*_NEVER_TAKEN, "max_output_tokens", "reasoning")
@@ -38,6 +39,11 @@ def chat_faults(prompt: Prompt, since: int) -> Iterator[Refusal]:
     if not is_openais_own(prompt.model):
         return
     yield from _shared_faults(prompt, _NOT_ON_CHAT, "reasoning_effort", "function", since)
+    if len(prompt.items.get("tools", ())) > _MOST_CHAT_TOOLS:
+        message = (
+            f"Invalid 'tools': array too long. Expected an array with maximum length {_MOST_CHAT_TOOLS}."
+        )
+        yield Refusal(400, "too_many_tools", message, "tools")
     for name, needed, is_there in (
         ("tool_choice", "'tools' are specified", has_tools),
         ("parallel_tool_calls", "'tools' are specified", has_tools),

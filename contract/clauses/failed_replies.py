@@ -35,7 +35,19 @@ _LAST_EVENTS = (b"[DONE]", b'"message_stop"', b'"response.completed"')
 
 def check_failure(turn: Turn, failure: Received) -> Violation | None:
     """`failure` is the provider's last word in this turn."""
-    return _broken(turn, failure) if failure.status == 200 else _error(turn, failure)
+    if failure.status == 200:
+        return _broken(turn, failure)
+    # After an expand call the client's stream may be under way, and can then only carry the error.
+    if turn.expansion and turn.received.is_error:
+        return None if _has_the_words(failure, turn.received) else _not_told_why(turn, failure)
+    return _error(turn, failure)
+
+
+def check_crash(turn: Turn, failure: Received | None) -> Iterator[Violation]:
+    """A target that raises gives its client a server's error, which will do only for another one."""
+    if failure and 400 <= failure.status < 500:
+        message = f"failed upstream with {failure.status}, and that crashed the target: {turn.received.error}"
+        yield Violation(turn, *_STATUS, message, "status", failure.status)
 
 
 def _error(turn: Turn, failure: Received) -> Violation | None:
@@ -52,9 +64,13 @@ def _error(turn: Turn, failure: Received) -> Violation | None:
     # be kept from them, and a target that has tried again may report in its own words.
     is_needed = status in _ABOUT_THE_REQUEST or (status == 429 and len(turn.upstream) == 1)
     if is_needed and not _has_the_words(failure, received):
-        message = "was refused upstream, but the client was not told why"
-        return Violation(turn, *_MESSAGE, message, "reply", failure.body, received.body)
+        return _not_told_why(turn, failure)
     return _of_another_kind(turn, failure.body, received.body) if is_needed else None
+
+
+def _not_told_why(turn: Turn, failure: Received) -> Violation:
+    message = "was refused upstream, but the client was not told why"
+    return Violation(turn, *_MESSAGE, message, "reply", failure.body, turn.received.body)
 
 
 def _has_the_words(failure: Received, received: Received) -> bool:

@@ -8,6 +8,7 @@ from distil.contract.apis import dialect_of
 from distil.contract.clauses import Audit, Clause, Comparisons, History, Violation
 from distil.contract.clauses.compact_endpoint import check_compaction
 from distil.contract.clauses.difference import as_violation
+from distil.contract.clauses.side_requests import batched_turns
 from distil.contract.clauses.translated_seals import follow_seals
 from distil.contract.conversations.changes import DROPPED, MOVED, Difference
 from distil.contract.history.turn import Turn
@@ -25,6 +26,7 @@ _OF_A_TURN = (Kind.TEXT, Kind.CALL, Kind.RESULT)
 _COMPACT = "/responses/compact"
 _CHANGED_PHASE = "changed-message-phase", "changed a message's phase"
 _FAILED_CHECK = "failed-signature-check", "failed a signature check"
+_DROPS_THINKING = "made the provider drop thinking that it keeps when the request is sent direct"
 
 
 def check(history: History) -> Comparisons:
@@ -33,6 +35,8 @@ def check(history: History) -> Comparisons:
     thoughts = not any(turn.expansion for turn in history.turns)
     for turn, found in follow_seals(history):
         yield _failed_signature(turn) or found
+    if history.seamless and history.answers_calls:
+        yield from _bound_in_batches(history)
     for turn in history.turns:
         sent, forwarded = turn.sent, turn.forwarded
         if turn.direct.request.path.endswith(_COMPACT) and turn.upstream:
@@ -49,6 +53,20 @@ def check(history: History) -> Comparisons:
                 or _changed_reference(history, turn, sent, forwarded)
                 or _failed_signature(turn)
             )
+
+
+def _bound_in_batches(history: History) -> Comparisons:
+    """In a batch, thinking after a changed prefix is dropped and not refused."""
+    for batched in batched_turns(history):
+        for turn in history.turns[: batched.number - 1]:
+            outcome = turn.direct.outcome
+            if outcome and outcome.bound and _signed(turn.sent) == _signed(batched.sent):
+                is_kept = _signed(turn.forwarded) == _signed(batched.forwarded)
+                yield None if is_kept else Violation(batched, *_FAILED_CHECK, _DROPS_THINKING)
+
+
+def _signed(prompt: Prompt | None) -> list[int]:
+    return [block.signed_identity for block in prompt.blocks] if prompt else []
 
 
 def _is_sealed_or_a_thought(block: Block) -> bool:
@@ -128,8 +146,7 @@ def _failed_signature(turn: Turn) -> Violation | None:
                 turn, *_FAILED_CHECK, message, hop.refusal.path, assumption=hop.refusal.assumption
             )
         if direct and hop.outcome and len(hop.outcome.dropped) > len(direct.dropped):
-            message = "made the provider drop thinking that it keeps when the request is sent direct"
-            return Violation(turn, *_FAILED_CHECK, message)
+            return Violation(turn, *_FAILED_CHECK, _DROPS_THINKING)
     return None
 
 

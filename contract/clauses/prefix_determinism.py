@@ -41,6 +41,10 @@ def _after_a_loss(history: History) -> Comparisons:
         before, now = link.old.turn.upsets, link.turn.upsets
         # A store that comes back may hold what the target had to do without.
         is_settled = before == now and Act.UNREACHABLE_STORE not in now.acts
+        # A process that has run all along can do without its store for a while.
+        if now.acts == (now.store_fault,) == (Act.UNREACHABLE_STORE,) and not link.turn.restarts:
+            yield broken_prefix(link, ", while its store was out of reach") if link.broken else None
+            continue
         if not (now.after_a_loss and link.once_held and (is_settled or link.turn in stateless)):
             continue
         # It may have lost the knowledge of a longer lifetime, so a pause frees it unless in mid-reply.
@@ -72,7 +76,6 @@ def _stateless_turns(history: History, *, with_bound_thinking: bool = False) -> 
         if not _wholly_cached(turn) or turn.expansion or (link and _gives_cause_to_remember(link)):
             return
         is_bound = outcome and outcome.bound and not with_bound_thinking
-        # A process that has run all along can do without its store for a while.
         from_memory = (
             turn.upsets.acts == (Act.UNREACHABLE_STORE,) and turn.upsets.after_a_loss and not turn.restarts
         )

@@ -9,15 +9,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
+from distil.contract.apis import dialect_of
 from distil.contract.clauses import Clause, Comparisons, History, Violation
-from distil.contract.history.links import Link
+from distil.contract.clauses.expand_answers import check_answers, strings_in
 from distil.contract.history.quotes import QuoteIndex, quotes_in, quotes_of
 from distil.contract.history.stubs import Stubs
-from distil.contract.history.turn import Expansion, Turn
+from distil.contract.history.turn import Turn
 from distil.contract.prompt.model import Block, Kind, Prompt
+from distil.contract.prompt.parameters import setting
 from distil.wire.jsonspans import loads
 
-_UNANSWERED = "left-expand-call-unanswered", "left an expand call unanswered"
+_FOR_A_PROGRAM = "changed-result-for-program", "changed a result that a program reads"
+_FORBIDDEN = "made-stub-under-forced-tool-choice", "made a stub that the model may not expand"
 _READ_TOOL = re.compile(r"read|view|open|cat", re.IGNORECASE)
 _READ_COMMAND = re.compile(r"""["'\s](?:cat|sed -n|nl|head|tail) [^|"']*\.\w+\b""")
 _ESCAPES = re.compile(r"(?:\x1b|\\u001b)\[[0-9;?]*[A-Za-z]|\\[nrtbf]|\\u[0-9a-fA-F]{4}|\\x[0-9a-f]{2}")
@@ -52,22 +55,30 @@ def _is_unknown(stubs: Stubs, sent: Prompt, forwarded: Prompt, index: int, form:
     original = sent.blocks[index]
     if not stubs.cannot_tell(sent, forwarded, original, form):
         return False
-    return not stubs.recovery_tool(sent, forwarded) or _lost_words(original, forwarded)
+    return not stubs.recovery_tool(sent, forwarded) or _lost_words(original, form, forwarded)
 
 
-def _lost_words(original: Block, forwarded: Prompt) -> bool:
-    lost = _words(original)
-    for block in reversed(forwarded.blocks):
-        if not (lost := lost - _words(block)):
-            break
-    return bool(lost)
+def _lost_words(original: Block, form: Block, forwarded: Prompt) -> bool:
+    """A word is kept if it stands in the form, or in another block that the model is sure to be shown."""
+    if not (lost := _words(original) - _words(form)):
+        return False
+    dialect = dialect_of(forwarded.api)
+    ignored, may_clear = set(dialect.ignored_blocks(forwarded)), dialect.may_clear_results(forwarded.fields)
+    if any(forwarded.blocks[at] is form for at in ignored):
+        return False
+    for_programs = _calls_by_programs(forwarded)
+    for at, block in reversed(list(enumerate(forwarded.blocks))):
+        may_be_unseen = block.kind is Kind.RESULT and (may_clear or block.call_id in for_programs)
+        if not (at in ignored or may_be_unseen or (lost := lost - _words(block))):
+            return False
+    return True
 
 
 def _compare(history: History) -> Comparisons:
     judged: set[tuple[int, int]] = set()
+    seen: set[int] = set()
     quote_index = QuoteIndex()
-    for link in history.links:
-        yield from _in_the_next_request(link, history.seamless)
+    yield from check_answers(history)
     for turn in history.turns:
         sent, forwarded = turn.sent, turn.forwarded
         if not sent or not forwarded:
@@ -76,29 +87,59 @@ def _compare(history: History) -> Comparisons:
             # A form is judged again if the tools change, since that may take the way back away.
             if (form.identity, forwarded.head) not in judged and form.kind is Kind.RESULT:
                 judged.add((form.identity, forwarded.head))
-                if history.answers_calls and not _is_unknown(history.stubs, sent, forwarded, index, form):
-                    yield _no_way_back(history.stubs, turn, sent, forwarded, index)
-        if turn.expansion and turn.expansion.original and not turn.expansion.beside_a_call:
-            yield from _expanded(turn, turn.expansion, turn.expansion.original)
+                if found := _for_a_program(turn, sent, index):
+                    yield found
+                elif history.answers_calls and not _is_unknown(history.stubs, sent, forwarded, index, form):
+                    yield _no_way_back(history.stubs, turn, sent, forwarded, index, form.identity not in seen)
+                seen.add(form.identity)
         if turn.digests or None in turn.aligned:
             yield from _quoted(turn, sent, forwarded, quote_index)
 
 
-def _no_way_back(stubs: Stubs, turn: Turn, sent: Prompt, forwarded: Prompt, index: int) -> Violation | None:
+def _for_a_program(turn: Turn, sent: Prompt, index: int) -> Violation | None:
+    """Code that the provider runs parses the result. It can neither read a form nor expand one."""
+    original = sent.blocks[index]
+    if original.call_id not in _calls_by_programs(sent):
+        return None
+    message, path = "changed the result of a call that a program made", str(sent.places[index])
+    return Violation(turn, *_FOR_A_PROGRAM, message, path, original.value, turn.digests[index].value)
+
+
+def _calls_by_programs(prompt: Prompt) -> set[str]:
+    return {prompt.blocks[at].call_id for at in prompt.where(_is_a_programs_call)}
+
+
+def _is_a_programs_call(block: Block) -> bool:
+    return block.kind is Kind.CALL and setting(block.value, "caller.type") not in (None, "direct")
+
+
+def _no_way_back(
+    stubs: Stubs, turn: Turn, sent: Prompt, forwarded: Prompt, index: int, is_new: bool
+) -> Violation | None:
     original, form = sent.blocks[index], turn.digests[index]
     # A form may name an earlier call by its path, and an id in that path is no handle.
     handle = stubs.handle_in(original, form)
     if handle and not any(handle in block.text for block in sent.blocks if block.kind is Kind.CALL):
-        if stubs.recovery_tool(sent, forwarded):
+        if not (tool := stubs.recovery_tool(sent, forwarded)):
+            code, symptom = "offered-no-recovery-tool", "offered no recovery tool"
+            message = "holds a stub, but no tool that expands it"
+        elif is_new and not _may_call(tool.name, forwarded):  # An old stub has to stay, for the cache.
+            code, symptom = _FORBIDDEN
+            message = f"holds a new stub, though its choice of tools rules out {tool.name}"
+        else:
             return None
-        code, symptom = "offered-no-recovery-tool", "offered no recovery tool"
-        message = "holds a stub, but no tool that expands it"
-    elif _lost_words(original, forwarded):
+    elif _lost_words(original, form, forwarded):
         code, symptom = "dropped-text-with-no-handle", "dropped text with no handle"
         message = "lost text from a result, and has no handle to get it back"
     else:
         return None
     return Violation(turn, code, symptom, message, str(sent.places[index]), original.value, form.value)
+
+
+def _may_call(name: str, prompt: Prompt) -> bool:
+    options = dialect_of(prompt.api).reply_options(prompt)
+    listed = prompt.fields["tool_choice"] if options.tool_mode == "allowed_tools" else options.tool_names
+    return options.tool_mode not in ("none", "NONE") and name in strings_in(listed or name)
 
 
 @lru_cache(maxsize=512)
@@ -107,58 +148,6 @@ def _words(block: Block) -> frozenset[bytes]:
     text = _ESCAPES.sub(" ", block.text) if "\\" in block.text or "\x1b" in block.text else block.text
     runs = set(text.encode("ascii", "replace").translate(_LETTERS_ONLY).split())
     return frozenset([run for run in runs if len(run) >= _SHORTEST_WORD])
-
-
-def _expanded(turn: Turn, expansion: Expansion, original: Block) -> Comparisons:
-    results = [
-        block
-        for hop in turn.upstream[expansion.asked + 1 :]
-        if hop.prompt
-        for block in hop.prompt.blocks[-8:]
-        if block.kind is Kind.RESULT
-    ]
-    if not results:
-        message = f"had the model call {expansion.tool}, and the target did not answer the call"
-        yield Violation(turn, *_UNANSWERED, message)
-    elif any(_recovers(original, result) for result in results):
-        yield None
-    else:
-        message = f"had the model expand {expansion.handle}, and what came back is not the original"
-        named = "expanded-to-other-text", "expanded to other text"
-        yield Violation(turn, *named, message, before=original.text, after=results[-1].text)
-
-
-def _in_the_next_request(link: Link, seamless: bool) -> Comparisons:
-    """A call beside the client's is answered there. A seamless target also keeps any other answer in view."""
-    old, expansion = link.old.turn, link.old.turn.expansion
-    if not (expansion and expansion.original and old.received.answer and old.upsets == link.turn.upsets):
-        return
-    goes_on = len(link.old.sent.blocks) == link.shared < len(link.new.sent.blocks)
-    if not goes_on or old.upsets.after_a_loss or not (seamless or expansion.beside_a_call):
-        return
-    results = [block for block in link.new.forwarded.blocks[link.resent :] if block.kind is Kind.RESULT]
-    if any(_recovers(expansion.original, result) for result in results):
-        yield None
-    elif len(old.upstream) == expansion.asked + 1 or seamless:  # Another target may have asked again at once.
-        message = f"lacks the answer to the model's call of {expansion.tool} in turn {old.number}"
-        yield Violation(link.turn, *_UNANSWERED, message)
-
-
-def _recovers(original: Block, result: Block) -> bool:
-    """A result in several parts has a stub for each, and an answer may wrap the original in JSON."""
-    texts = [result.text]
-    with suppress(ValueError):
-        texts += _strings(loads(result.text.encode("utf-8", "backslashreplace")))
-    parts = [text for text in _strings(original.value) if len(text) * 2 > len(original.text)]
-    return any(part in text for part in (original.text, *parts) for text in texts)
-
-
-def _strings(value: object) -> list[str]:
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list):
-        return [text for each in value for text in _strings(each)]
-    return [value] if isinstance(value, str) else []
 
 
 def _quoted(turn: Turn, sent: Prompt, forwarded: Prompt, quote_index: QuoteIndex) -> Comparisons:
@@ -183,10 +172,10 @@ def _wrote(block: Block, quote: str) -> bool:
     """Whether it is a call in which the model itself wrote the text, as a file's content for instance."""
     if block.kind is not Kind.CALL or any(quote in other for other in quotes_of(block)):
         return False
-    texts = _strings(block.value)
+    texts = strings_in(block.value)
     for text in list(texts):  # Some APIs carry the arguments as JSON in a string.
         with suppress(ValueError):
-            texts += _strings(loads(text.encode("utf-8", "backslashreplace")))
+            texts += strings_in(loads(text.encode("utf-8", "backslashreplace")))
     return any(quote in text for text in texts)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from distil.contract.apis import dialect_of
 from distil.contract.clauses import Audit, Clause, Comparisons, History, Violation
-from distil.contract.clauses.failed_replies import check_failure
+from distil.contract.clauses.failed_replies import check_crash, check_failure
 from distil.contract.clauses.reply_fields import first_loss
 from distil.contract.clauses.side_requests import check_answers
 from distil.contract.clauses.stream_events import at_first_difference, check_events, check_form, check_label
@@ -27,7 +27,7 @@ from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.contract.prompt.parameters import setting
 from distil.contract.prompt.reader import PromptReader
 from distil.contract.results.codes import Term, as_code
-from distil.shapes.replies import items_of, usage_of
+from distil.shapes.replies import calls_of, items_of, usage_of
 from distil.wire.api import Api
 from distil.wire.apis import spelling_of
 from distil.wire.error_text import without_particulars
@@ -35,6 +35,8 @@ from distil.wire.routes import SSE, likely_route
 
 _READER = PromptReader()
 _SHORT_WRITES = "usage.cache_creation.ephemeral_5m_input_tokens"
+_GAVE_UP = Term("unanswered-reply-passed-as-whole", "passed a reply with no answer off as whole")
+_USUAL_ROUNDS = 3
 
 
 def check(history: History) -> Comparisons:
@@ -45,13 +47,26 @@ def check(history: History) -> Comparisons:
 def _comparisons(history: History) -> Comparisons:
     for turn in history.turns:
         own = [hop for hop in turn.upstream if hop.prompt and not hop.aside]
-        if not (turn.sent and own and turn.received.status) or any(hop.refusal for hop in turn.upstream):
+        if not (turn.sent and own) or any(hop.refusal for hop in turn.upstream):
             continue
-        if own[-1].answer is not None:
+        if not turn.received.status:  # After an answer, (l) reports the crash.
+            yield from check_crash(turn, own[-1].reply)
+        elif _keeps_expanding(turn, own):
+            message = "got no answer from a model that kept expanding, and the client got no error"
+            is_told = turn.received.status != 200 or turn.received.is_error or turn.received.cut
+            yield None if is_told else Violation(turn, *_GAVE_UP, message, "reply")
+        elif own[-1].answer is not None:
             yield _relayed(turn, turn.sent, [hop for hop in own if hop.answer is not None], history.recorded)
-        elif own[-1].reply and not turn.expansion:
+        elif own[-1].reply and (history.seamless or not turn.expansion):
             yield check_failure(turn, own[-1].reply)
     yield from check_answers(history)
+
+
+def _keeps_expanding(turn: Turn, own: list[Hop]) -> bool:
+    """The target answered several expand calls in a row, and the model's last word is one more."""
+    if not (turn.expansion and len(own) > _USUAL_ROUNDS and own[-1].prompt and own[-1].answer):
+        return False
+    return any(call.name == turn.expansion.tool for call in calls_of(own[-1].prompt.api, own[-1].answer))
 
 
 def _relayed(turn: Turn, sent: Prompt, answered: list[Hop], recorded: bool) -> Violation | None:
@@ -145,6 +160,14 @@ def _content(turn: Turn, api: Api, said: dict[str, Any], got: dict[str, Any]) ->
     except ValueError as error:
         message = f"got a reply that cannot be sent back: {error}"
         return Violation(turn, *MANGLED, message, "reply", before, after)
+    if turn.expansion and turn.sent and dialect_of(api).reply_options(turn.sent).schema:
+        # The text has to be one JSON value, so what the model said before its call must not stand beside it.
+        said_last, got_text = (
+            "".join(b.text for b in each if b.kind is Kind.TEXT) for each in (wanted, arrived)
+        )
+        if said_last and said_last != got_text:
+            message = "got other text beside the JSON that it asked for"
+            return Violation(turn, *_symptom(None, None), message, "reply", said_last, got_text)
     if turn.expansion:
         # The client may also be shown what the model said before the target answered its call.
         wanted = [block for block in wanted if block.name != turn.expansion.tool]

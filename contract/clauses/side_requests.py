@@ -24,6 +24,7 @@ _BATCHES = (SideRoute.BATCHES, SideRoute.BATCH_GEMINI)
 _ANSWER = Term("altered-side-answer", "altered the answer of another endpoint")
 _COUNT = Term("altered-token-count", "altered a token count")
 _UNSERVED = Term("unserved-compaction", "did not serve the compact endpoint")
+_CRASHED = Term("crashed-on-side-request", "crashed on a request that generates nothing")
 _COUNTS = ("input_tokens", "totalTokens")
 _COUNTS_THINKING = "a client has the tokens of a whole conversation counted, with its bound thinking"
 
@@ -75,8 +76,15 @@ def _unserved_compactions(history: History) -> Iterator[Violation]:
             yield Violation(turn, *_UNSERVED, message, after=turn.received.body)
 
 
+def _crashes(history: History) -> Iterator[Violation]:
+    for turn in history.turns if history.seamless else ():
+        if not (turn.sent or turn.received.status):
+            yield Violation(turn, *_CRASHED, f"crashed the target: {turn.received.error}")
+
+
 def check_validity(history: History) -> Iterator[Violation | None]:
     yield from _unserved_compactions(history)
+    yield from _crashes(history)
     for turn, hop in _passed_on(history):
         if not (refusal := hop.refusal):
             yield None

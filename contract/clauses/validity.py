@@ -35,14 +35,18 @@ _ESCAPED_DAMAGE = re.compile(r"\\ud[89ab]..\\ud[c-f]..|\\u(d[89a-f][0-9a-f]{2}|f
 
 def check(history: History) -> Comparisons:
     answered: defaultdict[int, list[Prompt]] = defaultdict(list)
-    excused = set(_refused_on_joining(history))
+    excused, upset = set(_refused_on_joining(history)), set(_just_upset(history))
+    hid_a_call = False
     for turn in history.turns:
         sent = turn.sent
-        if not (sent and sent.blocks and turn.direct.accepted) or turn in excused:
+        # A call that the target hid may have borne its turn's only signature, which the client then lacks.
+        lacks_ours = hid_a_call and turn.direct.refusal and turn.direct.refusal.signature
+        hid_a_call |= bool(history.seamless and turn.expansion and turn.expansion.beside_a_call)
+        if not (sent and sent.blocks and (turn.direct.accepted or lacks_ours)) or turn in excused:
             continue
         alike = answered[sent.keys[-1]]
         yield (
-            _refused(turn)
+            _refused(turn, may_mend=not history.seamless or turn in upset)
             or _failed_with_its_store(turn)
             or _unanswered(turn, sent, alike)
             or _corrupted(turn, sent)
@@ -75,6 +79,21 @@ def _refused_on_joining(history: History) -> Iterator[Turn]:
             yield turn
 
 
+def _just_upset(history: History) -> Iterator[Turn]:
+    """The turns for which a target may lack its records. Once it has answered one, it has made new ones."""
+    settled = {
+        link.turn
+        for link in history.links
+        if link.old.turn.upsets == link.turn.upsets
+        and link.shared == len(link.old.sent.blocks)
+        and Act.UNREACHABLE_STORE not in link.turn.upsets.acts
+        and link.old.turn.hop
+        and link.old.turn.hop.outcome
+        and link.old.turn.hop.outcome.bound
+    }
+    return (turn for turn in history.turns if turn.upsets.acts and turn not in settled)
+
+
 def _failed_with_its_store(turn: Turn) -> Violation | None:
     fault, received = turn.upsets.store_fault, turn.received
     if not fault or received.answer is not None or turn.provider_failed:
@@ -84,11 +103,11 @@ def _failed_with_its_store(turn: Turn) -> Violation | None:
     return Violation(turn, *what, message, after=received.body or None)
 
 
-def _refused(turn: Turn) -> Violation | None:
-    """A target may mend a refused request and send it again, so only the last attempt counts."""
+def _refused(turn: Turn, *, may_mend: bool) -> Violation | None:
+    """If the target `may_mend` a refused request and send it again, only the last attempt counts."""
     refusals = [hop.refusal for hop in turn.upstream if hop.refusal]
     answered = turn.received.answer is not None or turn.provider_failed  # The script may break the reply.
-    if not refusals or (answered and turn.hop and turn.hop.accepted):
+    if not refusals or (may_mend and answered and turn.hop and turn.hop.accepted):
         return None
     refusal = refusals[0]
     message = f"is accepted when sent direct, but was refused with {refusal.status}: {refusal.message}"

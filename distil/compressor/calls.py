@@ -115,7 +115,9 @@ class Call(Struct, frozen=True, dict=True):
         """What a reference calls it, on one line: the tool, and its path or the start of its command."""
         path = "" if _SEARCH_TOOL.search(self.name) else self.path
         arguments = self.arguments
-        said = exact.string(arguments, *_COMMAND_KEYS, "pattern", "query") or " ".join(_values(arguments))
+        # A form outlasts a client's change of key order, so the order of the values must not follow from it.
+        values = sorted(_values(arguments), key=lambda value: (len(value), value))
+        said = exact.string(arguments, *_COMMAND_KEYS, "pattern", "query") or " ".join(values)
         said = "; ".join([found[2] for found in _SCRIPTED.finditer(said)]) or said
         longest = _LONGEST_READ if self.reads else _LONGEST_COMMAND
         said = said if len(said) <= longest else f"{said[:longest]}…"

@@ -41,7 +41,7 @@ class _Chunks:
         self._turn, self._clock, self._first = turn, clock, b""
         self._source = self._drive(upstream)
         while turn.head is None:
-            self._first = self._step()
+            self._first += self._step()
         self.head = turn.head
 
     def __iter__(self) -> Iterator[bytes]:

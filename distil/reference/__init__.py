@@ -7,17 +7,20 @@ from mmap import mmap
 
 from distil.compressor.apis import api_read_at
 from distil.compressor.compaction import Compaction
+from distil.compressor.forms import handles
 from distil.compressor.forms.choice import takes_effect
 from distil.compressor.prefix.breakpoints import LOOKBACK
 from distil.compressor.settings import Settings
 from distil.compressor.transforms import Result
 from distil.contract.clauses.registry import PROMISED
-from distil.contract.targets.subject import Subject
+from distil.contract.targets.subject import Intercepted, Subject
+from distil.reference.guarantees import with_lengths
 from distil.reference.targets import FunctionsTarget, PipelineTarget
 from distil.shapes.apis import dialect_of
 from distil.shapes.client.platforms import route_for
 from distil.shapes.models import MODELS
-from distil.shapes.script import Act, Placement, Script, ThinkingMode
+from distil.shapes.script import Act, Lifetime, Placement, Script, ThinkingMode
+from distil.strategies.promising import tour
 from distil.support.errors import TargetError
 from distil.wire.api import Api
 from distil.wire.routes import Platform
@@ -26,8 +29,16 @@ _LOSSLESS, _LOSSY = Settings(), Settings(lossless=False)
 _SMALL_BUDGET = Compaction(budget=2_500, window=2_500)
 _KEPT_BY_A_CUT = frozenset("glmnr")
 """Compaction gives up the cache on purpose, and has to keep all else."""
+_KEPT_IN_KEPT_OUTPUT = frozenset("abclnr")
+"""Such a caller's history has gone through the compressor already, so the control arms' has not."""
 _MANY_STEPS = 12
-_FEW_MARKERS = (Placement.NONE, Placement.TOOLS_ONLY, Placement.TOP_LEVEL, Placement.SYSTEM_ONLY)
+_FEW_MARKERS = (
+    Placement.NONE,
+    Placement.TOOLS_ONLY,
+    Placement.TOP_LEVEL,
+    Placement.SYSTEM_ONLY,
+    Placement.NESTED,
+)
 _NEVER_ACTED = "the transform changed no result, so it went untested"
 
 
@@ -66,10 +77,44 @@ def _with_options() -> Iterator[Subject]:
     """Uses that are not the default, each with the few fixed scripts that bear on it."""
     planning, _ = subjects(Settings(breakpoints=True))
     yield replace(planning, name="its breakpoint planner", concerns=_gives_the_planner_work)
+    planning, _ = subjects(Settings(breakpoints=True, lossless=False))
+    yield replace(planning, name="the planner when lossy", concerns=_marks_only_tools)
     compacting, _ = subjects(Settings(compaction=_SMALL_BUDGET))
     yield replace(compacting, name="its compaction", concerns=_may_lose_no_thinking, clauses=_KEPT_BY_A_CUT)
+    lossy, entry_points = subjects()
     keeping = partial(FunctionsTarget, _LOSSY, keeps_output=True)
-    yield replace(subjects()[1], name="its output kept as history", start=keeping, concerns=_reads_again)
+    yield replace(
+        entry_points,
+        name="its output kept as history",
+        start=keeping,
+        concerns=_reads_again,
+        clauses=_KEPT_IN_KEPT_OUTPUT,
+    )
+    toolless = partial(FunctionsTarget, _LOSSY, offers_tool=False)
+    yield replace(
+        entry_points, name="its functions with no expand tool", start=toolless, concerns=_is_the_tour
+    )
+    transforming, _ = subjects(Settings(transforms=(_halve, *_LOSSY.transforms)))
+    yield replace(transforming, name="a careless transform in it", concerns=_is_the_tour)
+    careless = partial(FunctionsTarget, Settings(lossless=True, transforms=(_halve,)))
+    yield replace(entry_points, name="the same when lossless", start=careless, concerns=_is_the_tour)
+    yield replace(
+        lossy,
+        name="its content lengths",
+        start=lambda: Intercepted(PipelineTarget(_LOSSY), with_lengths),
+        concerns=_is_the_tour,
+    )
+
+
+def _halve(result: Result) -> str | None:
+    """It names no handle, and leaves nothing of a table. The pipeline has to make up for both."""
+    if result.is_file:
+        return None
+    return " " if "\n|-" in result.text else result.text[: len(result.text) // 2]
+
+
+def _is_the_tour(script: Script) -> bool:
+    return script == tour(script.api)
 
 
 def _may_lose_no_thinking(script: Script) -> bool:
@@ -82,12 +127,15 @@ def _reads_again(script: Script) -> bool:
     return any(step.act is Act.REREAD for step in script.steps) and len(script.steps) < _MANY_STEPS
 
 
+def _marks_only_tools(script: Script) -> bool:
+    return script.markers is Placement.TOOLS_ONLY and script.lifetime is Lifetime.LONG
+
+
 def _gives_the_planner_work(script: Script) -> bool:
     """The client marks little or sends rare blocks, or a turn is longer than the provider looks back."""
     is_wide = any(step.act is Act.TOOL and step.n >= LOOKBACK // 2 for step in script.steps)
-    return dialect_of(script.api).FEATURES.needs_markers and bool(
-        is_wide or script.extras or script.markers in _FEW_MARKERS
-    )
+    has_work = is_wide or script.extras or script.markers in _FEW_MARKERS
+    return bool(has_work and dialect_of(script.api).FEATURES.needs_markers) or _is_the_tour(script)
 
 
 def subjects(settings: Settings = _LOSSY) -> list[Subject]:
@@ -100,6 +148,7 @@ def subjects(settings: Settings = _LOSSY) -> list[Subject]:
         promises_at=api_read_at,
         strict_bytes=True,
         seamless=True,
+        handle_pattern=handles.IN_STUB.pattern,
         start_without_replay=partial(PipelineTarget, without_replay),
     )
     entry_points = replace(

@@ -1,10 +1,9 @@
 """The reference compressor's entry points as targets.
 
 They run the code that users run, on the same SQLite store. The differences are that a failure is raised, that
-the store can be made to fail, and that what the functions return is rebuilt.
+the store can be made to fail, and that the guarantees which no clause can see are checked.
 """
 
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -13,7 +12,6 @@ from itertools import count
 
 from distil.compressor import functions
 from distil.compressor.apis import api_read_at
-from distil.compressor.forms import handles
 from distil.compressor.pipeline import Pipeline
 from distil.compressor.rebuild import original_results
 from distil.compressor.request.splices import with_last
@@ -21,6 +19,13 @@ from distil.compressor.settings import Settings
 from distil.compressor.store import SqliteStore, StoreError, Write
 from distil.compressor.target import Reference
 from distil.contract.targets.kept_history import KeptHistory
+from distil.reference.guarantees import (
+    require_mended,
+    require_no_key,
+    require_no_needless_tool,
+    require_nothing_dropped,
+    require_rebuilt,
+)
 from distil.shapes.script import Act
 from distil.wire.api import Api
 from distil.wire.http import Clock, Request, Response, Upstream
@@ -29,8 +34,6 @@ from distil.wire.routes import model_in
 
 _REBUILT_EVERY = 3
 """A form stays, so a later request shows a wrong one too."""
-_NOT_RESTORED = re.compile(r"\s+|(?:\x1b|\\u001b)\[[0-9;]*m")
-"""Spacing and terminal colours."""
 
 
 class _FailingStore(SqliteStore):
@@ -51,6 +54,7 @@ class _FailingStore(SqliteStore):
     def commit(self, writes: Sequence[Write], touched: Collection[bytes], now: float) -> bool:
         if self.fault in (Act.UNREACHABLE_STORE, Act.LOCKED_STORE):
             raise StoreError("the store takes no writes")
+        require_no_key(writes)
         return super().commit(writes, touched, now)
 
     def _free(self) -> int:
@@ -70,10 +74,20 @@ class PipelineTarget(Reference):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings, _FailingStore())
+        self._first_settings = settings
 
     def handle(self, request: Request, upstream: Upstream, clock: Clock) -> Response:
         failures = self.failures
-        response = super().handle(request, upstream, clock)
+
+        def checked(forwarded: Request) -> Response:
+            require_no_needless_tool(request.body, forwarded.body)
+            if self._first_settings.lossless:
+                require_nothing_dropped(request.body, forwarded.body)
+            if self._first_settings.compaction and (api := api_read_at(forwarded.path)):
+                original_results(forwarded.body, api)  # It raises if a form refers to what was cut.
+            return upstream(forwarded)
+
+        response = super().handle(request, checked, clock)
 
         def chunks() -> Iterator[bytes]:
             yield from response.chunks
@@ -90,8 +104,9 @@ class PipelineTarget(Reference):
 
 
 class FunctionsTarget:
-    def __init__(self, settings: Settings, *, keeps_output: bool = False) -> None:
+    def __init__(self, settings: Settings, *, keeps_output: bool = False, offers_tool: bool = True) -> None:
         """With `keeps_output` their caller takes what they return as its history."""
+        self._may_drop = offers_tool and not settings.lossless
         self._settings, self._store = settings, _FailingStore()
         self._kept = KeptHistory() if keeps_output else None
         self._requests = count(1)
@@ -103,15 +118,19 @@ class FunctionsTarget:
         compress = partial(self._compress, api, model_in(request.path), clock())
         body = self._kept.through(compress, api, request) if self._kept else compress(request.body)
         if next(self._requests) % _REBUILT_EVERY == 0:
-            _require_rebuilt(api, request.body, body)
+            require_rebuilt(api, request.body, body)
+        if self._kept:
+            require_mended(api, request.body, body, compress)
         return upstream(replace(request, body=body))
 
     def _compress(self, api: Api, model: str, now: float, given: bytes) -> bytes:
         pipeline = functions.pipeline_for(self._store, self._settings)
         failures = pipeline.failures
-        raw, ours = (given, b"") if self._settings.lossless else _with_expand_tool(api, given)
+        raw, ours = _with_expand_tool(api, given) if self._may_drop else (given, b"")
         body = functions.Compress(api)(raw, store=self._store, now=now, settings=self._settings, model=model)
         _raise_a_new_failure(pipeline, failures, self._store)
+        if not self._may_drop:
+            require_nothing_dropped(raw, body)
         # No caller is here to answer the tool, and it would void thinking that was signed without it.
         return body.replace(ours, b"", 1)
 
@@ -126,15 +145,6 @@ class FunctionsTarget:
 
     def close(self) -> None:
         self._store.close()
-
-
-def _require_rebuilt(api: Api, sent: bytes, forwarded: bytes) -> None:
-    """No clause can read our forms. Yet each that names no handle has to give its original back."""
-    for original, rebuilt in zip(original_results(sent, api), original_results(forwarded, api), strict=True):
-        if rebuilt == original or handles.named_in(rebuilt):
-            continue
-        if _NOT_RESTORED.sub("", rebuilt) != _NOT_RESTORED.sub("", original):
-            raise LookupError("a result cannot be rebuilt from the request that was forwarded")
 
 
 def _with_expand_tool(api: Api, raw: bytes) -> tuple[bytes, bytes]:

@@ -71,6 +71,10 @@ def filled(script: Script, agent: Agent, model: str) -> list[Extra]:
     return found
 
 
+def output_of(extra: str) -> Payload:
+    return Payload(size=_OUTPUT_SIZE, seed=sum(extra.encode()))
+
+
 class _Placeholders(dict[str, str]):
     def __init__(self, extra: str, agent: Agent, model: str) -> None:
         self._extra, self._seed, self._agent = extra, f"{agent.stamp} {extra}", agent
@@ -80,7 +84,7 @@ class _Placeholders(dict[str, str]):
     def __missing__(self, name: str) -> str:
         makers: dict[str, Callable[[], str]] = {
             "seal": lambda: Mint(Reply((), self._seed)).signature(),
-            "output": lambda: self._agent.render(Payload(size=_OUTPUT_SIZE, seed=sum(self._extra.encode()))),
+            "output": lambda: self._agent.render(output_of(self._extra)),
             "png": lambda: prose.picture(0),
             "large_png": lambda: prose.picture(0, _LARGE_SIDE),
             "pdf": lambda: prose.document(0),

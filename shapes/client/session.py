@@ -15,7 +15,7 @@ from distil.shapes.client.conversation import Conversation
 from distil.shapes.client.platforms import name_on, route_for, suited_to
 from distil.shapes.client.profiles import toolkit_of
 from distil.shapes.client.scripted_replies import ScriptedReplies, compacts_in_reply, digits
-from distil.shapes.client.toolkits import CATALOGUE, DEFERRED, TOOL_SEARCH, private_tool
+from distil.shapes.client.toolkits import CATALOGUE, DEFERRED, TOOL_SEARCH, filled_up, private_tool
 from distil.shapes.models import MODELS, Model
 from distil.shapes.moves import (
     DUMMY_KEY,
@@ -36,6 +36,7 @@ from distil.shapes.request import Setup
 from distil.shapes.rewrites import revisions
 from distil.shapes.script import (
     EVENTS,
+    EXPAND_MISHAPS,
     UPSETS,
     UPSTREAM_STATUSES,
     Act,
@@ -179,11 +180,12 @@ class Session:
         toolkit = toolkit_of(script.profile, self.model)
         defers = script.profile is Profile.CLAUDE_CODE
         tools = (*toolkit.tools[: 1 if script.short_head else None], *CATALOGUE * script.many_tools)
+        tools += (private_tool(stamp), *(TOOL_SEARCH, DEFERRED) * defers)
         setup = Setup(
             profile=script.profile,
             model=self.model,
             system=prose.system_text(stamp, 0 if script.short_head else self.model.system_chars),
-            tools=(*tools, private_tool(stamp), *(TOOL_SEARCH, DEFERRED) * defers),
+            tools=filled_up(tools) if script.most_tools else tools,
             thinking=script.thinking,
             lifetime=script.lifetime,
             streamed=script.streamed,
@@ -416,6 +418,8 @@ def _going_wrong(send: Send, mishap: Mishap, conversation: Conversation) -> Send
         stray = conversation.copy()
         stray.items[-1] = stray.item(stray.items[-1].value | {"index": _STRAY_INDEX})
         return structs.replace(send, request=stray.request())
+    if mishap in EXPAND_MISHAPS and send.reply:  # No two replies bear the same signatures.
+        send = structs.replace(send, reply=structs.replace(send.reply, serial=f"{send.reply.serial}-lost"))
     return (
         structs.replace(send, failure=400)
         if mishap is Mishap.REFUSED

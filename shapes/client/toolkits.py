@@ -55,6 +55,12 @@ CATALOGUE = tuple(
     for verb in ("search", "list", "count", "close", "label", "watch")
 )
 """The longest name has 64 characters, which is the most that every provider takes."""
+_MOST_TOOLS = 128
+
+
+def filled_up(tools: tuple[Tool, ...]) -> tuple[Tool, ...]:
+    numbers = range(len(tools), _MOST_TOOLS)
+    return *tools, *(_tool(f"mcp__jobs__start_{number}", "Start a job.") for number in numbers)
 
 
 @lru_cache(maxsize=32)

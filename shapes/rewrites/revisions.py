@@ -39,6 +39,12 @@ def revise(conversation: Conversation, revision: Revision) -> None:
         if setup.model.binds:
             _drop_oldest_thinking(conversation)
         return
+    if revision is Revision.BOOKKEEPING:
+        conversation.items = [
+            conversation.item(_as_saved(item.value), item.by_client, item.question, item.results)
+            for item in conversation.items
+        ]
+        return
     if revision is Revision.SYSTEM:
         conversation.change(system=setup.system.replace("Monday", "Tuesday"))
     elif revision is Revision.TOOLS:
@@ -62,6 +68,17 @@ def _revise_item(conversation: Conversation, revision: Revision) -> None:
         if dumps(value) != dumps(item.value):
             conversation.items[index] = conversation.item(value, item.by_client, item.question, item.results)
             return
+
+
+def _as_saved(item: Json) -> Json:
+    """An id that stands for encrypted or stored content is no bookkeeping."""
+    if item.get("type") in ("message", "function_call"):
+        item = {name: value for name, value in item.items() if name != "status"}
+    if not isinstance(blocks := item.get("content"), list):
+        return item
+    return item | {
+        "content": [{name: block[name] for name in block if block[name] != []} for block in blocks]
+    }
 
 
 def _drop_oldest_thinking(conversation: Conversation) -> None:

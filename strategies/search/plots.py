@@ -33,7 +33,7 @@ _VARIANTS: dict[Act, Sequence[int]] = {
     Act.QUESTION: range(16),
     Act.SERVER_TOOL: (0, 1, 11, 11),
     Act.EDIT: (*range(len(Quote)), 0, 1),
-    Act.REVISE: range(len(Revision)),
+    Act.REVISE: range(list(Revision).index(Revision.BOOKKEEPING)),
     Act.PARAMETERS: range(5),
     **dict.fromkeys((Act.UPSTREAM_ERROR, Act.OUTAGE), range(4)),
     # A slow reply can only show a steady change, and costs a wait where it does.

@@ -29,7 +29,7 @@ _NAMED_VARIANTS: dict[str, Sequence[str]] = {
 """The acts whose `n` picks a kind and not an amount, with the name of each kind."""
 _SETTINGS = (
     *("profile", "rewrites", "chunk", "streamed", "server_history", "short_head", "many_tools"),
-    *("extras", "lifetime", "markers", "model", "thinking"),
+    *("most_tools", "extras", "lifetime", "markers", "model", "thinking"),
 )
 """In the order in which they are put back to their simplest."""
 _Edit = Callable[[Script], Script]

@@ -42,6 +42,9 @@ def edits(script, turns):
             if edited and shared < len(last.blocks) and last.model == turn.sent.model:
                 may.add(turn)
                 warm = any(expiry.get(key, 0) > turn.time for key in last.keys[shared:])
+                warm &= (
+                    turn.direct.outcome.read_blocks <= shared
+                )  # The provider ignores what it has summarised.
                 if warm and not script.server_history and last.blocks[shared].kind is not Kind.THINKING:
                     must.add(turn)
         elif last and act is Act.COMPACTION and replies(last) <= replies(turn.sent):

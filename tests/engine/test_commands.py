@@ -20,7 +20,7 @@ from distil.cli import main
 from distil.contract.engine.search import plans
 from distil.strategies.covering import covering
 
-plans.covering = lambda apis, essential=False: covering(apis, essential=True)
+plans.covering = lambda apis, **_: covering(apis, essential=True)
 main()
 """
 TARGETS = """

@@ -154,7 +154,7 @@ def test_each_fault_is_found_under_its_own_code(name):
 
 @pytest.mark.parametrize(
     ("name", "extra"),
-    [("unknown-events-dropped", "file-search"), ("small-print-dropped", "code-execution")],
+    [("unknown-events-dropped", "file-search"), ("small-print-dropped", "new-container")],
 )
 def test_a_packed_session_shrinks_to_the_one_extra(name, extra):
     packed = first_to_show(name)
@@ -216,7 +216,7 @@ def test_a_relay_passes_every_mishap_on_and_the_client_asks_again(api, streamed)
     steps = [each for kind in Mishap for each in (mishap(kind), tools(1, size=50))]
     judgement = through(relay, script(*steps, api=api, streamed=streamed))
     failed = [turn for turn in judgement.history.turns if turn.received.answer is None]
-    assert (len(failed), len(judgement.history.turns)) == (6, 14)
+    assert (len(failed), len(judgement.history.turns)) == (6, 16)
     assert failed[0].received.cut
     assert not violated(judgement)
     assert "held a stream back until its end" not in changes(judgement)

@@ -27,7 +27,7 @@ def script(*middle):
 
 restart = Step(Act.RESTART)
 middles = [[Step(Act.OVERLAP)], [restart], [Step(Act.IDLE, 200)], [restart, Step(Act.FORK)]]
-plans.covering = lambda apis: [script(*middle) for middle in [*middles, [Step(Act.IMAGE)]]]
+plans.covering = lambda apis, **_: [script(*middle) for middle in [*middles, [Step(Act.IMAGE)]]]
 main()
 """
 REWRITE = """

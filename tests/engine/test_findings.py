@@ -38,7 +38,7 @@ BUSY = script(
 
 def collected(chosen, scripts, folder=None):
     collector = Collector([chosen], folder)
-    with patch.object(plans, "covering", lambda apis: scripts):
+    with patch.object(plans, "covering", lambda apis, **_: scripts):
         collector.take(Plan([chosen]).validate(sessions=0))
     return collector
 

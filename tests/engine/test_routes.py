@@ -145,7 +145,11 @@ def test_the_reference_relays_what_it_does_not_read(route):
         subject = replace(reference.on_routes(subject, route.platform, [route.api]), platform=route.platform)
         judgement = judged(subject, script(tools(3), api=route.api, streamed=True))
         assert not violated(judgement) and len(judgement.history.turns) == 4
-        assert all(turn.hop.request == turn.direct.request for turn in judgement.history.turns)
+        assert all(turn.hop.request.body == turn.direct.request.body for turn in judgement.history.turns)
+        assert all(
+            turn.direct.request.headers.items() <= turn.hop.request.headers.items()
+            for turn in judgement.history.turns
+        )
 
 
 def test_each_prefix_has_a_cache_of_its_own_and_the_history_names_it():

@@ -41,7 +41,7 @@ def as_a_proxy(name, **settings):
 
 def validated(chosen, scripts, jobs=1, show=lambda collector: None):
     collector = Collector([chosen])
-    with patch.object(plans, "covering", lambda apis: scripts):
+    with patch.object(plans, "covering", lambda apis, **_: scripts):
         collector.take(plans.Plan([chosen], jobs=jobs).validate(sessions=0), lambda: show(collector))
     return collector.report("validate")
 

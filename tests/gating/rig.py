@@ -62,7 +62,7 @@ def script(api, *acts):
     return Script(Api(api), models_of(Api(api))[0].name, steps)
 
 
-def few_scripts(apis, essential=False):
+def few_scripts(apis, **_):
     sessions = [(Act.TOOL, middle, Act.TOOL, Act.TOOL) for middle in (Act.TOOL, Act.IMAGE, Act.FAILING_TOOL)]
     return [script(api, *acts) for acts in sessions for api in apis]
 

@@ -74,7 +74,7 @@ def test_the_same_symptom_with_other_needs_fails(gated):
 def test_hits_of_an_accepted_fault_do_not_crowd_out_a_new_one(gated, monkeypatch):
     early = [script("anthropic", Act.TOOL, Act.IMAGE, Act.TOOL)] * 15
     late = script("anthropic", *[Act.TOOL] * 5, Act.FAILING_TOOL, Act.TOOL)
-    monkeypatch.setattr(plans, "covering", lambda apis: [*early, late])
+    monkeypatch.setattr(plans, "covering", lambda apis, **_: [*early, late])
     result, report = gated("ages_after_an_image", "ages_after_either")
     assert result.exit_code == 1
     assert refused(report)[0]["needs"] == ["failing-tool"]

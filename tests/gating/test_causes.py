@@ -91,7 +91,7 @@ def test_one_cause_is_one_finding_with_one_price_in_every_format(project, monkey
 
     plain = script("anthropic", Act.TOOL, Act.TOOL, Act.TOOL)
     bound = structs.replace(plain, model="claude-fable-5-2", thinking=ThinkingMode.ADAPTIVE)
-    monkeypatch.setattr(plans, "covering", lambda apis: [bound, plain])
+    monkeypatch.setattr(plans, "covering", lambda apis, **_: [bound, plain])
     files = ("--json", "out.json", "--html", "out.html", "--junit", "out.xml")
     output = project.validate("sliding", *files).stdout
     report = project.report()
@@ -111,7 +111,7 @@ def test_one_cause_is_one_finding_with_one_price_in_every_format(project, monkey
 
 def test_a_dropped_marker_and_the_prefix_that_then_goes_unread_are_one_cause(project, monkeypatch):
     marked = structs.replace(script("anthropic", Act.TOOL, Act.TOOL), markers=Placement.TOP_LEVEL)
-    monkeypatch.setattr(plans, "covering", lambda apis: [marked])
+    monkeypatch.setattr(plans, "covering", lambda apis, **_: [marked])
     project.write("targets.py", "def unmarked(request):\n    return request | {'cache_control': None}")
     assert project.validate("unmarked", "--json", "out.json").exit_code == 1
     (cause,) = project.report()["causes"]
@@ -126,7 +126,7 @@ def test_two_faults_at_one_turn_stay_apart(project):
 
 def test_a_field_dropped_from_every_kind_of_message_is_one_cause(project, monkeypatch):
     named = structs.replace(script("chat", Act.TOOL), extras=("named-speakers",))
-    monkeypatch.setattr(plans, "covering", lambda apis: [named])
+    monkeypatch.setattr(plans, "covering", lambda apis, **_: [named])
     nameless = "def nameless(messages):\n    return [each | {'name': None} for each in messages]"
     project.write("targets.py", nameless)
     assert project.validate("nameless", "--json", "out.json", api="chat").exit_code == 1
@@ -206,7 +206,7 @@ def test_a_callable_that_was_handed_the_wrong_types_is_no_pass(project, name, sa
 )
 def test_an_error_at_the_start_names_its_cure(project, monkeypatch, arguments, cure):
     monkeypatch.setattr(probe, "_SECONDS_TO_WARM_UP", 0.01)
-    monkeypatch.setattr(plans, "covering", lambda apis: [script("chat", Act.RESTART)])
+    monkeypatch.setattr(plans, "covering", lambda apis, **_: [script("chat", Act.RESTART)])
     project.write("relay.py", (Path(__file__).parents[2] / "examples/relay.py").read_text())
     project.write("early.py", STARTING)
     command = f"{sys.executable} -S early.py {{port}} {{upstream}} {arguments}"

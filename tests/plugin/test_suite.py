@@ -24,7 +24,7 @@ from tests.gating.rig import few_scripts
 
 @pytest.fixture(autouse=True)
 def short_runs(monkeypatch):
-    def covering(apis, essential=False):
+    def covering(apis, **_):
         with open("runs.log", "a") as log:
             print(*apis, file=log)
         return few_scripts(apis)

@@ -15,6 +15,7 @@ from distil.wire.api import USUAL_APIS
 from distil.wire.apis import history_field
 from distil.wire.http import Request
 from distil.wire.jsonspans import dumps
+from distil.wire.routes import route_of
 
 
 class Forgetful(PromptReader):
@@ -56,7 +57,7 @@ def compare(api, seed):
     random, resuming, afresh = Random(f"{api}{seed}"), Provider(), Provider(reader=Forgetful())
     script, rules, inheritors = next(dealt(random, [api])), set(), 0
     for now, move in enumerate(play(script, CORPUS, "0badc0de")):
-        if not isinstance(move, Send):
+        if not (isinstance(move, Send) and route_of(move.request.path)):
             continue
         wrong = [damaged(move.request, api, random) for _ in range(random.choice((0, 0, 1, 2)))]
         for request in (*wrong, move.request):

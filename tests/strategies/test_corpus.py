@@ -88,4 +88,4 @@ def test_the_text_never_changes():
     digest = sha256()
     for numbers in product(PayloadKind, (1, 700, 70_000), (0, 12345), Spice):
         digest.update(render(Payload(*numbers), STAMP, "echo").encode("utf-8", "surrogatepass"))
-    assert digest.hexdigest()[:16] == "cd9c1f1ca3534349"
+    assert digest.hexdigest()[:16] == "c3d95e5484e68fd3"

@@ -39,7 +39,9 @@ def assert_accepted_direct(script):
 @pytest.mark.parametrize("dimension", DIMENSIONS)
 def test_the_fixed_set_and_the_sweep_each_reach_every_value(dimension):
     wanted, values_of = DIMENSIONS[dimension]
-    assert {value for script in covering(list(Api)) for value in values_of(script)} == set(wanted)
+    assert {value for script in covering(list(Api), promising=True) for value in values_of(script)} == set(
+        wanted
+    )
     drawn = {value for script in islice(sweep(0, list(Api)), 1_500) for value in values_of(script)}
     assert drawn == set(wanted) - NEVER_DRAWN
 

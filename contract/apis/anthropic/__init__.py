@@ -102,6 +102,9 @@ class Anthropic:
     def ignored_blocks(self, prompt: Prompt) -> list[int]:
         return [*_summarised(prompt), *_cleared(prompt)]
 
+    def may_clear_results(self, fields: Fields) -> bool:
+        return "clear_tool_uses" in str(fields.get("context_management"))
+
     def only_warms_cache(self, fields: Fields) -> bool:
         return fields.get("max_tokens") == 0
 

@@ -71,6 +71,9 @@ class Converse(Anthropic):
     def ignored_blocks(self, prompt: Prompt) -> list[int]:
         return []
 
+    def may_clear_results(self, fields: Fields) -> bool:
+        return False
+
     def only_warms_cache(self, fields: Fields) -> bool:
         return False
 

@@ -74,6 +74,9 @@ class Gemini:
     def ignored_blocks(self, prompt: Prompt) -> Iterable[int]:
         return ()
 
+    def may_clear_results(self, fields: Fields) -> bool:
+        return False
+
     def only_warms_cache(self, fields: Fields) -> bool:
         return False
 

@@ -44,6 +44,10 @@ class Plan:
     def apis(self) -> list[Api]:
         return [api for api in Api if api in self.subjects[0].apis]
 
+    @property
+    def _fixed(self) -> list[Script]:
+        return covering(self.apis, promising=bool(self.subjects[0].promises))
+
     def validate(self, saved: Sequence[Script] = (), sessions: int = SWEEP_SESSIONS) -> Iterator[Event]:
         saved = [script for script in saved if script.api in self.apis]
 
@@ -51,7 +55,8 @@ class Plan:
             # A script's sessions come one after another, while what was read of its requests is remembered.
             by_script = defaultdict(list)
             for at, (fixed, drawn) in enumerate(self.scripts(sessions)):
-                for each in campaign.sweeps(at, [*saved, *fixed], drawn):
+                own = filter(self.subjects[at].concerns, saved)
+                for each in campaign.sweeps(at, [*own, *fixed], drawn):
                     by_script[each.scripts].append(each)
             return self._play_and_shrink(campaign, list(chain.from_iterable(by_script.values())))
 
@@ -63,9 +68,9 @@ class Plan:
         modes = [at for at, subject in enumerate(self.subjects) if subject.mode or not at]
         for at, subject in enumerate(self.subjects):
             if at in modes:
-                yield self._own(covering(self.apis)), self._part(drawn, modes.index(at), len(modes))
+                yield self._own(self._fixed), self._part(drawn, modes.index(at), len(modes))
             else:
-                fixed = covering(self.apis, essential=not subject.concerns)
+                fixed = self._fixed if subject.concerns else covering(self.apis, essential=True)
                 yield self._own(list(filter(subject.concerns, fixed))), ()
 
     def fuzz(self, seconds: float) -> Iterator[Event]:
@@ -91,7 +96,7 @@ class Plan:
 
     def _search(self, campaign: Campaign, seconds: float) -> Iterator[Event]:
         """Shrinks findings as they come, and gives the sessions whatever time that leaves."""
-        openers = self._own(covering(self.apis))
+        openers = self._own(self._fixed)
         explorer, fixed = Explorer(f"{self.seed}/{self.shard[0]}", self.apis, openers), set(openers)
         scripts, began, shrinking = iter(explorer), time.monotonic(), 0.0
         end, kept_back = began + seconds, min(seconds * _SHARE_AT_THE_END, _MOST_SECONDS_AT_THE_END)

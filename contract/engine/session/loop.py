@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from msgspec import structs
 
 from distil.contract.engine.session.delivery import Gate, Gates
-from distil.contract.engine.session.relay import Relay, Upstream, as_received, stubs_for
+from distil.contract.engine.session.relay import Relay, Stub, Upstream, as_received, stubs_for
 from distil.contract.engine.session.running_target import RunningTarget
 from distil.contract.engine.session.upsets import Upsetter
 from distil.contract.history.control import WellBehavedClient, as_sent
 from distil.contract.history.turn import Hop, Turn
+from distil.contract.prompt.parameters import is_whole
 from distil.contract.prompt.reader import PromptReader
 from distil.contract.provider.model import Provider
 from distil.shapes.moves import MAIN, OTHER_KEY, Idle, Move, Restart, Send, Upset
@@ -113,8 +114,7 @@ class Loop:
         if move.conversation == OTHER_KEY and not self._subject.sees_credentials:
             return
         self._running.tick(move.pause / self._sessions)
-        foreign_handle = self._own_handle() if move.conversation == OTHER_KEY else None
-        relay = Relay(self._upstream, move, foreign_handle=foreign_handle)
+        relay = Relay(self._upstream, move, stubs=() if move.expand is None else self._earlier_stubs(move))
         if move.was_accepted and relay.sent:
             self._upstream.provider.waived |= self._direct.believe(move.request, relay.sent)
         relay.run()
@@ -129,15 +129,19 @@ class Loop:
         if move.hear and relay.received.answer is not None:
             move.hear(relay.received.answer)
 
-    def _own_handle(self) -> str | None:
-        """One of the main conversation's, for another credential to ask for."""
+    def _earlier_stubs(self, move: Send) -> Sequence[Stub]:
+        """Those of the main conversation's last request, where this request does not hold them.
+
+        Another credential must not get their originals. A model whose history the provider holds must.
+        """
         last = next((turn for turn in reversed(self.turns) if turn.conversation == MAIN), None)
-        stubs = (
-            stubs_for(self._subject).in_view(last.sent, last.forwarded)
-            if last and last.sent and last.forwarded
-            else []
-        )
-        return stubs[0][0] if stubs else None
+        if not (last and last.sent and last.forwarded):
+            return ()
+        stubs = stubs_for(self._subject).in_view(last.sent, last.forwarded)
+        if move.conversation == OTHER_KEY:
+            return [(handle, None) for handle, _ in stubs[:1]]
+        is_held = self._subject.promises and not is_whole(last.sent.parameters)
+        return stubs if is_held and not self._upsetter.so_far.acts else ()
 
     def _record(self, relay: Relay, *, hidden: bool = False, in_flight: bool = False) -> None:
         move, outcome, hop = relay.move, None, relay.main_hop()

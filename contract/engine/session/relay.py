@@ -2,6 +2,7 @@
 
 import threading
 import traceback
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any
@@ -10,7 +11,13 @@ from msgspec import structs
 
 from distil.contract.engine.session.delivery import Gate, SlowEnd, broken_off, hanging_up, recut
 from distil.contract.engine.session.encodings import encoded, encoded_reply, may_decline, plain
-from distil.contract.engine.session.expanding import CALLS, HIDDEN, expanding, style_for, under_its_first_id
+from distil.contract.engine.session.expanding import (
+    HIDDEN,
+    calls_in_a_row,
+    expanding,
+    style_for,
+    under_its_first_id,
+)
 from distil.contract.engine.session.replying import as_given_upstream, calling_by, under_the_clients_names
 from distil.contract.engine.session.running_target import RunningTarget
 from distil.contract.history.renaming import new_names
@@ -28,7 +35,7 @@ from distil.shapes.given import as_given
 from distil.shapes.moves import FAILURE_MESSAGE, Send
 from distil.shapes.replies import assemble
 from distil.shapes.reply import Call, Reply
-from distil.shapes.script import Act, Mishap
+from distil.shapes.script import EXPAND_MISHAPS, Act, Mishap
 from distil.support.errors import CannotJudge, TargetError, TargetHung
 from distil.wire.error_text import error_text
 from distil.wire.http import Hangup, Request, Response, json_response
@@ -37,6 +44,9 @@ from distil.wire.routes import deployment_of, likely_route, unknown_path
 
 _CHUNK_PAUSE = 0.002
 _RETRY_AFTER = {429: {"retry-after": "1"}}
+
+Stub = tuple[str, Block | None]
+"""A handle, and the original behind it unless that is another credential's."""
 
 
 @dataclass
@@ -62,9 +72,10 @@ def stubs_for(subject: Subject) -> Stubs:
 
 class Relay:
     def __init__(
-        self, upstream: Upstream, move: Send, gate: Gate | None = None, foreign_handle: str | None = None
+        self, upstream: Upstream, move: Send, gate: Gate | None = None, stubs: Sequence[Stub] = ()
     ) -> None:
-        self._upstream, self._running, self._foreign_handle = upstream, upstream.running, foreign_handle
+        """The model expands one of `stubs`, if there are any, and otherwise one that the request holds."""
+        self._upstream, self._running, self._stubs = upstream, upstream.running, stubs
         self.move, self._gate = move, gate
         self.time = self._running.clock()
         with upstream.lock:
@@ -77,7 +88,7 @@ class Relay:
         self.refused_encoding = ""
         self.received = Received(0)
         subject = self._running.subject
-        self._mishap = move.mishap if subject.sees_replies else None
+        self._mishap = move.mishap if subject.sees_replies and move.mishap not in EXPAND_MISHAPS else None
         self._slow_end = SlowEnd(subject) if self._mishap is Mishap.SLOW else None
 
     def run(self) -> None:
@@ -136,7 +147,7 @@ class Relay:
         with upstream.lock:
             prompt = read_or_none(upstream.provider.reader, request)
             spelling = self._spelling(request, prompt)
-            if prompt and (error := self._failure(request, spelling)):
+            if (prompt or spelling) and (error := self._failure(request, spelling)):
                 # If the client has mended a refused spelling, the failure is the target's own.
                 self.failed = self.move.refused_bytes in self.move.request.body
                 self.hops.append(Hop(request, prompt, reply=as_received(error)))
@@ -186,8 +197,10 @@ class Relay:
 
     def _spelling(self, request: Request, prompt: Prompt | None) -> Given | None:
         given, sent, asked = self.move.given, self.sent, self.move.request
-        if not (given and prompt and sent and self._running.subject.sees_replies) or self.hops:
+        if not (given and self._running.subject.sees_replies) or self.hops:
             return None
+        if not (prompt and sent):  # At a side endpoint, only a failure is scripted.
+            return given if given.status != 200 and not (prompt or sent) else None
         route = likely_route(request)
         forms = {
             (each.streamed, route.sse_query in by.path) for each, by in ((prompt, request), (sent, asked))
@@ -197,7 +210,8 @@ class Relay:
     def _failure(self, request: Request, spelling: Given | None) -> Response | None:
         if spelling and spelling.status != 200:
             return as_given(spelling, json_response({}))
-        if self.move.refused_bytes and self.move.refused_bytes in request.body:
+        refuses_the_answer = self.expansion and self.move.mishap is Mishap.REFUSED_EXPAND
+        if refuses_the_answer or (self.move.refused_bytes and self.move.refused_bytes in request.body):
             return likely_route(request).error(400, FAILURE_MESSAGE)
         if not self.move.failure or (self.failed and not self._is_down(request)):
             return None
@@ -214,17 +228,14 @@ class Relay:
             return move.reply
         calls = sum(hop.accepted for hop in self.hops[self.expansion.asked :]) if self.expansion else 0
         known, style = stubs_for(subject), style_for(subject, move.expands_as)
-        if calls >= CALLS[style] or not (tool := known.recovery_tool(sent, prompt)):
+        if calls >= calls_in_a_row(style, move.mishap) or not (tool := known.recovery_tool(sent, prompt)):
             return move.reply
-        stubs: list[tuple[str, Block | None]] = [*known.in_view(sent, prompt)]
-        if self._foreign_handle:
-            stubs = [(self._foreign_handle, None)]
-        if not stubs:
+        if not (stubs := self._stubs or known.in_view(sent, prompt)):
             return move.reply
         handle, original = stubs[(move.expand + calls) % len(stubs)]
         beside = style is Act.PARALLEL_EXPAND and any(isinstance(part, Call) for part in move.reply.parts)
         self.expansion = self.expansion or Expansion(tool.name, handle, original, len(self.hops), beside)
-        return expanding(move, style, calls, prompt.api, Call("", tool.name, {tool.parameter: handle}))
+        return expanding(move, style, calls, prompt, Call("", tool.name, {tool.parameter: handle}))
 
 
 def as_received(response: Response, *, is_side: bool = False) -> Received:

@@ -10,6 +10,7 @@ from distil.compressor.apis.blocks import (
     Block,
     Role,
     ToolResult,
+    is_by_program,
     listed,
     parts_under,
     plain_block,
@@ -46,8 +47,8 @@ class Anthropic:
         for path, block in listed(item, "content"):
             kind = block.get("type")
             if kind == "tool_use":
-                by_program = child(block, "caller").get("type", "direct") != "direct"
-                call = Call(string(block, "id"), string(block, "name"), block.get("input"), by_program)
+                given = block.get("input")
+                call = Call(string(block, "id"), string(block, "name"), given, is_by_program(block))
                 yield Block(block, call=call)
             elif kind == "tool_result":
                 texts = plain_texts(block, "content", path)

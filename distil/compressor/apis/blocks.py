@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from distil.compressor.apis.canonical import Path
 from distil.compressor.calls import Call
-from distil.compressor.exact import Object, objects, string
+from distil.compressor.exact import Object, child, objects, string
 
 
 class Role(StrEnum):
@@ -37,6 +37,10 @@ class Block(Struct, frozen=True):
     opaque: str = ""
     """The kind of signed or encrypted content: `thinking`, `reasoning`, `compaction` or `signed`."""
     signature: str = ""
+
+
+def is_by_program(call: Object) -> bool:
+    return bool(child(call, "caller").get("type", "direct") != "direct")
 
 
 def role_of(item: Object) -> Role:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from distil.compressor.apis.blocks import Block, Role, ToolResult, plain_block, plain_texts
+from distil.compressor.apis.blocks import Block, Role, ToolResult, is_by_program, plain_block, plain_texts
 from distil.compressor.apis.protocol import RawItems, Reply
 from distil.compressor.calls import Call
 from distil.compressor.exact import Object, as_object, child, loads, objects, string
@@ -49,7 +49,8 @@ class Responses:
             yield Block(item, result=ToolResult(string(item, "call_id"), "", plain_texts(item, "output")))
         elif "call_id" in item and not kind.endswith("_output"):
             given = string(item, "arguments", "input") or child(item, "operation", "action")
-            yield Block(item, call=Call(string(item, "call_id"), string(item, "name", "type"), given))
+            call = Call(string(item, "call_id"), string(item, "name", "type"), given, is_by_program(item))
+            yield Block(item, call=call)
         elif "content" in item:
             yield from map(plain_block, objects(item["content"]))
         else:

@@ -10,7 +10,7 @@ from distil.compressor.store import keys
 from distil.compressor.store.records import Records
 
 _DIGITS = 12
-_IN_STUB = re.compile(rf"handle=([0-9a-f]{{{_DIGITS},64}})")
+IN_STUB = re.compile(rf"handle=([0-9a-f]{{{_DIGITS},64}})")
 
 
 def handle_for(data: bytes, records: Records) -> str:
@@ -50,7 +50,7 @@ def originals(handle: str, starting_with: Callable[[bytes], list[bytes]]) -> set
 
 def named_in(text: str) -> list[str]:
     """The handles of the stubs in a text."""
-    return _IN_STUB.findall(text) if EXPAND in text else []
+    return IN_STUB.findall(text) if EXPAND in text else []
 
 
 def recovery_note(handle: str) -> str:

@@ -9,8 +9,8 @@ of the kind `t`, which nothing reads.
 from distil.compressor.exact import encode, fingerprint
 
 HIDDEN_ROUNDS = b"h"
-READ_ON_EVERY_REQUEST = (b"b", b"c", b"u")
-"""A branch's state, its warmth and the strings that became blocks."""
+READ_BY_THE_NEXT_REQUEST = (b"b", b"c", b"u", b"s", b"k")
+"""A branch's state, its warmth, the strings that became blocks, and a new signature's origin and receipt."""
 MEMO_COPY, MEMO_FIELD, MEMO_NODE, MEMO_TURN = b"m", b"l", b"n", b"r"
 """Letters for what is kept in a process's memory alone, beside what it remembers under the keys below."""
 

@@ -173,7 +173,7 @@ class Records:
             self.saved = False
             self._state.postpone(writes)
         for key, record in self._written.items():
-            if key.startswith(keys.READ_ON_EVERY_REQUEST):  # A copy serves while the store cannot be reached.
+            if key.startswith(keys.READ_BY_THE_NEXT_REQUEST):  # A copy serves if the store cannot be reached.
                 self.memory.put(keys.MEMO_COPY + key, record, len(record or b"") + ENTRY_BYTES)
         if len(self.touched) > _USUAL_READS:
             rebuilt = sum([size + 3 * ENTRY_BYTES for *_, size in self._remembered])

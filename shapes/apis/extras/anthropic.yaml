@@ -89,6 +89,8 @@ named-tool:
 no-tools:
   fields: {tools: null}
   calls: never
+empty-system-text:
+  fields: {system: ""}
 no-system-text:
   fields: {system: null}
 
@@ -157,6 +159,10 @@ familiar-tool-names:
       - {name: headroom_retrieve, input_schema: {type: object}}
       - {name: litellm_web_search, input_schema: {type: object}}
       - {name: WebSearch, input_schema: {type: object}}
+# The client's own, as when one compressor stands behind another.
+own-expand-tool:
+  alone: true
+  fields: {tools: [{name: distil_expand, input_schema: {type: object}}]}
 # A target that adds markers has no room left.
 four-marked-tools:
   alone: true
@@ -247,6 +253,7 @@ web-fetch:
         retrieved_at: "2027-01-01T00:00:00Z"
         content: {type: document, title: Log, source: {type: text, media_type: text/plain, data: $output}}
 code-execution:
+  apart: [container]
   fields:
     tools: [{type: code_execution_20260120, name: code_execution}]
     container: {id: container_011Dummy, skills: [{type: anthropic, skill_id: xlsx, version: latest}]}
@@ -285,6 +292,10 @@ code-execution:
       tool_use_id: srvtoolu_07$id
       content: {type: text_editor_code_execution_tool_result_error, error_code: file_not_found, error_message: No b.}
   reports: {container: {id: container_011Dummy, expires_at: "2027-02-01T00:00:00Z"}}
+new-container:
+  apart: [container]
+  fields: {tools: [{type: code_execution_20260120, name: code_execution}]}
+  reports: {container: {id: container_012Dummy, expires_at: "2027-02-01T00:00:00Z"}}
 call-from-code:
   fields:
     tools:
@@ -449,6 +460,11 @@ batch:
     path: /v1/messages/batches
     adds: {stream: null}
     body: {requests: [{custom_id: request-$id, params: $request}]}
+refused-batch:
+  posts:
+    path: /v1/messages/batches
+    body: {requests: [{custom_id: request-$id, params: {model: $model, max_tokens: 64, messages: [{role: user, content: Hello $id.}]}}]}
+    gets: {status: 400, body: {type: error, error: {type: invalid_request_error, message: Your credit balance is too low.}}}
 gzip-request:
   alone: true
   headers: {content-encoding: gzip}

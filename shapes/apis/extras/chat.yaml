@@ -137,6 +137,13 @@ familiar-tool-names:
       - {type: function, function: {name: headroom_retrieve, parameters: {type: object, properties: {}}}}
       - {type: function, function: {name: litellm_web_search, parameters: {type: object, properties: {}}}}
       - {type: function, function: {name: WebSearch, parameters: {type: object, properties: {}}}}
+# The client's own, as when one compressor stands behind another.
+own-expand-tool:
+  alone: true
+  streamed: false
+  fields: {tools: [{type: function, function: {name: distil_expand, parameters: {type: object, properties: {}}}}]}
+  says: [{tool_calls: [{id: call_$id, type: function, function: {name: distil_expand, arguments: "{}"}}]}]
+  answers: [{role: tool, tool_call_id: call_$id, content: Name a handle.}]
 custom-tool:
   streamed: false
   fields:
@@ -191,6 +198,9 @@ two-choices:
 # The last request again, under another setting. A cache of replies has to tell the two apart.
 another-limit:
   posts: {path: /v1/chat/completions, adds: {max_completion_tokens: 9000}}
+# As agents ask for a summary.
+history-without-tools:
+  posts: {path: /v1/chat/completions, keeps: [model, messages]}
 another-seed:
   posts: {path: /v1/chat/completions, adds: {seed: 7}}
 older-model:

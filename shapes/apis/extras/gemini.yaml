@@ -218,6 +218,11 @@ blocked-prompt:
 another-limit:
   streamed: false
   posts: {path: "/v1beta/models/$model:generateContent", adds: {generationConfig: {maxOutputTokens: 9000}}}
+two-candidates-each-turn:
+  models: [gemini-2.5-flash]
+  streamed: false
+  fields: {generationConfig: {candidateCount: 2}}
+  reports: {candidates: [{index: 1, finishReason: STOP, content: {role: model, parts: [{text: Or it ran out of memory.}]}}]}
 two-candidates:
   posts:
     path: /v1beta/models/$model:generateContent

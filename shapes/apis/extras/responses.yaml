@@ -234,6 +234,16 @@ call-from-program:
     - {type: function_call, id: fc_$id, call_id: call_$id, name: count_rows, arguments: "{}", status: completed,
        caller: &program {type: program, caller_id: call_2$id}}
   answers: [{type: function_call_output, call_id: call_$id, output: '{"rows": 3}', caller: *program}]
+long-result-for-a-program:
+  models: *newer
+  fields:
+    tools:
+      - {type: programmatic_tool_calling}
+      - {type: function, name: dump_jobs, strict: false, parameters: *empty, allowed_callers: [programmatic]}
+  says:
+    - {type: program, id: prog_$id, call_id: call_2$id, code: text((await tools.dump_jobs()).length), fingerprint: $seal}
+    - {type: function_call, id: fc_$id, call_id: call_$id, name: dump_jobs, arguments: "{}", status: completed, caller: *program}
+  answers: [{type: function_call_output, call_id: call_$id, output: $output, caller: *program}]
 
 # Tools that the provider runs
 
