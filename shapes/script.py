@@ -87,7 +87,7 @@ class Act(StrEnum):
     READ = "read"
     """The model reads a new source file: with the read tool, or for odd n through the shell."""
     PARALLEL_READ = "parallel-read"
-    """A round in which the model runs a command and also reads a new source file."""
+    """A round in which the model runs a command and then, or for odd n before, reads a new file."""
     REREAD = "reread"
     """The model reads the last file again. For odd n, the file has changed."""
     EDIT = "edit"

@@ -5,6 +5,7 @@ the reference compressor that no other session does.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, partial
 
 from msgspec import structs
@@ -15,7 +16,7 @@ from distil.shapes.client.extras import output_of, suits
 from distil.shapes.client.profiles import profiles_of
 from distil.shapes.models import models_of
 from distil.shapes.payload import Payload, PayloadKind, Spice
-from distil.shapes.script import EXPAND_MISHAPS, Act, Lifetime, Mishap, Revision, Script, Step
+from distil.shapes.script import EXPAND_MISHAPS, Act, Lifetime, Mishap, Quote, Revision, Script, Step
 from distil.strategies.hazards import ASK, rounds, script_on
 from distil.strategies.packing import openings
 from distil.wire.api import Api
@@ -32,7 +33,9 @@ _WITH_EXTRAS = {
     **dict.fromkeys(("two-choices", "two-candidates-each-turn"), (_LOG, _EXPAND)),
     **dict.fromkeys(("code-execution", "new-container"), (_LOG, _EXPAND)),
     **dict.fromkeys(("context-editing", "limits"), (_READ, _REREAD)),
-    **dict.fromkeys(("named-tool", "allowed-tools", "history-without-tools"), (_LOG,)),
+    **dict.fromkeys(("named-tool", "allowed-tools"), (_LOG,)),
+    "history-without-tools": (_LOG, _RESTART),
+    "stream-as-array": (_LOG, _EXPAND),
     "long-result-for-a-program": (),
     # The model is shown the same text that only the program was.
     "call-from-code": (Step(Act.TOOL, payload=output_of("call-from-code")),),
@@ -61,7 +64,7 @@ def _on_every_api(api: Api) -> Iterator[Script]:
     for streamed in (False, True):
         steps = (step for each in EXPAND_MISHAPS for step in (_mishap(each), _EXPAND))
         yield script(newest, _LOG, *steps, _EXPAND, streamed=streamed)
-    yield script(plain, _LOG, Step(Act.PARALLEL_READ, payload=_FILE), _EDIT, *_BESIDE, ASK)
+    yield script(plain, _LOG, *_BESIDE, ASK)
     yield script(
         plain,
         _LOG,
@@ -75,6 +78,10 @@ def _on_every_api(api: Api) -> Iterator[Script]:
     yield script(plain, _LOG, *_BESIDE, profile=profiles_of(api)[-1], streamed=True)
     yield script(newest, _LOG, _UNREACHABLE, _BESIDE[1], _SMALL)
     yield script(newest, _LOG, _BESIDE[1], _SMALL, _revise(Revision.RESULT), _SMALL)
+    yield script(
+        plain,
+        *(step for n in (0, 1) for step in (Step(Act.PARALLEL_READ, n, Payload(size=12_000, seed=n)), _EDIT)),
+    )
     yield script(plain, _READ, Step(Act.COMPACTION, 1), _REREAD, ASK)
     if dialect_of(api).FEATURES.server_history:
         yield script(newest, _LOG, ASK, _EXPAND, server_history=True)
@@ -84,7 +91,7 @@ def _on_every_api(api: Api) -> Iterator[Script]:
 
 def _with_extras(api: Api) -> Iterator[Script]:
     for name, steps in _WITH_EXTRAS.items():
-        for streamed in (False, True)[: 1 + (name == "output-format")]:
+        for streamed in (False, True) if name in ("output-format", "stream-as-array") else (False,):
             scripts = (structs.replace(each, steps=steps, extras=(name,)) for each in openings(api, streamed))
             yield from [script for script in scripts if suits(script)][:1]
 
@@ -103,6 +110,12 @@ def _with_markers(api: Api) -> Iterator[Script]:
     yield script(plain, _LOG, _UPGRADE, _SMALL, _UPGRADE, _SMALL)
     yield script(plain, Step(Act.THREAD), _LOG, rounds(1, 1))
     yield script(plain, old, Step(Act.THREAD), _COLD, ASK, Step(Act.THREAD), ASK)
+    yield script(plain, _LOG, _UPGRADE, Step(Act.CROWD), Step(Act.SIBLING, payload=_FILE), _SMALL)
+    yield script(plain, _LOG, _EXPAND, ASK, _UNREACHABLE, _SMALL)
+    repeated = rounds(1, kind=PayloadKind.DIFF, size=900)
+    yield script(plain, repeated, _SMALL, _SMALL, repeated, _COLD, ASK)
+    failed = Step(Act.EDIT, list(Quote).index(Quote.TOOL_OUTPUT))
+    yield script(newest, rounds(1, 7, size=12_000), ASK, failed, ASK)
     yield script(newest, _JOIN, _LOG)
     yield script(newest, _LOG, _JOIN, _SMALL, _RESTART, _SMALL)
     yield script(newest, _LOG, Step(Act.EMPTIED_STORE), Step(Act.CREDENTIAL, payload=_FILE), rounds(1, 1))
@@ -113,6 +126,11 @@ def _with_markers(api: Api) -> Iterator[Script]:
     # These edits drop all thinking, so the hidden round's is the first, and is then dropped too.
     yield script(newest, _LOG, _revise(Revision.SYSTEM), spoken, _revise(Revision.TOOLS), ASK)
     yield script(plain, _LOG, _revise(Revision.ARGUMENT_ORDER))
+    yield script(plain, _LOG, _COLD, rounds(1, 5), _UNREACHABLE, _SMALL)
+    like_a_stub = Payload(size=1_500, seed=3, spice=Spice.STUB)
+    written = Step(Act.WRITE, payload=replace(like_a_stub, size=4_000))
+    yield script(plain, written, Step(Act.PARALLEL_READ, payload=Payload(size=1_500, seed=3)), _LOG, _LOG)
+    yield script(plain, Step(Act.PARALLEL_READ, payload=like_a_stub), _RESTART, _SMALL)
     yield script(newest, _LOG, spoken, _SMALL, Step(Act.LOST_STORE), _SMALL, _SMALL, _SMALL)
 
 

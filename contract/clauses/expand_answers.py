@@ -72,7 +72,8 @@ def _in_the_next_request(link: Link, seamless: bool) -> Comparisons:
         return
     new = link.new.forwarded.blocks[link.new.forwarded.head if is_held else link.resent :]
     if any(_recovers(expansion.original, block) for block in new if block.kind is Kind.RESULT):
-        yield _out_of_order(link.turn, new) or (_reworded(link, new) if seamless and is_next and not is_held else None)
+        holds_the_reply = seamless and is_next and not is_held
+        yield _out_of_order(link.turn, new) or (_reworded(link, new) if holds_the_reply else None)
     elif len(old.upstream) == expansion.asked + 1 or seamless:  # Another target may have asked again at once.
         message = f"lacks the answer to the model's call of {expansion.tool} in turn {old.number}"
         yield Violation(link.turn, *_UNANSWERED, message)

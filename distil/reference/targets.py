@@ -83,8 +83,9 @@ class PipelineTarget(Reference):
             require_no_needless_tool(request.body, forwarded.body)
             if self._first_settings.lossless:
                 require_nothing_dropped(request.body, forwarded.body)
-            if self._first_settings.compaction and (api := api_read_at(forwarded.path)):
-                original_results(forwarded.body, api)  # It raises if a form refers to what was cut.
+            may_have_cut = self._first_settings.compaction or b"<<distil evicted" in forwarded.body
+            if may_have_cut and (api := api_read_at(forwarded.path)):
+                original_results(forwarded.body, api)  # It raises if a form refers to what has gone.
             return upstream(forwarded)
 
         response = super().handle(request, checked, clock)

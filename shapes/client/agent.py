@@ -65,7 +65,9 @@ class Agent(Struct):
             case Act.READ | Act.REREAD:
                 return [self._read(step)]
             case Act.PARALLEL_READ:
-                return [self._run(step.payload), self._read(step)]
+                return [self._run(step.payload), self._read(Step(Act.READ, 0, step.payload))][
+                    :: -1 if step.n % 2 else 1
+                ]
             case Act.EDIT:
                 return [self._edit(step)]
             case Act.WRITE:
@@ -105,7 +107,7 @@ class Agent(Struct):
         self.source = self.render(replace(payload, kind=PayloadKind.SOURCE))
 
     def _read(self, step: Step) -> Result:
-        if step.act is not Act.REREAD or not self.source:
+        if step.act is Act.READ or not self.source:
             self._new_file(step.payload)
         elif step.n % 2:
             self._change(_excerpt(self.source, step.payload.seed + 1, 1))

@@ -38,13 +38,13 @@ def revise(conversation: Conversation, revision: Revision) -> None:
     if revision is Revision.OLD_THINKING:
         if setup.model.binds:
             _drop_oldest_thinking(conversation)
-        return
+        return None
     if revision is Revision.BOOKKEEPING:
         conversation.items = [
             conversation.item(_as_saved(item.value), item.by_client, item.question, item.results)
             for item in conversation.items
         ]
-        return
+        return drop_thinking(conversation)  # It belongs to the ids.
     if revision is Revision.SYSTEM:
         conversation.change(system=setup.system.replace("Monday", "Tuesday"))
     elif revision is Revision.TOOLS:
@@ -71,9 +71,8 @@ def _revise_item(conversation: Conversation, revision: Revision) -> None:
 
 
 def _as_saved(item: Json) -> Json:
-    """An id that stands for encrypted or stored content is no bookkeeping."""
     if item.get("type") in ("message", "function_call"):
-        item = {name: value for name, value in item.items() if name != "status"}
+        item = {name: value for name, value in item.items() if name not in ("id", "status")}
     if not isinstance(blocks := item.get("content"), list):
         return item
     return item | {
