@@ -38,13 +38,14 @@ def revise(conversation: Conversation, revision: Revision) -> None:
     if revision is Revision.OLD_THINKING:
         if setup.model.binds:
             _drop_oldest_thinking(conversation)
-        return None
+        return
     if revision is Revision.BOOKKEEPING:
         conversation.items = [
             conversation.item(_as_saved(item.value), item.by_client, item.question, item.results)
             for item in conversation.items
         ]
-        return drop_thinking(conversation)  # It belongs to the ids.
+        drop_thinking(conversation)  # It belongs to the ids.
+        return
     if revision is Revision.SYSTEM:
         conversation.change(system=setup.system.replace("Monday", "Tuesday"))
     elif revision is Revision.TOOLS:
