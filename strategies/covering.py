@@ -48,9 +48,18 @@ def covering(apis: Sequence[Api], *, essential: bool = False, promising: bool = 
 
 
 @cache
+def for_pairs(api: Api) -> list[Script]:
+    """Those that only bring together what the others hold apart."""
+    return list(completing(api, _written(api, False)))
+
+
 def _of_one_api(api: Api, essential: bool) -> list[Script]:
-    scripts = list(_scripts(api, essential))
-    return scripts if essential else [*scripts, *completing(api, scripts)]
+    return [*_written(api, essential), *(() if essential else for_pairs(api))]
+
+
+@cache
+def _written(api: Api, essential: bool) -> list[Script]:
+    return list(_scripts(api, essential))
 
 
 def _do(act: Act, n: int = 0, seed: int = 0, size: int = _SIZE, repeat: int = 0, **payload: Any) -> Step:

@@ -18,7 +18,7 @@ from distil.contract.engine.search.workers import Workers
 from distil.contract.results.report import Finding
 from distil.contract.targets.subject import Subject
 from distil.shapes.script import Rewrite, Script
-from distil.strategies.covering import covering
+from distil.strategies.covering import covering, for_pairs
 from distil.strategies.search.choices import sweep
 from distil.wire.api import Api
 
@@ -33,7 +33,10 @@ _SHARE_AT_THE_END, _MOST_SECONDS_AT_THE_END = 0.15, 45
 @dataclass(frozen=True)
 class Plan:
     subjects: Sequence[Subject]
-    """The first and its other modes get the fixed scripts and share the drawn ones. The rest get a few."""
+    """The first and its other modes get the fixed scripts, and share the pairs and the drawn ones.
+
+    The rest get a few.
+    """
     seed: int = 0
     shard: tuple[int, int] = (0, 1)
     """Which of how many, from 0."""
@@ -68,7 +71,13 @@ class Plan:
         modes = [at for at, subject in enumerate(self.subjects) if subject.mode or not at]
         for at, subject in enumerate(self.subjects):
             if at in modes:
-                yield self._own(self._fixed), self._part(drawn, modes.index(at), len(modes))
+                share, paired = (
+                    (modes.index(at), len(modes)),
+                    [each for api in self.apis for each in for_pairs(api)],
+                )
+                for_others = set(paired).difference(self._part(paired, *share))
+                own = [script for script in self._own(self._fixed) if script not in for_others]
+                yield own, self._part(drawn, *share)
             else:
                 fixed = self._fixed if subject.concerns else covering(self.apis, essential=True)
                 yield self._own(list(filter(subject.concerns, fixed))), ()

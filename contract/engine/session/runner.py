@@ -243,7 +243,10 @@ class _Arms:
         return self.seen.get(turn.number)
 
     def without_replay(self, first: Link, /) -> None:
-        if start := self.runner.subject.start_without_replay:
+        start = self.runner.subject.start_without_replay
+        # Where only a moving marker respells, the comparisons are made but not worth a run to be counted.
+        self.steady = bool(start and self.script and not self.script.rewrites)
+        if start and not self.steady:
             links = link(self.runner.play_alone([first.old.turn, first.turn], start))
             forms = (pair.forwarded for each in links for pair in respelled_by_client(each))
             self.steady = all(unmarked(before) == unmarked(after) for before, after in forms)
