@@ -137,7 +137,8 @@ class CommandProxy(Proxy):
             awaited = f"2xx from {self.settings.ready}" if self.settings.ready else "open port"
             raise self.failure(f"did not start: no {awaited} within {limit:g} s (--start-timeout)")
         self._written_at_first = self._group.bytes_written()
-        self.mock.wait_for_the_proxy = self._group.catching_up()
+        if self._group.listeners(self.port):  # Otherwise it serves out of sight, as in a container.
+            self.mock.wait_for_the_proxy = self._group.catching_up()
 
     def _answers(self, patience: Patience) -> bool:
         if ending := self._group.ending():

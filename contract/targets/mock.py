@@ -1,6 +1,7 @@
 """The provider that a proxy is pointed at. It hands each request to the `handle` call that caused it."""
 
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -18,6 +19,7 @@ from distil.wire.jsonspans import loads
 from distil.wire.routes import route_of
 from distil.wire.usage import Usage
 
+_SECONDS_TO_READ = 0.002
 TAG_HEADER = "x-request-id"
 """Names each request. Most proxies pass it on, so a late upstream call is not put down to the next one."""
 
@@ -48,8 +50,8 @@ class Call:
 class Mock:
     def __init__(self, added_headers: Mapping[str, str]) -> None:
         self.added_headers = added_headers
-        self.wait_for_the_proxy: Callable[[], None] = lambda: None
-        """Called at an empty chunk of a reply. It returns once the proxy has read what came before."""
+        self.wait_for_the_proxy: Callable[[], object] = lambda: time.sleep(_SECONDS_TO_READ)
+        """Called at an empty chunk of a reply. It gives the proxy time to read what came before."""
         self._calls: list[Call] = []
         self._times_sent: Counter[bytes] = Counter()
         self._changed = threading.Condition()

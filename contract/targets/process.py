@@ -19,6 +19,7 @@ from distil.support.text import printable
 _WATCHDOG = 'read _ || { kill -TERM "-$1"; sleep 0.2; kill -KILL "-$1"; shift; rm -rf -- "$@"; }'
 _OUTPUT_KEPT = 16384
 _SETTLING_STEP = 0.0003
+_CATCHING_UP_STEP = 0.0001
 _SECONDS_TO_CATCH_UP = 0.1
 
 _INHERITED = ("PATH", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "VIRTUAL_ENV")
@@ -141,14 +142,15 @@ class ProcessGroup:
 
         Patience(1).wait_for(lambda _: idle() and idle())
 
-    def catching_up(self) -> Callable[[], None]:
+    def catching_up(self) -> Callable[[], object]:
         """A quicker `settle`, for the present members: data that reaches one wakes it at once."""
         members = self.members()
 
-        def catch_up() -> None:
-            Patience(_SECONDS_TO_CATCH_UP).poll(lambda: _all_asleep(members))
+        def has_read(_: float) -> bool:
+            time.sleep(_CATCHING_UP_STEP)
+            return _all_asleep(members)
 
-        return catch_up
+        return lambda: Patience(_SECONDS_TO_CATCH_UP).wait_for(has_read)
 
     def is_idle(self) -> bool:
         return _all_asleep(self.members())

@@ -2,7 +2,6 @@
 
 import re
 import threading
-import time
 from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 
@@ -23,15 +22,14 @@ _SECONDS_TO_SEEM_STUCK, _SECONDS_ONCE_STUCK = 5.0, 0.1
 _SECONDS_TO_SEEM_HELD = 2.0
 
 
-def recut(chunks: Iterable[bytes], size: int, pause: float) -> Iterator[bytes]:
-    """Chunks of up to `size` bytes, also cut inside characters. `pause` keeps those apart on a socket."""
+def recut(chunks: Iterable[bytes], size: int, *, pauses: bool) -> Iterator[bytes]:
+    """Chunks of up to `size` bytes, also cut inside characters, where `pauses` adds an empty chunk."""
     body = b"".join(chunks)
     inside = {match.end() for match in islice(_LEAD_BYTE.finditer(body), _MOST_CHARACTERS_CUT)}
     for start, end in pairwise(sorted({*range(0, len(body), size), *inside, len(body)})):
         yield body[start:end]
-        if pause and end in inside:
-            time.sleep(pause)
-            yield b""  # On a slow machine the pause is too short, so the mock also waits for the proxy here.
+        if pauses and end in inside:
+            yield b""  # The mock waits here, so that a proxy reads the two halves apart.
 
 
 def broken_off(response: Response, mishap: Mishap, api: Api, answer: Json) -> Received:

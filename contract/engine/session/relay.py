@@ -42,7 +42,6 @@ from distil.wire.http import Hangup, Request, Response, json_response
 from distil.wire.jsonspans import loads
 from distil.wire.routes import deployment_of, likely_route, unknown_path
 
-_CHUNK_PAUSE = 0.002
 _RETRY_AFTER = {429: {"retry-after": "1"}}
 
 Stub = tuple[str, Block | None]
@@ -192,7 +191,7 @@ class Relay:
         if remote and encodable and "accept-encoding" in self.move.request.headers:
             response = encoded_reply(request, response)
         if size := self._upstream.chunk:
-            return replace(response, chunks=recut(response.chunks, size, _CHUNK_PAUSE if remote else 0))
+            return replace(response, chunks=recut(response.chunks, size, pauses=remote))
         return response
 
     def _spelling(self, request: Request, prompt: Prompt | None) -> Given | None:
