@@ -21,7 +21,7 @@ from distil.contract.clauses.translated_reply import (
     OUTPUT_COUNT,
     compare_translation,
 )
-from distil.contract.history.turn import Hop, Turn
+from distil.contract.history.turn import Hop, Received, Turn
 from distil.contract.prompt.canonical import PAYLOADS
 from distil.contract.prompt.model import Block, Kind, Prompt
 from distil.contract.prompt.parameters import setting
@@ -107,7 +107,7 @@ def _compare(turn: Turn, api: Api, answered: list[Hop]) -> Violation | None:
     received, hop = turn.received, answered[-1]
     if received.answer is None:
         message = f"was answered by the provider, but the client got {received.status}: {received.error}"
-        detail = "" if received.status == 200 else without_particulars(received.error)
+        detail = _how_lost(received)
         lost = Violation(turn, "lost-reply", "lost the reply", message, after=received.body, detail=detail)
         # Go's reverse proxy, as in Caddy, may break off a reply that begins the moment the request is sent.
         is_the_start = received.status == 200 and hop.reply and hop.reply.body.startswith(received.body)
@@ -122,6 +122,13 @@ def _compare(turn: Turn, api: Api, answered: list[Hop]) -> Violation | None:
         or _ending(turn, api, hop.answer, received.answer)
         or _usage(turn, api, answered, received.answer)
     )
+
+
+def _how_lost(received: Received) -> str:
+    """It tells causes apart. Each dialect has its own words for one damage, so those are only sorted."""
+    if received.status != 200:
+        return without_particulars(received.error)
+    return "unfinished" if received.cut or " ends before " in received.error else "unreadable"
 
 
 def _stream_events(turn: Turn, api: Api, hop: Hop) -> Violation | None:

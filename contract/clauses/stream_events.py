@@ -129,10 +129,13 @@ def at_first_difference(found: Violation, delivered: Received) -> Violation:
     """`found`, showing the first event that differs between the provider's stream and the client's."""
     pairs = zip_longest(events_in(delivered.body), events_in(found.turn.received.body))
     for number, (said, got) in enumerate(pairs, 1):
-        if not (said and got and said.name == got.name and _is_intact(said, got)):
+        if not (said and got and _is_the_same_kind(said, got)):
             return replace(found, path=f"event {number}", before=said and said.raw, after=got and got.raw)
+        # A target that writes events anew changes their bytes from the start, so only the field is shown.
+        if loss := first_loss(said.data, got.data):
+            return replace(found, path=f"event {number}, {loss.path}", before=loss.before, after=loss.after)
     return found
 
 
-def _is_intact(said: Event, got: Event) -> bool:
-    return said.kind == got.kind and bool(said.data) == bool(got.data) and not first_loss(said.data, got.data)
+def _is_the_same_kind(said: Event, got: Event) -> bool:
+    return (said.name, said.kind, bool(said.data)) == (got.name, got.kind, bool(got.data))

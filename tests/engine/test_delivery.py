@@ -23,6 +23,7 @@ from distil.contract.targets.subject import Subject
 from distil.shapes.script import Act, Mishap, Step
 from distil.strategies.covering import covering
 from distil.strategies.search.shrinking import shrink
+from distil.wire import sse
 from distil.wire.api import USUAL_APIS, Api
 from distil.wire.http import Response, json_response, read_to_the_end
 from tests.engine.support import judged, script, subject, tools, violated
@@ -273,6 +274,35 @@ def test_a_request_that_is_decoded_but_still_labelled_gzip_is_not_taken_as_decli
     judgement = through(passing_on_the_refusal, script(extras=("gzip-request",)))
     assert "declined a request in gzip" not in changes(judgement)
     assert codes(judgement) == {"dropped-with-400"}
+
+
+def only_violation(edit, api=Api.CHAT):
+    def editing(request, upstream):
+        response = upstream(request)
+        return Response(200, response.headers, [edit(read_to_the_end(response))])
+
+    ((found,),) = through(editing, script(api=api, streamed=True)).violations.values()
+    return found
+
+
+def test_an_unfinished_stream_is_one_cause_on_every_api_and_an_unreadable_one_is_another():
+    def first_event(body):
+        return sse.parse(body)[0].raw
+
+    def broken_json(body):
+        return body.replace(b'":', b'"', 1)
+
+    unfinished, unreadable = (
+        {(found.code, found.detail) for found in (only_violation(edit, api) for api in USUAL_APIS)}
+        for edit in (first_event, broken_json)
+    )
+    assert (unfinished, unreadable) == ({("lost-reply", "unfinished")}, {("lost-reply", "unreadable")})
+
+
+def test_an_event_that_is_written_anew_shows_the_field_that_differs():
+    found = only_violation(lambda body: body.replace(b'"id":', b'"id": ').replace(b'"stop"', b'"length"'))
+    assert found.path.endswith(", choices[0].finish_reason")
+    assert (found.before, found.after) == ("stop", "length")
 
 
 def test_a_reply_that_is_decoded_but_still_labelled_gzip_is_lost():
